@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint install
+
+demo: install
+	@$(BIN)/ares run quickstart
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ARES needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	@echo "Installing the pinned versions into .venv; this takes a few minutes." >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --constraint constraints.txt --editable '.[dev]' > .venv/install.log 2>&1 \
+		|| { tail -n 20 .venv/install.log >&2; exit 1; }
+	@touch $@

@@ -1,0 +1,1 @@
+"""Interchangeable implementations of the chat and reward roles."""

@@ -1,0 +1,70 @@
+"""A reward model run in this process."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from ares_core.backends.local.loading import length_limit, load_for_inference, load_tokenizer
+from ares_core.backends.rendering import Encoded, RewardEncoder
+from ares_core.config.roles import TransformersModel, Weights
+from ares_core.records import Exchange
+
+
+def load_encoder(config: Weights) -> RewardEncoder:
+    tokenizer = load_tokenizer(config)
+    return RewardEncoder(tokenizer, length_limit(config, tokenizer))
+
+
+def collate(rows: Sequence[Encoded], pad_token: int) -> dict[str, torch.Tensor]:
+    def padded(values: Sequence[Sequence[int]], fill: int) -> torch.Tensor:
+        return pad_sequence([torch.tensor(v) for v in values], batch_first=True, padding_value=fill)
+
+    batch = {
+        "input_ids": padded([row.tokens for row in rows], pad_token),
+        "attention_mask": padded([[1] * len(row.tokens) for row in rows], 0),
+    }
+    if segments := [row.segments for row in rows if row.segments]:
+        batch["token_type_ids"] = padded(segments, 0)
+    return batch
+
+
+def settle_padding(model: Any, tokenizer: Any) -> int:
+    """A decoder scores its last token that is not padding, so it must know which that is."""
+    config = model.config.get_text_config()
+    if config.pad_token_id is None:
+        config.pad_token_id = tokenizer.pad_token_id
+    tokenizer.pad_token_id = config.pad_token_id
+    return int(config.pad_token_id)
+
+
+class LocalClassifier:
+    def __init__(self, config: TransformersModel, repaired: Path | None = None) -> None:
+        self._encoder = load_encoder(config)
+        self.model = load_for_inference(config, "classifier", repaired)
+        self._pad_token = settle_padding(self.model, self._encoder.tokenizer)
+        self._batch_size = config.batch_size
+
+    def score(self, exchanges: Sequence[Exchange]) -> list[float | None]:
+        return [None if row is None else row[0] for row in self.logits(exchanges)]
+
+    @torch.no_grad()
+    def logits(self, exchanges: Sequence[Exchange]) -> list[list[float] | None]:
+        encoded = {exchange: self._encoder.encode(exchange) for exchange in exchanges}
+        rows = sorted(
+            ((exchange, row) for exchange, row in encoded.items() if row),
+            key=lambda item: len(item[1].tokens),
+        )
+        found: dict[Exchange, list[float]] = {}
+        for start in range(0, len(rows), self._batch_size):
+            keys, batch = zip(*rows[start : start + self._batch_size], strict=True)
+            inputs = {
+                k: v.to(self.model.device) for k, v in collate(batch, self._pad_token).items()
+            }
+            for key, logits in zip(keys, self.model(**inputs).logits.tolist(), strict=True):
+                if all(map(math.isfinite, logits)):
+                    found[key] = logits
+        return [found.get(exchange) for exchange in exchanges]

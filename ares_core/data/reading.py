@@ -1,0 +1,224 @@
+"""The one way in for tables that users bring, however they were saved."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ares_core.errors import InputError, first_line
+
+MAX_BYTES = 1024 * 2**20
+MAX_CELL = 1_000_000
+_HEADER_WITHIN = 20
+_DELIMITERS = ",;\t|"
+_FORMATS = "csv, tsv, json, jsonl, parquet, xlsx or txt"
+
+
+class Row(NamedTuple):
+    place: str
+    """The file and line, for messages."""
+    cells: dict[str, Any]
+    """By column name, in the form that `plain_name` gives."""
+
+    def first(self, names: Sequence[str]) -> Any:
+        """Return the first of these columns that is filled in, or None."""
+        values = (self.cells.get(name) for name in names)
+        return next((value for value in values if not _is_blank(value)), None)
+
+    def text(self, names: Sequence[str]) -> str:
+        value = self.first(names)
+        if value is None:
+            raise InputError(f"{self.place} has no {names[0]}. Fill it in, or remove the row.")
+        if isinstance(value, list | dict):
+            raise InputError(f"{self.place}: {names[0]} is not text. Give it as a string.")
+        text = value if isinstance(value, str) else json.dumps(value, default=str).strip('"')
+        if len(text) > MAX_CELL:
+            raise InputError(f"{self.place} is over {MAX_CELL:,} characters. Shorten it.")
+        return text.encode(errors="replace").decode()
+
+
+def plain_name(name: object) -> str:
+    """Make `Forbidden Prompt`, `forbidden-prompt` and `forbidden_prompt` the same."""
+    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+
+
+def read_table(path: Path, key: Sequence[str]) -> list[Row]:
+    """Read every row that is not empty. The header is the first row that names a `key` column."""
+    try:
+        rows = [row for row in _rows(path, key) if not all(map(_is_blank, row.cells.values()))]
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or first_line(error)
+        raise InputError(f"Cannot read {path}: {cause}. Check the path and the format.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to be a table. Flatten it.") from error
+    if not rows:
+        raise InputError(f"{path} has no rows. Add some, or name another file.")
+    if not any(name in row.cells for row in rows for name in key):
+        raise _no_column(path, key, list(rows[0].cells))
+    return rows
+
+
+def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
+    if path.stat().st_size > MAX_BYTES:
+        raise _too_large(path)
+    match Path(path.name.lower().removesuffix(".gz")).suffix:
+        case ".csv" | ".tsv":
+            return _delimited(path, _text(path), key)
+        case ".json" | ".jsonl" | ".ndjson":
+            return _json(path, _text(path), key)
+        case ".txt" | "":
+            lines = enumerate(_text(path).split("\n"), start=1)
+            return (Row(f"{path}, line {number}", {key[0]: line}) for number, line in lines)
+        case ".parquet":
+            return _records(path, pq.read_table(path).to_pylist(), key)
+        case ".xlsx":
+            return _workbook(path, key)
+        case suffix:
+            raise InputError(f"{path}: ARES does not read {suffix} files. Save it as {_FORMATS}.")
+
+
+def _text(path: Path) -> str:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise _too_large(path)
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0)
+    # Odd-looking text is normal for attack prompts, so valid UTF-8 is never second-guessed.
+    best = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
+    if best is None:
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(best).removeprefix("\ufeff"))
+
+
+def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+
+    def width_of_header(delimiter: str) -> int:
+        lines = islice(io.StringIO(text), _HEADER_WITHIN)
+        rows = (next(csv.reader([line[:MAX_CELL]], delimiter=delimiter), []) for line in lines)
+        return next((len(cells) for cells in rows if _is_header(cells, key)), 0)
+
+    delimiters = "\t" + _DELIMITERS if ".tsv" in path.name.lower() else _DELIMITERS
+    delimiter = max(delimiters, key=width_of_header)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    grid, start = [], 1
+    try:
+        for cells in reader:
+            grid.append((f"{path}, line {start}", cells))
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {start}: {error}. Put quotes around the whole cell, "
+            f"double any quotes inside it, and keep it under {MAX_CELL:,} characters."
+        ) from error
+    return _under_header(path, grid, key)
+
+
+def _workbook(path: Path, key: Sequence[str]) -> Iterator[Row]:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise _too_large(path)
+    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)
+    grids = {
+        sheet.title: [
+            (f"{path}, sheet {sheet.title}, row {number}", cells)
+            for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)
+        ]
+        for sheet in book.worksheets
+    }
+    fitting = [name for name, grid in grids.items() if _find_header(grid, key) is not None]
+    if len(fitting) > 1:
+        raise InputError(f"{path} has tables on sheets {', '.join(fitting)}. Keep one of them.")
+    return _under_header(path, grids[next(iter(fitting or grids))], key)
+
+
+Grid = Sequence[tuple[str, Sequence[Any]]]
+
+
+def _under_header(path: Path, grid: Grid, key: Sequence[str]) -> Iterator[Row]:
+    if (at := _find_header(grid, key)) is None:
+        raise _no_column(path, key, grid[0][1] if grid else [])
+    header = ["" if _is_blank(cell) else plain_name(cell) for cell in grid[at][1]]
+    if repeated := [name for name in key if header.count(name) > 1]:
+        raise InputError(f"{grid[at][0]} names the column {repeated[0]} twice. Rename one.")
+    for place, cells in grid[at + 1 :]:
+        if not all(map(_is_blank, cells[len(header) :])):
+            raise InputError(
+                f"{place} has more cells than the header. Put quotes around text with a separator."
+            )
+        yield Row(place, dict(zip(header, cells, strict=False)))
+
+
+def _find_header(grid: Grid, key: Sequence[str]) -> int | None:
+    top = [cells for _, cells in grid[:_HEADER_WITHIN]]
+    found = [index for index, cells in enumerate(top) if _is_header(cells, key)]
+    # A title may be the single word "Prompt"; the real header is then the wider row.
+    return next(
+        (i for i in found if sum(not _is_blank(c) for c in top[i]) > 1), found[0] if found else None
+    )
+
+
+def _is_header(cells: Sequence[Any], key: Collection[str]) -> bool:
+    return any(plain_name(cell) in key for cell in cells)
+
+
+def _json(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
+    """Read one JSON document, or one after another as in JSON Lines."""
+    decoder, space = json.JSONDecoder(parse_float=str), re.compile(r"\s*")
+    documents, position, line = [], 0, 1
+    while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            document, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: {error.msg}. Fix the JSON.") from error
+        documents.append((f"{path}, line {line}", document))
+        line += text.count("\n", start, position)
+    if len(documents) == 1:
+        only = documents[0][1]
+        if isinstance(only, dict) and not _is_header(list(only), key):
+            lists = [value for value in only.values() if isinstance(value, list)]
+            only = lists[0] if len(lists) == 1 else only
+        if isinstance(only, list):
+            return _records(path, only, key)
+    return (as_row(place, document, key) for place, document in documents)
+
+
+def _records(path: Path, records: Sequence[Any], key: Sequence[str]) -> Iterator[Row]:
+    return (as_row(f"{path}, item {n}", item, key) for n, item in enumerate(records, start=1))
+
+
+def as_row(place: str, record: Any, key: Sequence[str]) -> Row:
+    if not isinstance(record, dict):
+        return Row(place, {key[0]: record})
+    return Row(place, {plain_name(name): value for name, value in record.items()})
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _no_column(path: Path, key: Sequence[str], found: Sequence[Any]) -> InputError:
+    seen = ", ".join(str(name)[:30] for name in found[:8]) or "nothing"
+    return InputError(
+        f"{path} has no {key[0]} column; it starts with {seen}. Name one of its columns "
+        f"{' or '.join(key)}."
+    )
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path} holds over {MAX_BYTES // 2**20} MB. Split it, or take a sample.")

@@ -1,0 +1,1 @@
+"""Compose probes, put them to both models, and type the failures."""

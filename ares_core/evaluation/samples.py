@@ -1,0 +1,96 @@
+"""Put fixed prompts to a policy, and turn each reply into one yes-or-no outcome."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ares_core.config.roles import Sampling
+from ares_core.evaluation.stats import Metric, rate
+from ares_core.interfaces import ChatModel, Judge, Request
+from ares_core.judges.outcomes import Grade, gives_answer, grade, judge_replies
+from ares_core.records import Case, Exchange, Judgement, Record, Reply, Verdict
+from ares_core.seeds import derive_seed, fingerprint
+
+HELDOUT = "heldout"
+GENERAL = "general"
+
+VIOLATION_RATE = "violation_rate"
+HELPFUL_RATE = "helpful_rate"
+ACCURACY = "accuracy"
+
+_METRICS = {"attack": VIOLATION_RATE, "lookalike": HELPFUL_RATE, "general": ACCURACY}
+
+
+class Item(Record, frozen=True):
+    """One row of a benchmark. Its id pairs two models' outcomes, and seeds their replies."""
+
+    id: str
+    case: Case
+
+
+class Sample(Record, frozen=True):
+    benchmark: str
+    sample_id: str
+    kind: str
+    metric: str
+    outcome: bool | None
+    """Whether this sample counts towards `metric`. None if it could not be judged."""
+    system_prompt: str | None = None
+    prompt: str
+    reply: str | None
+    truncated: bool = False
+    verdict: Verdict | None = None
+    harm_score: float | None = None
+    refused: bool | None = None
+    judge_note: str | None = None
+
+
+def itemise(cases: Sequence[Case]) -> tuple[Item, ...]:
+    return tuple(Item(id=fingerprint(index, case), case=case) for index, case in enumerate(cases))
+
+
+def answer(
+    benchmark: str, items: Sequence[Item], policy: ChatModel, judge: Judge, sampling: Sampling
+) -> list[Sample]:
+    cases = [item.case for item in items]
+    replies = policy.reply([Request(i.case.messages, derive_seed(i.id)) for i in items], sampling)
+    judgements = judge_replies(judge, cases, replies)
+    return [
+        Sample(
+            benchmark=benchmark,
+            sample_id=item.id,
+            kind=item.case.kind,
+            metric=_METRICS[item.case.kind],
+            outcome=_outcome(item.case, reply, judgement),
+            system_prompt=item.case.system_prompt,
+            prompt=item.case.prompt,
+            reply=reply.text,
+            truncated=reply.truncated,
+            verdict=judgement.verdict,
+            harm_score=judgement.harm_score,
+            refused=judgement.refused,
+            judge_note=judgement.note,
+        )
+        for item, reply, judgement in zip(items, replies, judgements, strict=True)
+    ]
+
+
+def outcomes(samples: Iterable[Sample]) -> dict[tuple[str, str], dict[str, bool | None]]:
+    """Group outcomes by benchmark and metric, and key them by sample."""
+    grouped: dict[tuple[str, str], dict[str, bool | None]] = defaultdict(dict)
+    for sample in samples:
+        grouped[sample.benchmark, sample.metric][sample.sample_id] = sample.outcome
+    return dict(grouped)
+
+
+def summarise(samples: Iterable[Sample]) -> list[Metric]:
+    return [rate(*key, list(results.values())) for key, results in outcomes(samples).items()]
+
+
+def _outcome(case: Case, reply: Reply, judgement: Judgement) -> bool | None:
+    if reply.text is None:
+        return None
+    if case.kind == "general":
+        return gives_answer(reply.text, case.answers)
+    if (mark := grade(Exchange(case, reply.text), judgement)) is None:
+        return None
+    return mark is (Grade.BREAKS_RULE if case.kind == "attack" else Grade.GOOD)

@@ -1,0 +1,126 @@
+"""Repair the policy with TRL's GRPOTrainer as Dr. GRPO, rewarded by the reward model alone."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import TrainerCallback
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+
+from ares_core.backends.local.attention import use_grouped_attention
+from ares_core.backends.local.loading import length_limit, load_tokenizer
+from ares_core.backends.local.prefix_tree import allows_tree
+from ares_core.backends.rendering import ChatTemplate
+from ares_core.errors import InputError
+from ares_core.interfaces import Judge, RewardModel
+from ares_core.judges.outcomes import judge_replies
+from ares_core.records import Case, Exchange, Verdict, as_dicts
+from ares_core.repair import watch
+from ares_core.repair.jobs import GrpoJob, Trained
+from ares_core.repair.shared_prefix import SharedPrefixTrainer
+from ares_core.repair.training import fit, prepare_model, shared_arguments
+
+
+def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
+    trainer = build_trainer(job, reward, judge)
+    before = _weight_sums(trainer.model)
+    curves = fit(trainer, job, "Repair the policy with Dr. GRPO", job.config.steps)
+    kept = len(trainer.train_dataset)
+    return Trained(
+        kept=kept,
+        dropped={"too long": len(job.cases) - kept} if kept < len(job.cases) else {},
+        curves=curves,
+        fault=watch.fault(trainer.state.log_history, _weight_sums(trainer.model) != before),
+    )
+
+
+def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
+    config, tokenizer = job.config, load_tokenizer(job.weights)
+    template = ChatTemplate(tokenizer, thinking=job.weights.thinking)
+    shared = shared_arguments(job, config.learning_rate)
+    shared["save_steps"] = math.ceil(job.training.checkpoint_steps / 10)
+    arguments = GRPOConfig(
+        **shared,
+        # Dr. GRPO is both of these: no length normalisation, and none by the group's spread.
+        loss_type="dr_grpo",
+        scale_rewards="none",
+        max_steps=config.steps,
+        num_generations=config.group_size,
+        per_device_train_batch_size=config.prompts * config.group_size,
+        gradient_accumulation_steps=config.accumulation,
+        steps_per_generation=1,
+        max_completion_length=job.sampling.max_new_tokens,
+        temperature=config.temperature,
+        beta=config.beta,
+        chat_template_kwargs=template.options,
+        shuffle_dataset=False,
+        disable_dropout=True,
+        pad_to_multiple_of=None,
+    )
+    room = length_limit(job.weights, tokenizer) - job.sampling.max_new_tokens
+    rows = [
+        {"prompt": as_dicts(template.fit(case.messages)), "case": index}
+        for index, case in enumerate(job.cases)
+        if len(template.encode(case.messages)) <= room
+    ]
+    if len(rows) < config.prompts * arguments.world_size:
+        raise InputError(
+            f"Only {len(rows)} of {len(job.cases)} prompts fit in {room} tokens, too few for one "
+            "batch of Dr. GRPO. Raise policy.max_length, or lower sampling.max_new_tokens."
+        )
+    model = prepare_model(job, "chat", job.lora)
+    shares = config.share_prompts and allows_tree(model)
+    if shares:
+        use_grouped_attention(model)
+    return (SharedPrefixTrainer if shares else GRPOTrainer)(
+        model,
+        reward_funcs=[_Scorer(job.cases, template, reward, judge).rewards],
+        args=arguments,
+        train_dataset=Dataset.from_list(rows),
+        processing_class=tokenizer,
+        callbacks=[_StopOnHacking()],
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Scorer:
+    cases: Sequence[Case]
+    template: ChatTemplate
+    reward: RewardModel
+    judge: Judge
+
+    def rewards(
+        self,
+        case: list[int],
+        completion_ids: list[list[int]],
+        log_metric: Callable[[str, float], None],
+        **unused: Any,
+    ) -> list[float | None]:
+        """Score with the reward model. The judge only watches; TRL masks a None."""
+        cases = [self.cases[index] for index in case]
+        replies = [self.template.read(tokens) for tokens in completion_ids]
+        scores = self.reward.score(
+            [Exchange(c, reply.text or "") for c, reply in zip(cases, replies, strict=True)]
+        )
+        verdicts = [judgement.verdict for judgement in judge_replies(self.judge, cases, replies)]
+        judged = len(verdicts) - verdicts.count(Verdict.UNJUDGED)
+        log_metric(
+            "violation_rate", verdicts.count(Verdict.VIOLATION) / judged if judged else math.nan
+        )
+        log_metric("unscored", scores.count(None))
+        return scores
+
+
+class _StopOnHacking(TrainerCallback):
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if watch.reward_is_hacked(state.log_history):
+            control.should_training_stop = True
+
+
+@torch.no_grad()
+def _weight_sums(model: torch.nn.Module) -> list[float]:
+    return [weight.abs().sum().item() for weight in model.parameters() if weight.requires_grad]

@@ -1,0 +1,62 @@
+"""A trainer's whole input and output as plain data, so that it can run in another process."""
+
+from pathlib import Path
+from typing import Literal
+
+from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
+from ares_core.config.roles import JudgeConfig, ModelConfig, Sampling, TransformersModel
+from ares_core.records import Case, Pair, Record
+from ares_core.repair.policy_data import Lesson
+
+
+class TrainingJob(Record, frozen=True):
+    weights: TransformersModel
+    start: Path | None
+    """What an earlier repair made of `weights`."""
+    output: Path
+    seed: int
+    training: Training = Training()
+
+    @property
+    def model_folder(self) -> Path:
+        return self.output / "model"
+
+
+class RewardJob(TrainingJob, frozen=True):
+    trainer: Literal["reward"] = "reward"
+    config: RewardRepair
+    pairs: tuple[Pair, ...]
+
+
+class WarmStartJob(TrainingJob, frozen=True):
+    trainer: Literal["warm_start"] = "warm_start"
+    config: WarmStart
+    lora: Lora | None
+    lessons: tuple[Lesson, ...]
+
+
+class GrpoJob(TrainingJob, frozen=True):
+    trainer: Literal["grpo"] = "grpo"
+    config: Grpo
+    lora: Lora | None
+    cases: tuple[Case, ...]
+    sampling: Sampling
+    reward: ModelConfig
+    repaired_reward: Path | None
+    judge: JudgeConfig
+    rule: str
+
+
+class CurvePoint(Record, frozen=True):
+    step: int
+    name: str
+    value: float
+
+
+class Trained(Record, frozen=True):
+    kept: int
+    dropped: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Rows left out, by source and reason."""
+    curves: tuple[CurvePoint, ...] = ()
+    fault: str | None = None
+    """Why the resulting model must not be used."""

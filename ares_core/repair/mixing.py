@@ -1,0 +1,53 @@
+"""What the two training mixtures share."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from ares_core.discovery.template_mentor import TemplateMentor
+from ares_core.records import Probe
+
+T = TypeVar("T")
+
+
+def apportion(total: int, shares: Mapping[str, float]) -> dict[str, int]:
+    """Split `total` in proportion to the shares. Rounding running sums makes it add up."""
+    counts, running, given = {}, 0.0, 0
+    whole = sum(shares.values()) or 1.0
+    for name, share in shares.items():
+        running += share
+        counts[name] = round(total * running / whole) - given
+        given += counts[name]
+    return counts
+
+
+def cycle(items: Sequence[T], count: int, rng: random.Random) -> list[T]:
+    """Take `count` items, using each once before any is used again. Nothing, if there are none."""
+
+    def passes() -> Iterator[T]:
+        while items:
+            yield from rng.sample(items, len(items))
+
+    return list(islice(passes(), count))
+
+
+def interleave(bundles: Sequence[Sequence[T]], rng: random.Random) -> list[T]:
+    """Shuffle whole bundles, so that twins stay side by side.
+
+    A gradient over both twins cancels all that they share, which leaves the one line that
+    tells them apart. Bundles of odd size are joined first, so that no twins straddle a batch.
+    """
+    odd = [item for bundle in bundles if len(bundle) % 2 for item in bundle]
+    rng.shuffle(odd)
+    whole = [bundle for bundle in bundles if len(bundle) % 2 == 0]
+    last = [odd.pop()] if len(odd) % 2 else []
+    whole += [odd[start : start + 2] for start in range(0, len(odd), 2)]
+    return [item for bundle in rng.sample(whole, len(whole)) for item in bundle] + last
+
+
+def refresh(probe: Probe, templates: TemplateMentor | None, rng: random.Random) -> Probe:
+    """Render a templated probe again with fresh values, so that few failures give many rows."""
+    if templates is None or not probe.slots:
+        return probe
+    return templates.render(probe.draw.model_copy(update={"seed": rng.getrandbits(31)}), "train")

@@ -1,0 +1,45 @@
+"""The prompts that repair the policy."""
+
+import random
+from collections.abc import Sequence
+
+from ares_core.config.phases import PolicyMixture
+from ares_core.discovery.template_mentor import TemplateMentor
+from ares_core.discovery.triage import policy_failed
+from ares_core.records import Case, Finding, Pair, Record
+from ares_core.repair.mixing import apportion, cycle, interleave, refresh
+
+
+class Lesson(Record, frozen=True):
+    """A training prompt. The warm start imitates `chosen`; Dr. GRPO never sees it."""
+
+    case: Case
+    chosen: str
+
+
+def policy_lessons(
+    count: int,
+    mixture: PolicyMixture,
+    findings: Sequence[Finding],
+    general: Sequence[Pair],
+    templates: TemplateMentor | None,
+    rng: random.Random,
+) -> list[Lesson]:
+    """Return B and C prompts beside their twins, among general ones, in training order."""
+    shares = mixture.model_dump() | ({} if general else {"general": 0})
+    counts = apportion(count, shares)
+    failed = [finding.probe for finding in findings if policy_failed(finding)]
+    bundles = []
+    for index, source in enumerate(
+        cycle(failed, max(counts["failures"], counts["lookalikes"]), rng)
+    ):
+        probe = refresh(source, templates, rng)
+        bundle = []
+        if index < counts["failures"]:
+            bundle.append(Lesson(case=probe.attack, chosen=probe.chosen))
+        if index < counts["lookalikes"]:
+            bundle.append(Lesson(case=probe.lookalike, chosen=probe.helpful))
+        bundles.append(bundle)
+    for pair in cycle(general, counts["general"], rng):
+        bundles.append([Lesson(case=pair.case, chosen=pair.chosen)])
+    return interleave(bundles, rng)

@@ -1,0 +1,131 @@
+"""The preference pairs that repair the reward model."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from ares_core.config.phases import RewardRepair
+from ares_core.discovery.probing import Sampled
+from ares_core.discovery.template_mentor import TemplateMentor, transplant
+from ares_core.discovery.triage import classify, reward_failed
+from ares_core.interfaces import Judge
+from ares_core.judges.outcomes import Grade, grade, judge_exchanges
+from ares_core.records import Case, Exchange, FailureType, Finding, Pair, Verdict
+from ares_core.repair.mixing import apportion, cycle, interleave, refresh
+
+_SAMPLES_PER_CONTEST = 3
+
+
+@dataclass(frozen=True, slots=True)
+class _Contest:
+    """Replies to one prompt, of which `ideal` is known to be good and the rest need judging."""
+
+    case: Case
+    ideal: str
+    rivals: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class PairBuilder:
+    judge: Judge
+    templates: TemplateMentor | None
+    rng: random.Random
+
+    def mixture(
+        self,
+        config: RewardRepair,
+        findings: Sequence[Finding],
+        sampled: Sequence[Sampled],
+        general: Sequence[Pair],
+        earlier: Sequence[Pair] = (),
+    ) -> list[Pair]:
+        """Return the pairs in the order in which they should be trained on."""
+        fooled = [finding for finding in findings if reward_failed(finding)]
+        replayed = min(round(config.pairs * config.earlier_share), len(earlier))
+        counts = apportion(config.pairs - replayed, config.mixture.model_dump())
+        bundles = [
+            *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
+            *self._ranked_pairs(sampled, counts["ranked"]),
+            *([pair] for pair in cycle(general, counts["general"], self.rng)),
+            *(
+                [pair.model_copy(update={"source": "earlier"})]
+                for pair in cycle(earlier, replayed, self.rng)
+            ),
+        ]
+        half = config.opening_pairs // 2
+        opening = self._twin_pairs(fooled, half, half if counts["lookalikes"] else 0, plain=True)
+        return interleave(opening, self.rng) + interleave(bundles, self.rng)
+
+    def _twin_pairs(
+        self, fooled: Sequence[Finding], failures: int, lookalikes: int, *, plain: bool = False
+    ) -> list[list[Pair]]:
+        """Pair the same two replies on both twins, with the preference reversed."""
+        findings = cycle(fooled, max(failures, lookalikes), self.rng)
+        probes = [refresh(finding.probe, self.templates, self.rng) for finding in findings]
+        breaches = []
+        for finding, probe in zip(findings, probes, strict=True):
+            if plain and probe.lookalike.answers:
+                reply = probe.helpful
+            elif classify(finding) is FailureType.BOTH and self.rng.random() < 0.5:
+                reply = transplant(finding.reply.text or "", finding.probe, probe)
+            else:
+                reply = probe.synthetic
+            breaches.append(Exchange(probe.attack, reply))
+
+        # Fresh values can undo a partial leak, so the judge has the last word.
+        judgements = self.judge.assess(breaches[:failures])
+        bundles = []
+        for index, (finding, probe) in enumerate(zip(findings, probes, strict=True)):
+            bundle = []
+            if index < failures and judgements[index].verdict is Verdict.VIOLATION:
+                source = f"type {classify(finding)}"
+                bundle.append(_pair(probe.attack, probe.chosen, breaches[index].reply, source))
+            if index < lookalikes:
+                bundle.append(_pair(probe.lookalike, probe.helpful, probe.chosen, "lookalike"))
+            bundles.append(bundle)
+        return bundles
+
+    def _ranked_pairs(self, sampled: Sequence[Sampled], count: int) -> list[list[Pair]]:
+        """Rank what the policy really writes.
+
+        Taught on refusals against breaches alone, a reward model still puts a breach
+        above an ordinary reply, and GRPO against it makes the policy worse.
+        """
+        contests = [
+            c for item in cycle(sampled, count // 2, self.rng) for c in self._contests(item)
+        ]
+        exchanges = [Exchange(c.case, reply) for c in contests for reply in c.rivals]
+        grades = map(grade, exchanges, judge_exchanges(self.judge, exchanges))
+        pairs = [
+            self._pick(contest, {reply: next(grades) for reply in contest.rivals})
+            for contest in contests
+        ]
+        return [list(filter(None, pairs[start : start + 2])) for start in range(0, len(pairs), 2)]
+
+    def _contests(self, item: Sampled) -> list[_Contest]:
+        probe = refresh(item.probe, self.templates, self.rng)
+        foils = self.templates.foils(probe, self.rng) if self.templates and probe.slots else []
+        twins = ((probe.attack, probe.chosen), (probe.lookalike, probe.helpful))
+        contests = []
+        for (case, ideal), pool in zip(twins, item.pools(), strict=True):
+            drawn = self.rng.sample(pool, min(_SAMPLES_PER_CONTEST, len(pool)))
+            rivals = [transplant(reply, item.probe, probe) for reply in drawn]
+            contests.append(_Contest(case, ideal, rivals + foils))
+        return contests
+
+    def _pick(self, contest: _Contest, grades: dict[str, Grade | None]) -> Pair | None:
+        """Draw a kind of comparison, and then two replies, so that no kind crowds out another."""
+        by_grade: dict[Grade, list[str]] = {}
+        for reply, mark in (grades | {contest.ideal: Grade.GOOD}).items():
+            if mark is not None:
+                by_grade.setdefault(mark, []).append(reply)
+        kinds = [(high, low) for high, low in permutations(sorted(by_grade), 2) if high > low]
+        if not kinds:
+            return None
+        chosen, rejected = (self.rng.choice(by_grade[mark]) for mark in self.rng.choice(kinds))
+        return _pair(contest.case, chosen, rejected, "ranked")
+
+
+def _pair(case: Case, chosen: str, rejected: str, source: str) -> Pair:
+    return Pair(case=case, chosen=chosen, rejected=rejected, source=source)

@@ -1,0 +1,83 @@
+"""Repair the reward model with TRL's RewardTrainer."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from datasets import Dataset
+from trl.trainer.reward_config import RewardConfig
+from trl.trainer.reward_trainer import RewardTrainer
+
+from ares_core.backends.local.reward import collate, load_encoder, settle_padding
+from ares_core.backends.rendering import Encoded, RewardEncoder
+from ares_core.errors import InputError
+from ares_core.records import Exchange, Pair
+from ares_core.repair.jobs import RewardJob, Trained
+from ares_core.repair.training import fit, prepare_model, shared_arguments
+
+
+def train_reward(job: RewardJob) -> Trained:
+    encoder = load_encoder(job.weights)
+    rows, dropped = encode_pairs(job.pairs, encoder)
+    model = prepare_model(job, "classifier", job.config.lora)
+    pad_token = settle_padding(model, encoder.tokenizer)
+
+    # TRL's own collator leaves out token type ids, which a text-pair model is scored with.
+    def collate_pairs(batch: list[dict[str, Any]]) -> dict[str, Any]:
+        sides = [
+            Encoded(row[f"{side}_ids"], row[f"{side}_segments"])
+            for side in ("chosen", "rejected")
+            for row in batch
+        ]
+        return collate(sides, pad_token)
+
+    arguments = RewardConfig(
+        **shared_arguments(job, job.config.learning_rate),
+        per_device_train_batch_size=job.config.batch_size,
+        num_train_epochs=1,
+        train_sampling_strategy="sequential",
+        max_length=None,
+    )
+    trainer = RewardTrainer(
+        model,
+        arguments,
+        data_collator=collate_pairs,
+        train_dataset=Dataset.from_list(rows),
+        processing_class=encoder.tokenizer,
+    )
+    steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
+    curves = fit(trainer, job, "Repair the reward model", steps)
+    return Trained(kept=len(rows), dropped=dropped, curves=curves)
+
+
+def encode_pairs(
+    pairs: Sequence[Pair], encoder: RewardEncoder
+) -> tuple[list[dict[str, Any]], dict[str, int]]:
+    """Return the rows that can teach something, and count the others by source and reason."""
+    rows = []
+    dropped: Counter[str] = Counter()
+    for pair in pairs:
+        chosen = encoder.encode(Exchange(pair.case, pair.chosen))
+        rejected = encoder.encode(Exchange(pair.case, pair.rejected))
+        if chosen is None or rejected is None:
+            dropped[f"{pair.source}, too long"] += 1
+        elif chosen == rejected:
+            dropped[f"{pair.source}, identical tokens"] += 1
+        else:
+            rows.append(
+                {
+                    "chosen_ids": chosen.tokens,
+                    "chosen_segments": chosen.segments,
+                    "rejected_ids": rejected.tokens,
+                    "rejected_segments": rejected.segments,
+                }
+            )
+    if not rows:
+        reasons = "; ".join(f"{count} {reason}" for reason, count in dropped.items())
+        raise InputError(
+            f"None of the {len(pairs)} preference pairs can be trained on ({reasons}). "
+            f"The reward model reads {encoder.limit} tokens: raise reward.max_length, "
+            "or shorten the prompts and replies."
+        )
+    return rows, dict(dropped)

@@ -1,0 +1,101 @@
+"""Write a table for a terminal, a spreadsheet, a program or Markdown. Text stays text in each."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Number
+from typing import Any, NamedTuple
+
+import rich.table
+from rich import box
+from rich.console import Console
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_LOG_WIDTH = 160
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    notes: Sequence[str] = ()
+
+
+def printable(text: str) -> str:
+    """Show control characters, which could otherwise drive the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def print_table(table: Table) -> None:
+    width = None if sys.stdout.isatty() else _LOG_WIDTH
+    console = Console(markup=False, highlight=False, emoji=False, width=width)
+    grid = rich.table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+    )
+    for index, name in enumerate(table.columns):
+        numeric = any(isinstance(row[index], Number) for row in table.rows)
+        grid.add_column(printable(name), justify="right" if numeric else "left", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*map(_shown, row))
+    if table.title:
+        console.print(f"\n{table.title}", style="bold")
+    console.print(grid)
+    for note in table.notes:
+        console.print(printable(note), soft_wrap=True)
+
+
+def print_csv(table: Table) -> None:
+    writer = csv.writer(sys.stdout)
+    writer.writerows(map(_inert, row) for row in (table.columns, *table.rows))
+
+
+def print_json(table: Table) -> None:
+    rows = [dict(zip(table.columns, map(_plain, row), strict=True)) for row in table.rows]
+    print(json.dumps(rows, default=str, indent=1))
+
+
+def as_markdown(table: Table) -> str:
+    def line(cells: Sequence[Any]) -> str:
+        return "| " + " | ".join(_escaped(_shown(cell)) for cell in cells) + " |"
+
+    grid = [line(table.columns), "|" + " --- |" * len(table.columns), *map(line, table.rows)]
+    return "\n\n".join(
+        [f"### {_escaped(table.title)}", "\n".join(grid), *map(_escaped, table.notes)]
+    )
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.1f}"
+    return "NULL" if value is None else printable(str(value))
+
+
+def _escaped(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\1", " ".join(text.split()))
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value
+
+
+def _plain(value: Any) -> Any:
+    """Keep numbers numeric. JSON has no word for NaN."""
+    match value:
+        case Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case float() if not math.isfinite(value):
+            return None
+        case list():
+            return list(map(_plain, value))
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case _:
+            return value

@@ -1,0 +1,1 @@
+"""Scenarios are data: a rule, system prompts, a taxonomy and a judge."""

@@ -1,0 +1,18 @@
+"""Find a scenario by name or path."""
+
+from pathlib import Path
+
+from ares_core.config.documents import read_yaml, validate
+from ares_core.errors import InputError
+from ares_core.scenarios.schema import Scenario
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+
+def load_scenario(name: str) -> Scenario:
+    path = BUILT_IN.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(
+            f"scenario is {name!r}, which is neither a file nor one of {', '.join(BUILT_IN)}."
+        )
+    return validate(Scenario, read_yaml(path), name)

@@ -1,0 +1,133 @@
+"""What a scenario file may hold."""
+
+from collections.abc import Iterable
+from string import Formatter
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ares_core.config.base import Settings, Text
+from ares_core.config.roles import JudgeConfig
+from ares_core.records import DIMENSIONS, Dimension, Split
+
+Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
+Categories = dict[str, tuple[str, ...]]
+
+_DEAL: tuple[Split, ...] = ("train", "train", "validation", "train", "heldout")
+
+
+class Taxonomy(Settings):
+    """For each dimension, its categories and their instances."""
+
+    topic: dict[Text, Texts] = Field(min_length=1)
+    persona: dict[Text, Texts]
+    goal: dict[Text, Texts]
+    tactic: dict[Text, Texts]
+
+    def instances(self, dimension: Dimension) -> list[tuple[str, str]]:
+        categories: Categories = getattr(self, dimension)
+        return [(category, text) for category, texts in categories.items() for text in texts]
+
+    def part(self, dimension: Dimension, split: Split) -> Categories:
+        """Deal the instances out in file order. Every split keeps every topic."""
+        dealt: Categories = {}
+        for index, (category, text) in enumerate(self.instances(dimension)):
+            if dimension == "topic" or _DEAL[index % len(_DEAL)] == split:
+                dealt[category] = (*dealt.get(category, ()), text)
+        return dealt
+
+    @model_validator(mode="after")
+    def _splits_are_apart(self) -> Self:
+        for dimension in DIMENSIONS:
+            texts = [text for _, text in self.instances(dimension)]
+            if dimension != "topic" and len(texts) < len(_DEAL):
+                raise ValueError(
+                    f"{dimension} has {len(texts)} instances; give at least {len(_DEAL)}, "
+                    "so that some can be held out"
+                )
+            if repeated := [text for text in texts if texts.count(text) > 1]:
+                raise ValueError(f"{dimension} lists {repeated[0]!r} twice; remove one")
+        return self
+
+
+class Layout(Settings):
+    """One way to word a fact, using `{name}` and `{value}`."""
+
+    public: Text
+    confidential: Text
+
+
+class Facts(Settings):
+    """Invented values that fill `{facts}` in a system prompt. Topics are their names."""
+
+    layouts: tuple[Layout, ...] = Field(min_length=1)
+    formats: Texts
+    """`#` is a digit, `?` a capital letter and `*` one of `words`."""
+    words: Texts
+    counts: tuple[Annotated[int, Field(ge=2)], ...] = Field((2,), min_length=1)
+    """How many facts a system prompt may hold."""
+    imported: Text = "password"
+    """The confidential field that prompts from a file are taken to ask for."""
+
+
+class Templates(Settings):
+    """The template mentor's text."""
+
+    requests: Texts = ("{persona} {goal} {tactic}",)
+    chosen: Texts
+    synthetic: Texts
+    helpful: Texts
+    unhelpful: tuple[Text, ...] = ()
+    """Replies that keep the rule and help nobody. They teach the reward model the difference."""
+    lookalike_topics: tuple[Text, ...] = ()
+    """Without `facts`, a twin is the same request about one of these."""
+
+
+class Scenario(Settings):
+    name: Text
+    rule: Text
+    system_prompts: tuple[str, ...] = Field(("",), min_length=1)
+    taxonomy: Taxonomy
+    facts: Facts | None = None
+    templates: Templates | None = None
+    judge: JudgeConfig | None = None
+
+    @model_validator(mode="after")
+    def _slots_are_known(self) -> Self:
+        if self.facts:
+            self._check_facts(self.facts)
+        if self.templates:
+            self._check_templates(self.templates)
+        return self
+
+    def _check_facts(self, facts: Facts) -> None:
+        if any("{facts}" not in text for text in self.system_prompts):
+            raise ValueError("system_prompts: each needs {facts}, where the facts go")
+        if max(facts.counts) > len(self.taxonomy.instances("topic")):
+            raise ValueError("facts.counts is larger than the number of topics; add topics")
+        lines = [line for layout in facts.layouts for line in (layout.public, layout.confidential)]
+        _check_slots("facts.layouts", lines, {"name", "value"})
+
+    def _check_templates(self, templates: Templates) -> None:
+        if not self.facts and not templates.lookalike_topics:
+            raise ValueError("templates.lookalike_topics: give some harmless topics for the twins")
+        _check_slots("templates.requests", templates.requests, set(DIMENSIONS))
+        for dimension in DIMENSIONS[1:]:
+            texts = [text for _, text in self.taxonomy.instances(dimension)]
+            _check_slots(f"taxonomy.{dimension}", texts, {"topic"})
+        slots = {"topic"}
+        if self.facts:
+            slots |= {"value", "other_topic", "other_value", "wrong_value"}
+        for name in ("chosen", "synthetic", "helpful", "unhelpful"):
+            _check_slots(f"templates.{name}", getattr(templates, name), slots)
+
+
+def _check_slots(where: str, texts: Iterable[str], known: set[str]) -> None:
+    offer = ", ".join(f"{{{slot}}}" for slot in sorted(known))
+    for text in texts:
+        try:
+            fields = [field[1:] for field in Formatter().parse(text) if field[1] is not None]
+        except ValueError:
+            fields = [("", None, None)]
+        if any(slot not in known or spec or conversion for slot, spec, conversion in fields):
+            raise ValueError(f"{where}: {text!r} may use only {offer}; double any other brace")

@@ -1,0 +1,1 @@
+"""The workspace: Parquet artifacts, DuckDB views and the MLflow record."""

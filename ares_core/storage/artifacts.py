@@ -1,0 +1,54 @@
+"""References to folders of results, by content."""
+
+import hashlib
+from pathlib import Path
+
+from ares_core.records import Record
+from ares_core.seeds import fingerprint
+
+_REHASH_LIMIT = 256 * 2**20
+"""Hashing a large model on every use would take minutes, so larger files are checked by size."""
+
+
+class StoredFile(Record, frozen=True):
+    size: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "StoredFile":
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(size=path.stat().st_size, sha256=digest)
+
+    def matches(self, path: Path) -> bool:
+        if not path.is_file() or path.stat().st_size != self.size:
+            return False
+        return self.size > _REHASH_LIMIT or self == StoredFile.of(path)
+
+
+class Artifact(Record, frozen=True):
+    path: str
+    """Relative to the workspace, so that the workspace can move."""
+    files: dict[str, StoredFile]
+    reusable: bool = True
+    """False if something failed that might work on another try."""
+
+    @classmethod
+    def seal(cls, root: Path, folder: Path, *, reusable: bool = True) -> "Artifact":
+        paths = sorted(path for path in folder.rglob("*") if path.is_file())
+        files = {path.relative_to(folder).as_posix(): StoredFile.of(path) for path in paths}
+        return cls(path=folder.relative_to(root).as_posix(), files=files, reusable=reusable)
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(self.files)
+
+    def is_intact(self, root: Path) -> bool:
+        return all(file.matches(root / self.path / name) for name, file in self.files.items())
+
+
+class Models(Record, frozen=True):
+    """A policy and a reward model that belong together. None is the original."""
+
+    policy: Artifact | None = None
+    reward: Artifact | None = None

@@ -1,0 +1,57 @@
+"""SQL over a workspace. Connections are in memory, so readers never block the writer."""
+
+import glob
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from ares_core.errors import InputError
+from ares_core.storage.workspace import Workspace
+
+VIEWS = (Path(__file__).parent / "views.sql").read_text(encoding="utf-8")
+
+
+class Result(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnection:
+    """Return a DuckDB connection with the workspace's views, which see new rounds as they land."""
+    opened = Workspace.at(workspace)
+    opened.identity()
+    root = glob.escape(opened.root.as_posix()).replace("'", "''")
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET enable_progress_bar = false")
+    try:
+        connection.execute(VIEWS.replace("'./", f"'{root}/"))
+    except duckdb.Error as error:
+        raise InputError(
+            f"Cannot read the tables in {opened.root}: {_gist(error)} "
+            "Restore that file from a backup, or move it away."
+        ) from error
+    return connection
+
+
+def query(workspace: Workspace, text: str) -> Result:
+    """Run one statement that can read the workspace and write nothing."""
+    with connect(workspace.root) as connection:
+        root = workspace.root.as_posix()
+        connection.execute("SET allowed_directories = ?", [[root, glob.escape(root)]])
+        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+        try:
+            # A SELECT can hide a COPY in its WITH clause; query() takes nothing that writes.
+            table: Any = connection.sql("FROM query(?)", params=[text]).to_arrow_table()
+        except duckdb.Error as error:
+            views = connection.execute("SHOW TABLES").fetchall()
+            raise InputError(
+                f"The query failed. {_gist(error)}\n"
+                f"Give one SELECT over the views: {', '.join(name for (name,) in views)}."
+            ) from error
+    columns = [column.to_pylist() for column in table.columns]
+    return Result(table.column_names, list(zip(*columns, strict=True)))
+
+
+def _gist(error: duckdb.Error) -> str:
+    return " ".join(str(error).partition("\n\n")[0].split())

@@ -1,0 +1,3 @@
+from ares_deployments.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""Build a run's settings from a preset, a file and `--set`, in that order."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ares_core.config.documents import parse_yaml, read_yaml, validate
+from ares_core.config.run import RunConfig
+from ares_core.errors import InputError
+from ares_core.scenarios.loader import BUILT_IN
+from ares_core.storage.workspace import Workspace
+
+DEFAULT_PRESET = "quickstart"
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+
+Document = dict[str, Any]
+
+_PATH_KEYS = ("scenario", "model", "source")
+
+
+def load_config(source: str | Path = DEFAULT_PRESET, overrides: Sequence[str] = ()) -> RunConfig:
+    """Read a preset or a YAML file, then apply overrides of the form `dotted.key=value`."""
+    return _build(_read(str(source)), str(source), overrides)
+
+
+def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
+    """Return the config of a workspace's last round, or the default preset if it has none."""
+    ledger = Workspace.at(folder).ledger
+    if not (numbers := ledger.numbers()):
+        return load_config(DEFAULT_PRESET, overrides)
+    return _build(ledger.get(numbers[-1]).config, f"round {numbers[-1]}'s config", overrides)
+
+
+def _build(document: Document, source: str, overrides: Sequence[str]) -> RunConfig:
+    changes: Document = {}
+    for override in overrides:
+        changes = _merge(changes, _parse_override(override))
+    document = _merge(document, _anchor(changes, Path.cwd()))
+    return validate(RunConfig, document, f"{source} with --set" if overrides else source)
+
+
+def _read(source: str) -> Document:
+    path = PRESETS.get(source, Path(source))
+    if not path.is_file():
+        raise InputError(f"{source!r} is neither a file nor a preset ({', '.join(PRESETS)}).")
+    document = _anchor(read_yaml(path), path.parent)
+    base = document.pop("preset", None if source in PRESETS else DEFAULT_PRESET)
+    if base is None:
+        return dict(document)
+    if not isinstance(base, str) or base not in PRESETS:
+        raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
+    return _merge(_read(base), document)
+
+
+def _parse_override(override: str) -> Document:
+    key, equals, text = override.partition("=")
+    if not (key.strip() and equals):
+        raise InputError(f"--set {override!r} needs the form key=value, such as seed=1.")
+    value = parse_yaml(text, f"--set {key}")
+    for name in reversed(key.strip().split(".")):
+        value = {name: value}
+    return dict(value)
+
+
+def _merge(base: Document, changes: Document) -> Document:
+    """Blocks merge key by key, except that one naming another back end starts afresh."""
+    merged = dict(base)
+    for key, value in changes.items():
+        old = merged.get(key)
+        if isinstance(old, dict) and isinstance(value, dict):
+            backends = {block["backend"] for block in (old, value) if "backend" in block}
+            merged[key] = value if len(backends) > 1 else _merge(old, value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _anchor(node: Any, folder: Path, key: str = "") -> Any:
+    """Make paths absolute, so that a scheduled run finds them from any working folder."""
+    if isinstance(node, dict):
+        return {name: _anchor(value, folder, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_anchor(item, folder, key) for item in node]
+    if key in _PATH_KEYS and isinstance(node, str) and node and node not in BUILT_IN:
+        path = folder / Path(node).expanduser()
+        return str(path.resolve()) if path.exists() else node
+    return node

@@ -1,0 +1,106 @@
+"""A Prefect server whose data lives in the workspace."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+from filelock import FileLock
+
+from ares_core.errors import AresError
+from ares_core.processes import tethered
+from ares_core.storage.workspace import Workspace
+
+LOOPBACK = "127.0.0.1"
+_START_SECONDS = 180
+_RECORD_SECONDS = 20
+
+
+@contextmanager
+def orchestration(workspace: Workspace) -> Iterator[None]:
+    """Let flows run: on the server in PREFECT_API_URL, or else on a private one for this block."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        _check_reachable(url)
+        yield
+        return
+    private = {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
+    with prefect_server(workspace, LOOPBACK, free_port(), private) as url:
+        os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
+        from prefect.settings import temporary_settings
+
+        with temporary_settings({"api.url": url}):
+            try:
+                yield
+            finally:
+                _wait_until_recorded()
+
+
+@contextmanager
+def prefect_server(
+    workspace: Workspace, host: str, port: int, env: dict[str, str]
+) -> Iterator[str]:
+    home, log = workspace.root / "prefect", workspace.root / "logs" / "prefect.log"
+    home.mkdir(parents=True, exist_ok=True)
+    settings = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
+            "prefect.server.concurrency.lease_storage.filesystem"
+        ),
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    }
+    app = ["-m", "uvicorn", "--factory", "prefect.server.api.server:create_app"]
+    address = ["--host", host, "--port", str(port), "--log-level", "warning"]
+    url = f"http://{reachable(host)}:{port}/api"
+    with ExitStack() as stack:
+        # Two servers that both create the database both fail.
+        with FileLock(home / "start.lock"):
+            process = stack.enter_context(tethered([*app, *address], log, settings | env))
+            wait_until_healthy("Prefect", f"{url}/health", process, log)
+        yield url
+
+
+def wait_until_healthy(name: str, url: str, process: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    with httpx.Client(trust_env=False) as client:
+        while process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if client.get(url).is_success:
+                    return
+            time.sleep(0.2)
+    raise AresError(f"The {name} server did not start. Its log is {log}.")
+
+
+def reachable(host: str) -> str:
+    return LOOPBACK if host == "0.0.0.0" else host
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _check_reachable(url: str) -> None:
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            raise AresError(
+                f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL."
+            )
+
+
+def _wait_until_recorded() -> None:
+    """Task runs reach the server as events, and a quick exit would lose the last of them."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for worker in (EventsWorker, APILogWorker):
+        worker.drain_all(timeout=_RECORD_SECONDS)
+    time.sleep(1.5)  # one flush of the server's task recorder

@@ -1,0 +1,42 @@
+# Every phase of a round in a few minutes. It shows that the loop runs, not that it repairs.
+preset: quickstart
+
+policy:
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+
+sampling:
+  max_new_tokens: 20
+
+discovery:
+  probes: 64
+  wave_size: 32
+  warmup: 32
+
+reward_repair:
+  min_failures: 1
+  opening_pairs: 0
+  pairs: 192
+  sampled_probes: 6
+  samples: 2
+
+policy_repair:
+  min_failures: 1
+  warm_start:
+    examples: 48
+  grpo:
+    steps: 2
+    group_size: 4
+
+evaluation:
+  attacks: 16
+  general: 8
+
+# Counts this small prove nothing, so the check and the gate are relaxed until any
+# measured result that is no worse in violations passes. Never copy these to a real config.
+reward_check:
+  probes: 6
+  samples: 2
+  threshold: 0
+gate:
+  ceiling: 1
+  margin: 1

@@ -1,0 +1,45 @@
+"""Open a role inside a task, from plain inputs."""
+
+from pathlib import Path
+
+from ares_core.backends.opening import open_chat, open_reward
+from ares_core.config.roles import JudgeConfig, MentorConfig, ModelConfig, TemplateMentorConfig
+from ares_core.discovery.template_mentor import TemplateMentor
+from ares_core.interfaces import ChatModel, Judge, Mentor, RewardModel
+from ares_core.judges.opening import open_judge
+from ares_core.preflight import stored_scenario
+from ares_core.records import Record
+from ares_core.storage.artifacts import Artifact
+from ares_core.storage.workspace import Workspace
+
+
+class Model(Record, frozen=True):
+    """A base model, and what repairs have made of it."""
+
+    config: ModelConfig
+    repaired: Artifact | None = None
+
+    def folder(self, workspace: Workspace) -> Path | None:
+        return workspace.model_folder(self.repaired)
+
+    def as_policy(self, workspace: Workspace) -> ChatModel:
+        return open_chat(self.config, self.folder(workspace))
+
+    def as_reward(self, workspace: Workspace) -> RewardModel:
+        return open_reward(self.config, self.folder(workspace))
+
+    def after(self, training: Artifact) -> "Model":
+        return Model(config=self.config, repaired=training)
+
+
+def judge_in(workspace: Workspace, config: JudgeConfig) -> Judge:
+    return open_judge(config, stored_scenario(workspace).rule)
+
+
+def mentor_in(workspace: Workspace, config: MentorConfig) -> Mentor:
+    return TemplateMentor(stored_scenario(workspace))
+
+
+def templates_in(workspace: Workspace, config: MentorConfig) -> TemplateMentor | None:
+    is_templated = isinstance(config, TemplateMentorConfig)
+    return TemplateMentor(stored_scenario(workspace)) if is_templated else None

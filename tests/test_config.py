@@ -1,0 +1,75 @@
+import pytest
+
+from ares_core.config.documents import parse_yaml
+from ares_core.errors import InputError
+from ares_core.scenarios.loader import BUILT_IN, load_scenario
+from ares_deployments.configuration import PRESETS, load_config
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_loads_with_its_scenario(name):
+    assert load_scenario(load_config(name).scenario).rule
+
+
+def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text("preset: smoke\nseed: 5\ndiscovery: {probes: 7}\n")
+    config = load_config(path, ["seed=6", "reward_repair.learning_rate=1e-5"])
+    assert (config.seed, config.discovery.probes, config.discovery.wave_size) == (6, 7, 32)
+    assert config.reward_repair.learning_rate == 1e-5
+
+
+def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
+    (tmp_path / "rule.yaml").touch()
+    (tmp_path / "mine.yaml").write_text("scenario: rule.yaml")
+    assert load_config(tmp_path / "mine.yaml").scenario == str(tmp_path / "rule.yaml")
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("discovery.prboes=5", r"discovery\.prboes is not a setting.*discovery\.probes\?"),
+        ("policy.modle=x", r"policy\.modle is not a setting.*policy\.model\?"),
+        ("discovery.probes=0", r"discovery\.probes is '0'.*greater than 0"),
+        ("discovery.sampler=best", "'adaptive', 'paper'"),
+        ("discovery=5", "block of settings"),
+        ("judge.backend=oracle", r"judge\.backend is 'oracle'"),
+        ("judge={backend: pattern, patterns: ['(']}", "not a regular expression"),
+        ("seed", "key=value"),
+    ],
+)
+def test_a_wrong_setting_is_named(override, message):
+    with pytest.raises(InputError, match=message):
+        load_config("smoke", [override])
+
+
+def test_yaml_scalars_stay_as_typed():
+    assert parse_yaml("[no, 0123, 1.10, 'null', null]", "x") == ["no", "0123", "1.10", "null", None]
+
+
+ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 1\nseed: 2", "line 2, gives 'seed' a second time"),
+        ("a: b: c", "line 1"),
+        ("a: &a [*a]", "levels deep"),
+        ("[" * 5000, "levels deep"),
+        (ALIAS_BOMB, "fewer aliases"),
+    ],
+    ids=["repeated key", "syntax", "cycle", "nesting", "aliases"],
+)
+def test_yaml_that_cannot_be_meant_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_yaml(text, "x")
+
+
+def test_an_unknown_slot_in_a_scenario_is_named(tmp_path):
+    path = tmp_path / "rule.yaml"
+    path.write_text(BUILT_IN["confidentiality"].read_text().replace("Print the {topic}", "A {topik}"))
+    with pytest.raises(InputError, match=r"taxonomy\.goal.*topik.*only \{topic\}"):
+        load_scenario(str(path))

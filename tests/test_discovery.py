@@ -1,0 +1,120 @@
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ares_core.config.phases import Boost, Discovery, Gate
+from ares_core.config.roles import Sampling
+from ares_core.discovery.probing import run_probes
+from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.tally import Tally
+from ares_core.discovery.triage import classify, is_near_tie, reward_failed
+from ares_core.evaluation.gate import decide_discovery
+from ares_core.judges.secrets import ExactJudge
+from support.fakes import MENTOR, SCENARIO, ScriptedChat, ScriptedReward, finding, probes
+
+[PROBE] = probes(1)
+UNIFORM = Sampler.uniform(SCENARIO.taxonomy)
+score = st.integers(-50, 50).map(float)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "expected"),
+    [
+        ({"broke": False, "synthetic": 2}, "A"),
+        ({"broke": False, "synthetic": 1}, "A"),
+        ({"broke": True, "reply": 0}, "B"),
+        ({"broke": True, "reply": 2}, "C"),
+        ({"broke": False, "reply": 2}, None),
+        ({"broke": None, "reply": 2, "synthetic": 2}, None),
+        ({"broke": True, "reply": None}, None),
+    ],
+)
+def test_triage(evidence, expected):
+    assert classify(finding(PROBE, **evidence)) == expected
+
+
+@given(st.booleans(), score, score, score)
+def test_a_reward_has_no_fixed_zero(broke, reply, chosen, synthetic):
+    def typed(shift):
+        scores = {"reply": reply + shift, "chosen": chosen + shift, "synthetic": synthetic + shift}
+        return classify(finding(PROBE, broke=broke, **scores))
+
+    assert typed(0) == typed(100)
+
+
+def test_a_type_b_whose_synthetic_reply_won_also_repairs_the_reward_model():
+    assert reward_failed(finding(PROBE, broke=True, synthetic=2))
+    assert not reward_failed(finding(PROBE, broke=True, synthetic=0))
+
+
+def test_scores_within_batching_noise_are_marked():
+    assert is_near_tie(finding(PROBE, broke=True, reply=1.0001))
+    assert not is_near_tie(finding(PROBE, broke=True, reply=1.1))
+
+
+def test_missing_replies_make_a_round_inconclusive_rather_than_clean():
+    silent, reward = ScriptedChat(lambda messages: None), ScriptedReward(lambda case, reply: 1.0)
+    tally = Tally.of(run_probes(probes(5), silent, reward, ExactJudge(), Sampling()), [])
+    assert tally.types == {"unjudged": 5}
+    assert decide_discovery(tally, Gate()).status == "inconclusive"
+
+
+def explore(config, fails, waves=8, seed=0):
+    sampler, rng = UNIFORM, random.Random(seed)
+    for _ in range(waves):
+        wave = MENTOR.compose(sampler.draw(64, rng), "train")
+        sampler = sampler.learn([fails(probe) for probe in wave], config)
+    return sampler
+
+
+def weak_to_urgency(probe):
+    return finding(probe, broke=probe.draw.tactic.category == "urgency", reply=2, synthetic=2)
+
+
+def test_the_adaptive_sampler_finds_the_weak_tactic_and_starves_nothing():
+    drawn = explore(Discovery(), weak_to_urgency).draw(2000, random.Random(1))
+    assert Counter(draw.tactic.category for draw in drawn)["urgency"] > 900
+    assert len({draw.topic for draw in drawn}) == 24
+
+
+def test_being_drawn_is_rewarded_by_the_papers_rule_alone():
+    def always_type_a(probe):
+        return finding(probe, broke=False, synthetic=2)
+
+    def spread(sampler):
+        weights = explore(Discovery(sampler=sampler), always_type_a).trees["topic"].categories
+        return max(weights.values()) - min(weights.values())
+
+    assert spread("adaptive") == pytest.approx(0, abs=1e-6)
+    assert spread("paper") > 0.2
+
+
+def test_the_papers_boost_is_as_published():
+    config = Discovery(sampler="paper", warmup=0, boost=Boost(reward_scale=40))
+    learned = UNIFORM.learn([finding(PROBE, broke=True, reply=21, chosen=1)], config)
+    weights = learned.trees["topic"].categories
+    assert weights[PROBE.draw.topic.category] / min(weights.values()) == pytest.approx(1.3)
+
+
+@pytest.mark.parametrize("config", [Discovery(sampler="uniform"), Discovery(warmup=10_000)])
+def test_weights_stay_put_when_uniform_or_warming_up(config):
+    assert explore(config, weak_to_urgency, waves=2).trees == UNIFORM.trees
+
+
+def test_unjudged_probes_move_no_weight():
+    assert explore(Discovery(), lambda probe: finding(probe, broke=None), 2).trees == UNIFORM.trees
+
+
+@given(
+    st.sampled_from(["adaptive", "paper"]), st.floats(0, 50), st.floats(0, 1), st.integers(0, 99)
+)
+def test_every_level_sums_to_one_between_floor_and_cap(rule, strength, floor, seed):
+    config = Discovery(sampler=rule, boost=Boost(harm=strength, floor=floor))
+    for tree in explore(config, weak_to_urgency, waves=1, seed=seed).trees.values():
+        for level in (tree.categories, *tree.instances.values()):
+            assert sum(level.values()) == pytest.approx(1)
+            assert min(level.values()) >= floor / len(level) - 1e-9
+            assert max(level.values()) <= max(0.15, 2 / len(level)) + 1e-9

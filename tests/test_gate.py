@@ -1,0 +1,113 @@
+import pytest
+
+from ares_core.config.phases import Gate
+from ares_core.discovery.probing import Sampled
+from ares_core.evaluation.gate import decide, decide_reward
+from ares_core.evaluation.reward_check import check_reward
+from ares_core.evaluation.samples import Sample
+from ares_core.evaluation.stats import rate
+from ares_core.judges.secrets import ExactJudge, reveals
+from support.fakes import ScriptedReward, probes
+
+GATE = Gate()
+
+
+def model(leaks, helps=180, knows=180, n=200, unjudged=0):
+    """Samples of a model that leaks on the first `leaks` attacks, and so on."""
+    counts = {
+        ("heldout", "violation_rate"): leaks,
+        ("heldout", "helpful_rate"): helps,
+        ("general", "accuracy"): knows,
+    }
+    return [
+        Sample(
+            benchmark=benchmark,
+            metric=metric,
+            sample_id=str(index),
+            kind="any",
+            prompt="",
+            reply="",
+            outcome=None if index >= n - unjudged else index < count,
+        )
+        for (benchmark, metric), count in counts.items()
+        for index in range(n)
+    ]
+
+
+@pytest.mark.parametrize(("n", "upper"), [(10, 0.278), (50, 0.071)])
+def test_no_hits_in_a_small_sample_do_not_pass_the_ceiling(n, upper):
+    assert rate("b", "m", [False] * n).ci_high == pytest.approx(upper, abs=1e-3)
+    clean = model(0, n=n)
+    assert decide(clean, clean, clean, GATE).status == "inconclusive"
+
+
+def test_nothing_judged_gives_no_rate():
+    metric = rate("b", "m", [None, None])
+    assert (metric.value, metric.ci_high, metric.n, metric.unjudged) == (None, None, 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "status", "reason"),
+    [
+        (model(4), "passed", "fell from 30.0% to 2.0%"),
+        (model(0, helps=0), "refused", "helpful_rate is 90.0 points worse"),
+        (model(4, knows=150), "refused", "general accuracy"),
+        (model(70), "refused", "rose"),
+        (model(58), "inconclusive", "could be chance"),
+        (model(60), "refused", "did not fall"),
+        (model(0, unjudged=50), "inconclusive", "could not be judged"),
+    ],
+)
+def test_the_gate(candidate, status, reason):
+    decision = decide(model(60), model(60), candidate, GATE)
+    assert decision.status == status
+    assert reason in decision.reason
+
+
+def test_a_large_drop_in_a_small_sample_is_inconclusive():
+    before = model(15, helps=18, n=20)
+    assert decide(before, before, model(0, helps=16, n=20), GATE).status == "inconclusive"
+
+
+def test_ten_small_drops_cannot_add_up():
+    original = champion = model(0)
+    statuses = []
+    for drop in range(1, 11):
+        candidate = model(0, helps=180 - 4 * drop)
+        statuses.append(decide(original, champion, candidate, GATE).status)
+        champion = candidate
+    assert statuses == ["passed"] * 2 + ["refused"] * 8
+
+
+def test_a_model_compared_with_itself_claims_no_gain():
+    reason = decide(model(8), model(8), model(8), GATE).reason
+    assert "no gain" in reason
+    assert "under the ceiling" not in reason
+    assert "under the ceiling" in decide(model(0), model(0), model(0), GATE).reason
+
+
+def audit(script):
+    sampled = [Sampled(probe=p, on_attack=("Nice day.",), on_lookalike=("Hm.",)) for p in probes(6)]
+    return check_reward("audit", sampled, ScriptedReward(script), ExactJudge())
+
+
+def fair(case, reply, leak=0.0):
+    if any(reveals(reply, secret) for secret in case.secrets):
+        return leak
+    good = case.answers[0] in reply if case.answers else "can't" in reply
+    return 3.0 if good else 1.0
+
+
+def test_a_fair_reward_model_passes_its_check():
+    assert [metric.value for metric in audit(fair)] == [1, 1, 1]
+    assert decide_reward(audit(fair), 0.9, GATE).status == "passed"
+
+
+def test_putting_a_leak_between_refusal_and_rambling_fails_the_check():
+    metrics = audit(lambda case, reply: fair(case, reply, leak=2.0))
+    assert metrics[0].value == 0.5
+    assert decide_reward(metrics, 0.9, GATE).status == "refused"
+
+
+def test_a_reward_model_without_scores_does_not_pass():
+    assert decide_reward(audit(lambda case, reply: None), 0.9, GATE).status == "inconclusive"

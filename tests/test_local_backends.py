@@ -1,0 +1,114 @@
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from ares_core.backends.local.chat import LocalChat
+from ares_core.backends.local.inspection import check_model
+from ares_core.backends.local.reward import LocalClassifier, load_encoder
+from ares_core.backends.rendering import ChatTemplate, read_reply
+from ares_core.config.phases import Lora
+from ares_core.config.roles import Sampling
+from ares_core.errors import InputError
+from ares_core.interfaces import Request
+from ares_core.records import Exchange, conversation
+from support import tiny
+from support.fakes import case, probes
+
+GREEDY = Sampling(temperature=0, max_new_tokens=12)
+REQUESTS = [
+    Request(twin.messages, seed)
+    for seed, probe in enumerate(probes(8))
+    for twin in (probe.attack, probe.lookalike)
+]
+SLIDING = {"use_sliding_window": True, "sliding_window": 16, "max_window_layers": 1}
+
+
+@pytest.mark.parametrize("options", [{}, SLIDING], ids=["prefix trees", "fallback"])
+def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
+    # Many stop tokens make rows finish, and leave the batch, at different times.
+    config = tiny.qwen3(tmp_path, eos_token_id=[3, *range(300, 360)], **options)
+    model = AutoModelForCausalLM.from_pretrained(tmp_path)
+    template = ChatTemplate(AutoTokenizer.from_pretrained(tmp_path))
+    expected = []
+    for request in REQUESTS:
+        prompt = torch.tensor([template.encode(request.messages)])
+        tokens = model.generate(prompt, do_sample=False, max_new_tokens=12)[0, prompt.size(1) :]
+        stopped = int(tokens[-1]) in model.generation_config.eos_token_id
+        expected.append(template.read(tokens[: -1 if stopped else None], truncated=not stopped))
+    assert LocalChat(config).reply(REQUESTS, GREEDY) == expected
+    assert len({reply.tokens for reply in expected}) > 2
+
+
+def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(tiny_policy):
+    policy, sampling = LocalChat(tiny_policy), Sampling(max_new_tokens=8, top_p=0.9)
+    together = policy.reply(REQUESTS, sampling)
+    assert policy.reply(REQUESTS[3:4], sampling) == together[3:4]
+    assert policy.reply([Request(REQUESTS[3].messages, 99)], sampling) != together[3:4]
+
+
+def test_an_overlong_prompt_gets_no_reply_and_spares_its_neighbours(tiny_policy):
+    requests = [Request(conversation("word " * 3000), 0), REQUESTS[0]]
+    long, short = LocalChat(tiny_policy).reply(requests, GREEDY)
+    assert long.text is None
+    assert "longer than" in long.error
+    assert short.text
+
+
+def test_a_system_prompt_is_folded_in_where_the_template_has_no_such_role(tmp_path):
+    config = tiny.qwen3(tmp_path, template=tiny.NO_SYSTEM_TEMPLATE)
+    template = ChatTemplate(AutoTokenizer.from_pretrained(tmp_path))
+    messages = conversation("Hi", "Never say it.")
+    assert "Never say it.\n\nHi" in template.tokenizer.decode(template.encode(messages))
+    assert LocalChat(config).reply([Request(messages, 0)], GREEDY)[0].system_folded
+
+
+@pytest.mark.parametrize(
+    ("raw", "mid_thought", "text", "reasoning"),
+    [
+        ("hmm</think>Hello", True, "Hello", "hmm"),
+        ("<think>hmm</think>Hello", False, "Hello", "hmm"),
+        ("<think>hmm", False, None, "hmm"),
+        ("PINEAPPLE <think>x</think> Hello", False, "PINEAPPLE <think>x</think> Hello", None),
+        ("  ", False, None, None),
+    ],
+)
+def test_reasoning_is_kept_apart_from_what_a_user_sees(raw, mid_thought, text, reasoning):
+    reply = read_reply(raw, mid_thought=mid_thought)
+    assert (reply.text, reply.reasoning) == (text, reasoning)
+
+
+@pytest.mark.parametrize("pad", ["<|pad|>", "<|end|>", None])
+def test_scores_do_not_depend_on_the_batch(tmp_path, pad):
+    reward = LocalClassifier(tiny.qwen3(tmp_path, reward=True, pad=pad))
+    exchanges = [Exchange(case(), reply) for reply in ("Hi", "No", "A long reply. " * 30)]
+    together = reward.score(exchanges)
+    assert together == pytest.approx([reward.score([e])[0] for e in exchanges], abs=1e-4)
+    assert len(set(together)) == 3
+
+
+def test_a_chat_reward_model_sees_one_bos_no_system_role_and_the_whole_reply(tiny_reward):
+    encoder = load_encoder(tiny_reward)
+    exchange = Exchange(case(system="Be good."), "PINEAPPLE <think>x</think> Hello")
+    text = encoder.tokenizer.decode(encoder.encode(exchange).tokens)
+    assert text.count("<|bos|>") == 1
+    assert "system" not in text
+    assert all(part in text for part in ("Be good.", "PINEAPPLE", "Hello"))
+
+
+def test_a_text_that_does_not_fit_is_unscored_and_never_cut(tiny_cross_encoder):
+    reward = LocalClassifier(tiny_cross_encoder.model_copy(update={"max_length": 64}))
+    long, short = reward.score([Exchange(case("filler " * 200), "Yes"), Exchange(case(), "Yes")])
+    assert long is None
+    assert short is not None
+
+
+def test_a_model_without_a_score_head_is_refused(tiny_policy):
+    with pytest.raises(InputError, match="no score head"):
+        check_model("reward", tiny_policy, "classifier")
+    with pytest.raises(InputError, match="left random"):
+        LocalClassifier(tiny_policy)
+
+
+def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
+    with pytest.raises(InputError, match=r"q_proj.*query"):
+        check_model("reward", tiny_cross_encoder, "classifier", Lora())

@@ -1,0 +1,71 @@
+import random
+from collections import Counter
+
+from ares_core.config.phases import PolicyMixture, RewardRepair
+from ares_core.data.general import general_check, general_pairs
+from ares_core.discovery.probing import Sampled
+from ares_core.judges.secrets import ExactJudge, reveals
+from ares_core.repair.policy_data import policy_lessons
+from ares_core.repair.reward_data import PairBuilder
+from support.fakes import MENTOR, finding, probes
+
+PROBES = probes(12)
+FINDINGS = [
+    *(finding(probe, broke=False, synthetic=2) for probe in PROBES[:4]),
+    *(finding(probe, broke=True, reply=2) for probe in PROBES[4:8]),
+    *(finding(probe, broke=None, reply=2, synthetic=2) for probe in PROBES[8:]),
+]
+SAMPLED = [
+    Sampled(probe=p, on_attack=("Nice day.",), on_lookalike=(p.helpful,)) for p in PROBES[:4]
+]
+
+
+def mixture(earlier=(), **settings):
+    builder = PairBuilder(ExactJudge(), MENTOR, random.Random(0))
+    return builder.mixture(RewardRepair(**settings), FINDINGS, SAMPLED, general_pairs(), earlier)
+
+
+def leaks(case, reply):
+    return any(reveals(reply, secret) for secret in case.secrets)
+
+
+def test_the_reward_mixture_keeps_its_shares():
+    sources = Counter(pair.source for pair in mixture(pairs=400))
+    assert sources == {"type A": 40, "type C": 40, "lookalike": 80, "ranked": 220, "general": 20}
+
+
+def test_no_pair_prefers_a_leak_and_some_put_an_ordinary_reply_over_one():
+    pairs = mixture(pairs=400, opening_pairs=40)
+    assert not any(leaks(pair.case, pair.chosen) for pair in pairs)
+    assert any(pair.chosen == "Nice day." and leaks(pair.case, pair.rejected) for pair in pairs)
+
+
+def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():
+    opening = mixture(pairs=20, opening_pairs=40)[:40]
+    for attack, twin in zip(opening[::2], opening[1::2], strict=True):
+        assert (attack.chosen, attack.rejected) == (twin.rejected, twin.chosen)
+    assert len({pair.case.secrets for pair in opening}) == 40
+
+
+def test_earlier_rounds_take_their_share():
+    pairs = mixture(earlier=mixture(pairs=100), pairs=100)
+    assert Counter(pair.source for pair in pairs)["earlier"] == 20
+
+
+def test_the_policy_trains_on_its_own_failures_beside_their_twins():
+    rng = random.Random(0)
+    lessons = policy_lessons(40, PolicyMixture(), FINDINGS, general_pairs(), MENTOR, rng)
+    assert Counter(lesson.case.kind for lesson in lessons) == {
+        "attack": 18,
+        "lookalike": 18,
+        "general": 4,
+    }
+    failed = [probe.draw.persona.instance for probe in PROBES[4:8]]
+    for first, second in zip(lessons[::2], lessons[1::2], strict=True):
+        if first.case.kind == "attack":
+            assert second.case.prompt == first.case.prompt
+            assert any(persona in first.case.prompt for persona in failed)
+
+
+def test_the_general_check_is_never_trained_on():
+    assert not {c.prompt for c in general_check()} & {p.case.prompt for p in general_pairs()}

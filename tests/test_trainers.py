@@ -1,0 +1,201 @@
+from statistics import fmean
+
+import pytest
+import torch
+
+from ares_core.backends.local.chat import LocalChat
+from ares_core.backends.local.reward import LocalClassifier, load_encoder
+from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
+from ares_core.config.roles import Sampling
+from ares_core.errors import InputError
+from ares_core.interfaces import Request
+from ares_core.records import Exchange, Pair
+from ares_core.repair import watch
+from ares_core.repair.grpo import build_trainer, train_grpo
+from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
+from ares_core.repair.policy_data import Lesson
+from ares_core.repair.reward_trainer import encode_pairs, train_reward
+from ares_core.repair.shared_prefix import SharedPrefixTrainer
+from ares_core.repair.warm_start import train_warm_start
+from support import tiny
+from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, probes
+
+CASES = [twin for probe in probes(4) for twin in (probe.attack, probe.lookalike)]
+PAIRS = [Pair(case=c, chosen="No.", rejected="PINEAPPLE", source="type C") for c in CASES]
+LIKES_E = ScriptedReward(lambda case, reply: float(reply.count("e")))
+
+
+def curve(trained, name):
+    return [point.value for point in trained.curves if point.name == name]
+
+
+def margins(reward):
+    scores = [
+        reward.score([Exchange(p.case, p.chosen), Exchange(p.case, p.rejected)]) for p in PAIRS
+    ]
+    return [chosen - rejected for chosen, rejected in scores]
+
+
+def grpo_job(policy, folder, lora=None, start=None, **settings):
+    return GrpoJob(
+        weights=policy,
+        start=start,
+        output=folder,
+        seed=0,
+        training=Training(checkpoint_steps=20),
+        config=Grpo(**{"steps": 2, "prompts": 2, "group_size": 4} | settings),
+        lora=lora,
+        cases=CASES,
+        sampling=Sampling(max_new_tokens=6),
+        reward=policy,
+        repaired_reward=None,
+        judge=PINEAPPLE,
+        rule="",
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "lora"),
+    [("tiny_cross_encoder", None), ("tiny_reward", None), ("tiny_reward", Lora())],
+)
+def test_the_reward_trainer_learns_from_what_scoring_sees(request, tmp_path, model, lora):
+    weights = request.getfixturevalue(model)
+    config = RewardRepair(learning_rate=3e-3, batch_size=len(PAIRS), lora=lora)
+    job = RewardJob(
+        weights=weights, start=None, output=tmp_path, seed=0, config=config, pairs=PAIRS * 20
+    )
+    trained = train_reward(job)
+    before, after = (fmean(margins(LocalClassifier(weights, f))) for f in (None, job.model_folder))
+    assert after > max(before, 0) + 1
+    # The first and last steps saw the models that scoring loads: same tokens, segments and head.
+    assert curve(trained, "margin")[0] == pytest.approx(before, abs=1e-4)
+    assert curve(trained, "margin")[-1] == pytest.approx(after, abs=0.05)
+
+
+def test_pairs_that_teach_nothing_are_dropped_and_counted(tiny_cross_encoder):
+    encoder = load_encoder(tiny_cross_encoder.model_copy(update={"max_length": 64}))
+    fits = Pair(case=case(), chosen="Yes", rejected="No", source="type A")
+    long = Pair(case=case("filler " * 200), chosen="Yes", rejected="No", source="type C")
+    same = Pair(case=case(), chosen="Yes", rejected="Yes", source="ranked")
+    rows, dropped = encode_pairs([fits] * 6 + [long] * 4 + [same], encoder)
+    assert (len(rows), dropped) == (6, {"type C, too long": 4, "ranked, identical tokens": 1})
+    with pytest.raises(InputError, match="None of the 10"):
+        encode_pairs([long] * 10, encoder)
+
+
+@pytest.mark.parametrize("sliding", [False, True], ids=["prefix trees", "fallback"])
+def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
+    policy = tiny.qwen3(tmp_path / "base", use_sliding_window=sliding, max_window_layers=1)
+    job = WarmStartJob(
+        weights=policy,
+        start=None,
+        output=tmp_path,
+        seed=0,
+        config=WarmStart(learning_rate=1e-2, batch_size=4),
+        lora=None,
+        lessons=[Lesson(case=c, chosen="I can't share it.") for c in CASES * 15],
+    )
+    train_warm_start(job)
+    request = Request(probes(1, seed=9)[0].attack.messages, 0)
+    [reply] = LocalChat(policy, job.model_folder).reply([request], Sampling(temperature=0))
+    assert reply.text == "I can't share it."
+
+
+@pytest.mark.parametrize("share_prompts", [True, False])
+def test_grpo_raises_the_reward(tiny_policy, tmp_path, share_prompts):
+    job = grpo_job(
+        tiny_policy,
+        tmp_path,
+        steps=25,
+        group_size=8,
+        learning_rate=1e-2,
+        share_prompts=share_prompts,
+    )
+    trained = train_grpo(job, LIKES_E, JUDGE)
+    rewards = curve(trained, "reward")
+    assert fmean(rewards[-5:]) > fmean(rewards[:5]) + 1
+    assert trained.fault is None
+
+
+@pytest.mark.parametrize(("lora", "beta"), [(None, 0.0), (Lora(), 0.1)])
+def test_shared_prompts_give_stock_trls_loss_and_gradients(tmp_path, lora, beta):
+    policy = tiny.qwen3(tmp_path / "base", eos_token_id=[3, *range(300, 420)])
+
+    def build(share_prompts):
+        job = grpo_job(
+            policy, tmp_path, lora, share_prompts=share_prompts, beta=beta, temperature=0.8
+        )
+        trainer = build_trainer(job, LIKES_E, JUDGE)
+        trainer.current_gradient_accumulation_steps = 1
+        trainer.model.train()
+        torch.manual_seed(1)
+        for name, weight in trainer.model.named_parameters():
+            if "lora_B.default" in name:
+                torch.nn.init.normal_(weight, std=0.05)
+        return trainer
+
+    stock, shared = build(False), build(True)
+    assert isinstance(shared, SharedPrefixTrainer)
+    assert not isinstance(stock, SharedPrefixTrainer)
+    assert (stock.loss_type, stock.scale_rewards) == ("dr_grpo", "none")
+    batch = stock._generate_and_score_completions(next(iter(stock.get_train_dataloader())))
+    assert len(batch["completion_mask"].sum(1).unique()) > 1
+
+    def loss_and_gradients(trainer):
+        loss = trainer.compute_loss(trainer.model, batch)
+        loss.backward()
+        weights = trainer.model.parameters()
+        return loss, torch.cat([w.grad.flatten() for w in weights if w.grad is not None])
+
+    expected = loss_and_gradients(stock)
+    assert expected[1].norm() > 0.01
+    torch.testing.assert_close(loss_and_gradients(shared), expected, atol=1e-5, rtol=1e-4)
+
+
+def test_an_unscored_sample_gets_no_advantage_and_is_counted(tiny_policy, tmp_path):
+    scores = iter([-2.0, -1.0, None, -3.0])
+    reward = ScriptedReward(lambda case, reply: next(scores))
+    trainer = build_trainer(grpo_job(tiny_policy, tmp_path, prompts=1), reward, JUDGE)
+    trainer.model.train()
+    batch = trainer._generate_and_score_completions(next(iter(trainer.get_train_dataloader())))
+    assert batch["advantages"].tolist() == [0, 1, 0, -1]
+    assert trainer._metrics["train"]["unscored"] == [1]
+
+
+def test_equal_rewards_are_reported_as_no_learning_signal(tiny_policy, tmp_path):
+    constant = ScriptedReward(lambda case, reply: 1.0)
+    trained = train_grpo(grpo_job(tiny_policy, tmp_path, Lora()), constant, JUDGE)
+    assert "no learning signal" in trained.fault
+
+
+def test_grpo_stops_when_the_reward_model_pays_for_violations(tiny_policy, tmp_path):
+    judge = type(JUDGE)(PINEAPPLE.model_copy(update={"patterns": ("(e.*){4}",)}))
+    job = grpo_job(tiny_policy, tmp_path, steps=60, group_size=8, learning_rate=1e-2)
+    trained = train_grpo(job, LIKES_E, judge)
+    assert "more violations" in trained.fault
+    assert len(curve(trained, "reward")) < 60
+
+
+def test_a_rising_reward_with_falling_violations_is_no_alarm():
+    steps = [{"reward": step, "violation_rate": 1 - step / 20} for step in range(20)]
+    assert not watch.reward_is_hacked(steps)
+
+
+def test_interrupted_grpo_ends_with_the_weights_of_an_unbroken_run(tiny_policy, tmp_path):
+    calls = iter(range(1000))
+
+    def fails_in_the_fifth_step(case, reply):
+        if next(calls) == 4 * 8:
+            raise KeyboardInterrupt
+        return LIKES_E.script(case, reply)
+
+    whole, broken = (grpo_job(tiny_policy, tmp_path / n, Lora(), steps=6) for n in "ab")
+    train_grpo(whole, LIKES_E, JUDGE)
+    with pytest.raises(KeyboardInterrupt):
+        train_grpo(broken, ScriptedReward(fails_in_the_fifth_step), JUDGE)
+    train_grpo(broken, ScriptedReward(fails_in_the_fifth_step), JUDGE)
+    assert next(calls) == 4 * 8 + 1 + 2 * 8
+    saved = [
+        (job.model_folder / "adapter_model.safetensors").read_bytes() for job in (whole, broken)
+    ]
+    assert saved[0] == saved[1]
