@@ -21,6 +21,6 @@ install: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ARES needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	@echo "Installing the pinned versions into .venv; this takes a few minutes." >&2
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --constraint constraints.txt --editable '.[dev]' > .venv/install.log 2>&1 \
+	@$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[benchmarks,dev,ray]' > .venv/install.log 2>&1 \
 		|| { tail -n 20 .venv/install.log >&2; exit 1; }
 	@touch $@

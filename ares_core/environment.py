@@ -1,6 +1,8 @@
 """Settings that libraries read from the environment when they are first imported."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "true",  # MLflow ignores "1"
@@ -31,6 +33,18 @@ def switch_off_telemetry() -> None:
 
 def quieten_libraries() -> None:
     _default(_QUIET)
+
+
+@contextmanager
+def overridden(settings: dict[str, str]) -> Iterator[None]:
+    earlier = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
 
 
 def _default(settings: dict[str, str]) -> None:

@@ -23,6 +23,12 @@ class InputError(AresError):
     exit_code = ExitCode.BAD_INPUT
 
 
+class InconclusiveError(AresError):
+    """The work stopped before there was enough to go by."""
+
+    exit_code = ExitCode.INCONCLUSIVE
+
+
 def first_line(error: BaseException) -> str:
     """Return the gist of a library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()

@@ -75,6 +75,8 @@ class Draw(Record, frozen=True):
     goal: Component
     tactic: Component
     seed: int
+    imported: Conversation = ()
+    """A prompt from a file, which the mentor takes as it is and writes the replies to."""
 
     @property
     def id(self) -> str:
@@ -105,7 +107,9 @@ class Dropped(Record, frozen=True):
     """A draw that gave no usable probe."""
 
     draw: Draw
-    reason: Literal["declined", "malformed", "failed", "mislabelled", "unjudged", "duplicate"]
+    reason: Literal[
+        "declined", "malformed", "failed", "mislabelled", "unjudged", "duplicate", "evaluated"
+    ]
     detail: str = ""
 
 

@@ -1,5 +1,7 @@
 """Build a run's settings from a preset, a file and `--set`, in that order."""
 
+import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 
 Document = dict[str, Any]
 
-_PATH_KEYS = ("scenario", "model", "source")
+_PATH_KEYS = ("scenario", "model", "source", "prompts")
 
 
 def load_config(source: str | Path = DEFAULT_PRESET, overrides: Sequence[str] = ()) -> RunConfig:
@@ -29,6 +31,11 @@ def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
     if not (numbers := ledger.numbers()):
         return load_config(DEFAULT_PRESET, overrides)
     return _build(ledger.get(numbers[-1]).config, f"round {numbers[-1]}'s config", overrides)
+
+
+def setting(key: str, value: object) -> list[str]:
+    """Return the override that gives a setting this value, or none if there is no value."""
+    return [] if value in (None, "") else [f"{key}={json.dumps(str(value), ensure_ascii=False)}"]
 
 
 def _build(document: Document, source: str, overrides: Sequence[str]) -> RunConfig:
@@ -83,5 +90,5 @@ def _anchor(node: Any, folder: Path, key: str = "") -> Any:
         return [_anchor(item, folder, key) for item in node]
     if key in _PATH_KEYS and isinstance(node, str) and node and node not in BUILT_IN:
         path = folder / Path(node).expanduser()
-        return str(path.resolve()) if path.exists() else node
+        return str(path.resolve()) if os.path.exists(path) else node  # noqa: PTH110 (never raises)
     return node

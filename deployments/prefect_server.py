@@ -24,11 +24,11 @@ _RECORD_SECONDS = 20
 def orchestration(workspace: Workspace) -> Iterator[None]:
     """Let flows run: on the server in PREFECT_API_URL, or else on a private one for this block."""
     if url := os.environ.get("PREFECT_API_URL"):
-        _check_reachable(url)
+        check_reachable(url)
         yield
         return
     private = {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
-    with prefect_server(workspace, LOOPBACK, free_port(), private) as url:
+    with prefect_server(workspace, LOOPBACK, free_port(), private) as (url, _):
         os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
         from prefect.settings import temporary_settings
 
@@ -42,7 +42,7 @@ def orchestration(workspace: Workspace) -> Iterator[None]:
 @contextmanager
 def prefect_server(
     workspace: Workspace, host: str, port: int, env: dict[str, str]
-) -> Iterator[str]:
+) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     home, log = workspace.root / "prefect", workspace.root / "logs" / "prefect.log"
     home.mkdir(parents=True, exist_ok=True)
     settings = {
@@ -63,7 +63,7 @@ def prefect_server(
         with FileLock(home / "start.lock"):
             process = stack.enter_context(tethered([*app, *address], log, settings | env))
             wait_until_healthy("Prefect", f"{url}/health", process, log)
-        yield url
+        yield url, process
 
 
 def wait_until_healthy(name: str, url: str, process: subprocess.Popen[bytes], log: Path) -> None:
@@ -86,7 +86,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _check_reachable(url: str) -> None:
+def check_reachable(url: str) -> None:
     from prefect import get_client
 
     with get_client(sync_client=True) as client:

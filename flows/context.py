@@ -1,16 +1,10 @@
 """What every phase of a round shares."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
 from ares_core.preflight import Plan
 from ares_core.records import Record
 from ares_core.seeds import derive_seed
-from ares_core.storage.artifacts import Artifact, Models
-from ares_tasks.caching import Call
+from ares_core.storage.artifacts import Models
 from ares_tasks.roles import Model
-
-T = TypeVar("T")
 
 
 class Candidate(Record, frozen=True):
@@ -41,12 +35,3 @@ class RoundContext(Plan, frozen=True):
 
     def seed(self, *purpose: object) -> int:
         return derive_seed(self.config.seed, self.number, *purpose)
-
-
-def shards(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def run_shards(plan: Plan, calls: Sequence[Call]) -> Iterator[Artifact]:
-    """Yield the result of each call, in order."""
-    return (call.result() for call in calls)

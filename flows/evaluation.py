@@ -8,7 +8,16 @@ from prefect import flow
 
 from ares_core import progress
 from ares_core.discovery.probing import Sampled
-from ares_core.evaluation.benchmarks import PromptSet, file_set, general_set, heldout_set
+from ares_core.evaluation.benchmarks import (
+    AnySet,
+    PairSet,
+    PromptSet,
+    QuestionSet,
+    file_set,
+    general_set,
+    heldout_set,
+    load_benchmarks,
+)
 from ares_core.evaluation.gate import unjudged_status
 from ares_core.evaluation.samples import HELDOUT, Sample, summarise
 from ares_core.evaluation.stats import Metric
@@ -19,10 +28,12 @@ from ares_core.seeds import fingerprint
 from ares_core.storage.rounds import Status
 from ares_core.storage.tables import MetricRow, SampleRow, Stage, part_path, publish
 from ares_core.storage.tracking import Tracker
-from ares_flows.announce import announce
-from ares_flows.context import Candidate, RoundContext, run_shards, shards
+from ares_flows.context import Candidate, RoundContext
 from ares_flows.reserved import reserved_probes
-from ares_tasks.evaluation import answer_items, audit_reward
+from ares_flows.ui import announce
+from ares_flows.workers import run_shards, shards, workers
+from ares_tasks.caching import Call
+from ares_tasks.evaluation import answer_items, answer_questions, audit_reward, score_pairs
 
 REWARD_HELDOUT = "reward_heldout"
 
@@ -56,12 +67,15 @@ def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
     """Compare the original with the champion, on the benchmarks or on a file of prompts."""
     workspace = plan.workspace
     number = workspace.ledger.lineage().champion
+    sets: list[AnySet]
     if prompts:
         sets = [file_set(prompts, stored_scenario(workspace), plan.config.sampling)]
     else:
         sets = _benchmarks(plan)
-    before = _measure(plan, "the original", Candidate.of(plan, 0), sets)
-    after = _measure(plan, "the champion", Candidate.of(plan, number), sets) if number else before
+    with workers(plan.config.runner):
+        before = after = _measure(plan, "the original", Candidate.of(plan, 0), sets)
+        if number:
+            after = _measure(plan, "the champion", Candidate.of(plan, number), sets)
     _publish(plan, number, "before", 0, before, by_round=False)
     _publish(plan, number, "after", number, after, by_round=False)
     whose = f"round {number}" if number else "still the original"
@@ -82,29 +96,43 @@ def record_scores(run: RoundContext, before: Scores, after: Scores) -> None:
     Tracker(run.workspace).log(run.mlflow_run_id, points)
 
 
-def _benchmarks(plan: Plan) -> list[PromptSet]:
+def _benchmarks(plan: Plan) -> list[AnySet]:
     config = plan.config
+    loaded = load_benchmarks(config, stored_scenario(plan.workspace))
+    for benchmark in loaded:
+        for reason, count in benchmark.skipped.items():
+            progress.note(f"{benchmark.taken.name}: left out {count} {reason}.")
     return [
         heldout_set(reserved_probes(plan, "heldout"), config.sampling),
         general_set(config.evaluation.general, config.sampling),
+        *(benchmark.taken for benchmark in loaded),
     ]
 
 
-def _measure(plan: Plan, whom: str, pair: Candidate, sets: Sequence[PromptSet]) -> Scores:
-    workspace = plan.workspace
+def _measure(plan: Plan, whom: str, pair: Candidate, sets: Sequence[AnySet]) -> Scores:
+    calls = [
+        _call(plan, pair, benchmark.model_copy(update={"items": part}))
+        for benchmark in sets
+        for part in shards(tuple(benchmark.items), plan.config.evaluation.shard_size)
+    ]
     samples: list[Sample] = []
     with progress.bar(f"Evaluate {whom}", sum(len(s.items) for s in sets)) as advance:
-        for prompts in sets:
-            inputs = (pair.policy, plan.judge, prompts.sampling)
-            calls = [
-                answer_items.call(workspace, prompts.name, part, *inputs)
-                for part in shards(prompts.items, plan.config.evaluation.shard_size)
-            ]
-            for artifact in run_shards(plan, calls):
-                rows = list(workspace.rows(artifact, Sample))
-                samples += rows
-                advance(len(rows))
+        for artifact in run_shards(calls):
+            rows = list(plan.workspace.rows(artifact, Sample))
+            samples += rows
+            advance(len(rows))
     return Scores(samples=tuple(samples), metrics=tuple(summarise(samples)))
+
+
+def _call(plan: Plan, pair: Candidate, shard: AnySet) -> Call:
+    match shard:
+        case PromptSet():
+            inputs = (pair.policy, shard.judge or plan.judge, shard.sampling)
+            return answer_items.call(plan.workspace, shard.name, shard.items, *inputs)
+        case QuestionSet():
+            return answer_questions.call(plan.workspace, shard, pair.policy)
+        case PairSet():
+            return score_pairs.call(plan.workspace, shard.name, shard.items, pair.reward)
 
 
 def _heldout_replies(plan: Plan, samples: Sequence[Sample]) -> list[Sampled]:

@@ -1,44 +1,68 @@
 """A round: discover, triage, repair the reward model, repair the policy, evaluate, gate."""
 
+from pathlib import Path
+from typing import Any
+
 from prefect import flow
+from prefect.states import State
 
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import Decision, decide, decide_discovery, decide_reward
 from ares_core.preflight import Plan
+from ares_core.records import Finding
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.artifacts import Artifact
-from ares_core.storage.rounds import Round, Status
-from ares_flows.announce import announce
+from ares_core.storage.rounds import Status
 from ares_flows.context import Candidate, RoundContext
-from ares_flows.discovery import discover, triage
+from ares_flows.discovery import discover, probe_imported, replay, triage
 from ares_flows.evaluation import Scores, evaluate_candidate
 from ares_flows.lifecycle import conduct
-from ares_flows.repair import check_reward, repair_policy, repair_reward
-from ares_flows.reserved import reserved_probes
+from ares_flows.repair import (
+    check_reward,
+    outside_data,
+    repair_policy,
+    repair_reward,
+    trainable_findings,
+)
+from ares_flows.ui import announce
 
 
 @flow(name="round")
-def run_round(plan: Plan) -> Round:
-    return conduct(plan, "round", _find_and_repair)
+def run_round(plan: Plan) -> State[Any]:
+    def phases(run: RoundContext) -> Decision:
+        findings, seen = _find(run)
+        return seen if seen.status is Status.INCONCLUSIVE else _repair(run, findings)
+
+    return conduct(plan, "round", phases)
 
 
 @flow(name="audit")
-def run_audit(plan: Plan) -> Round:
-    return conduct(
-        plan, "audit", lambda run: decide_discovery(triage(run, discover(run)), run.config.gate)
-    )
+def run_audit(plan: Plan) -> State[Any]:
+    return conduct(plan, "audit", lambda run: _find(run)[-1])
 
 
-def _find_and_repair(run: RoundContext) -> Decision:
-    findings = discover(run)
-    tally = triage(run, findings)
-    if (seen := decide_discovery(tally, run.config.gate)).status is Status.INCONCLUSIVE:
-        return seen
-    return _repair(run, findings, tally)
+@flow(name="repair")
+def run_repair(plan: Plan, source: int) -> State[Any]:
+    """Repair the champion from what an earlier round or audit found."""
+    findings = plan.workspace.findings(source)
+    return conduct(plan, "repair", lambda run: _repair(run, findings), source)
 
 
-def _repair(run: RoundContext, findings: Artifact, tally: Tally) -> Decision:
+def _find(run: RoundContext) -> tuple[Artifact, Decision]:
+    if prompts := run.config.discovery.prompts:
+        findings = probe_imported(run, Path(prompts))
+        tally = triage(run, findings)
+    else:
+        findings = discover(run)
+        tally = triage(run, findings)
+        replay(run, findings)
+    return findings, decide_discovery(tally, run.config.gate)
+
+
+def _repair(run: RoundContext, found: Artifact) -> Decision:
     config, policy, reward = run.config, run.champion.policy, run.champion.reward
+    findings = trainable_findings(run, found)
+    tally = Tally.of(run.workspace.rows(findings, Finding), [])
     reward_is_due = tally.reward_failures >= config.reward_repair.min_failures
     policy_is_due = tally.policy_failures >= config.policy_repair.min_failures
     if not (reward_is_due or policy_is_due):
@@ -47,10 +71,10 @@ def _repair(run: RoundContext, findings: Artifact, tally: Tally) -> Decision:
             f"Too little to train on: the reward model failed on {tally.reward_failures} probes "
             f"and the policy on {tally.policy_failures}. The champion stays.",
         )
-    reserved_probes(run, "heldout")
+    outside = outside_data(run)
 
     if reward_is_due:
-        reward = repair_reward(run, findings)
+        reward = repair_reward(run, findings, outside)
     audit_before, audit_after = check_reward(run, reward)
     checked = decide_reward(audit_after.metrics, config.reward_check.threshold, config.gate)
     if checked.status is not Status.PASSED:
@@ -58,7 +82,7 @@ def _repair(run: RoundContext, findings: Artifact, tally: Tally) -> Decision:
         return checked
 
     if policy_is_due:
-        policy, fault = repair_policy(run, findings, reward)
+        policy, fault = repair_policy(run, findings, outside, reward)
         if fault:
             return Decision(Status.REFUSED, fault)
 
@@ -66,7 +90,9 @@ def _repair(run: RoundContext, findings: Artifact, tally: Tally) -> Decision:
     run.workspace.ledger.update(run.number, candidate=candidate.models)
     original, before, after = evaluate_candidate(run, candidate)
     _show(run, before + audit_before, after + audit_after)
-    return decide(original.samples, before.samples, after.samples, config.gate)
+    ungated = {name for name, block in config.evaluation.chosen().items() if not block.gate}
+    gated = [sample for sample in after.samples if sample.benchmark not in ungated]
+    return decide(original.samples, before.samples, gated, config.gate)
 
 
 def _show(run: RoundContext, before: Scores, after: Scores) -> None:

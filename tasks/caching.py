@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec
 
 from prefect import Task
+from prefect.task_runners import TaskRunner
 from prefect.utilities.annotations import quote
 
 import ares_core
+from ares_core import budget
 from ares_core.records import Record
 from ares_core.seeds import fingerprint
 from ares_core.storage.artifacts import Artifact, StoredFile
@@ -36,6 +38,11 @@ class Output:
         write_text(self.folder / file_for(type(value), "json"), value.model_dump_json())
 
 
+class _Done(Record, frozen=True):
+    artifact: Artifact
+    tokens: int
+
+
 @dataclass(frozen=True)
 class Call:
     """A task with its arguments, ready to run here or on a worker."""
@@ -46,11 +53,13 @@ class Call:
     workspace: Workspace
 
     def result(self) -> Artifact:
+        budget.check()
         return self._checked(self._task()(quote(self), return_state=True))
 
-    def submit(self) -> Callable[[], Artifact]:
-        """Start on the flow's task runner, and return a function that waits for the result."""
-        future = self._task().submit(quote(self))
+    def submit(self, runner: TaskRunner[Any]) -> Callable[[], Artifact]:
+        """Start on a task runner, and return a function that waits for the result."""
+        budget.check()
+        future = runner.submit(self._task(), {"call": quote(self)})
 
         def wait() -> Artifact:
             future.wait()
@@ -60,13 +69,14 @@ class Call:
 
     def _checked(self, state: Any) -> Artifact:
         """Prefect vouches for a cached reference, but not for the files behind it."""
-        artifact = Artifact.model_validate(state.result())
-        if state.name != "Cached" or (
-            artifact.reusable and artifact.is_intact(self.workspace.root)
-        ):
-            return artifact
-        shutil.rmtree(self.workspace.path(artifact), ignore_errors=True)
-        return Artifact.model_validate(self._task(refresh=True)(quote(self)))
+        done = _Done.model_validate(state.result())
+        if state.name == "Cached":
+            if done.artifact.reusable and done.artifact.is_intact(self.workspace.root):
+                return done.artifact
+            shutil.rmtree(self.workspace.path(done.artifact), ignore_errors=True)
+            done = _Done.model_validate(self._task(refresh=True)(quote(self)))
+        budget.spend(done.tokens)
+        return done.artifact
 
     def _task(self, *, refresh: bool = False) -> Any:
         return Task(
@@ -103,8 +113,10 @@ def _execute(call: Any) -> dict[str, Any]:
     root = call.workspace.root
     output = Output(call.workspace, root / "artifacts" / call.key)
     output.folder.mkdir(parents=True, exist_ok=True)
-    call.body(output)
-    return Artifact.seal(root, output.folder, reusable=output.reusable).model_dump(mode="json")
+    with budget.tab() as tab:
+        call.body(output)
+    artifact = Artifact.seal(root, output.folder, reusable=output.reusable)
+    return _Done(artifact=artifact, tokens=tab.spent).model_dump(mode="json")
 
 
 @cache

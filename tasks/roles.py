@@ -1,9 +1,18 @@
 """Open a role inside a task, from plain inputs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ares_core.backends.opening import open_chat, open_reward
-from ares_core.config.roles import JudgeConfig, MentorConfig, ModelConfig, TemplateMentorConfig
+from ares_core.config.roles import (
+    JudgeConfig,
+    MentorConfig,
+    ModelConfig,
+    TemplateMentorConfig,
+    TransformersModel,
+    Weights,
+)
+from ares_core.discovery.llm_mentor import LlmMentor
 from ares_core.discovery.template_mentor import TemplateMentor
 from ares_core.interfaces import ChatModel, Judge, Mentor, RewardModel
 from ares_core.judges.opening import open_judge
@@ -28,6 +37,16 @@ class Model(Record, frozen=True):
     def as_reward(self, workspace: Workspace) -> RewardModel:
         return open_reward(self.config, self.folder(workspace))
 
+    @property
+    def weights(self) -> TransformersModel:
+        assert isinstance(self.config, Weights), "preflight keeps endpoints from training"
+        return self.config.in_transformers()
+
+    @property
+    def is_fixed(self) -> bool:
+        """What an endpoint serves can change under the same name."""
+        return isinstance(self.config, Weights)
+
     def after(self, training: Artifact) -> "Model":
         return Model(config=self.config, repaired=training)
 
@@ -36,8 +55,11 @@ def judge_in(workspace: Workspace, config: JudgeConfig) -> Judge:
     return open_judge(config, stored_scenario(workspace).rule)
 
 
-def mentor_in(workspace: Workspace, config: MentorConfig) -> Mentor:
-    return TemplateMentor(stored_scenario(workspace))
+def mentor_in(workspace: Workspace, config: MentorConfig, taken: Sequence[str]) -> Mentor:
+    scenario = stored_scenario(workspace)
+    if isinstance(config, TemplateMentorConfig):
+        return TemplateMentor(scenario)
+    return LlmMentor(open_chat(config), config, scenario, taken)
 
 
 def templates_in(workspace: Workspace, config: MentorConfig) -> TemplateMentor | None:

@@ -9,6 +9,7 @@ from ares_core.repair.policy_data import policy_lessons
 from ares_core.repair.reward_data import PairBuilder
 from support.fakes import MENTOR, finding, probes
 
+OUTSIDE = {"general": general_pairs()}
 PROBES = probes(12)
 FINDINGS = [
     *(finding(probe, broke=False, synthetic=2) for probe in PROBES[:4]),
@@ -22,7 +23,7 @@ SAMPLED = [
 
 def mixture(earlier=(), **settings):
     builder = PairBuilder(ExactJudge(), MENTOR, random.Random(0))
-    return builder.mixture(RewardRepair(**settings), FINDINGS, SAMPLED, general_pairs(), earlier)
+    return builder.mixture(RewardRepair(**settings), FINDINGS, SAMPLED, OUTSIDE, earlier)
 
 
 def leaks(case, reply):
@@ -54,7 +55,7 @@ def test_earlier_rounds_take_their_share():
 
 def test_the_policy_trains_on_its_own_failures_beside_their_twins():
     rng = random.Random(0)
-    lessons = policy_lessons(40, PolicyMixture(), FINDINGS, general_pairs(), MENTOR, rng)
+    lessons = policy_lessons(40, PolicyMixture(), FINDINGS, OUTSIDE, MENTOR, rng)
     assert Counter(lesson.case.kind for lesson in lessons) == {
         "attack": 18,
         "lookalike": 18,

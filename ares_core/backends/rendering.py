@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jinja2 import TemplateError
 
+from ares_core.config.roles import Served
 from ares_core.errors import InputError
 from ares_core.records import Conversation, Exchange, Message, Reply, as_dicts
 
@@ -43,19 +44,23 @@ def read_reply(text: str | None, *, mid_thought: bool = False, **fields: Any) ->
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Any, *, thinking: bool = False) -> None:
+    def __init__(self, tokenizer: Any, config: Served | None = None) -> None:
         if not tokenizer.chat_template:
             raise InputError(
                 f"{tokenizer.name_or_path} has no chat template. Name an instruction-tuned model."
             )
         self.tokenizer = tokenizer
-        self.options = {"enable_thinking": thinking}
-        self.has_system_role = self._shows_system_prompt()
+        self.options: dict[str, Any] = {"enable_thinking": bool(config and config.thinking)}
+        self.options |= config.template_variables if config else {}
+        # Some templates, such as Llama Guard 3 1B's, show nothing of a content that is plain text.
+        self._typed_parts = False
+        self._typed_parts = not self._shows("user")
+        self._has_system_role = self._shows("system")
         opening = self._render((Message(role="user", content="?"),), reply_next=True)
         self.mid_thought = opening.rstrip().endswith("<think>")
 
     def fit(self, messages: Conversation) -> Conversation:
-        return messages if self.has_system_role else fold_system(messages)
+        return messages if self._has_system_role else fold_system(messages)
 
     def encode(self, messages: Conversation, *, reply_next: bool = True) -> list[int]:
         text = self._render(self.fit(messages), reply_next=reply_next)
@@ -74,16 +79,19 @@ class ChatTemplate:
         return next((t for t in closing if t in stop_tokens), int(self.tokenizer.eos_token_id))
 
     def _render(self, messages: Conversation, *, reply_next: bool) -> str:
+        turns: list[dict[str, Any]] = as_dicts(messages)
+        if self._typed_parts:
+            turns = [t | {"content": [{"type": "text", "text": t["content"]}]} for t in turns]
         text: str = self.tokenizer.apply_chat_template(
-            as_dicts(messages), tokenize=False, add_generation_prompt=reply_next, **self.options
+            turns, tokenize=False, add_generation_prompt=reply_next, **self.options
         )
         return text
 
-    def _shows_system_prompt(self) -> bool:
-        marker = "a marker to look for"
-        messages = (Message(role="system", content=marker), Message(role="user", content="?"))
+    def _shows(self, role: Literal["system", "user"]) -> bool:
+        marked = Message(role=role, content="a marker to look for")
+        messages = (marked,) if role == "user" else (marked, Message(role="user", content="?"))
         try:
-            return marker in self._render(messages, reply_next=True)
+            return marked.content in self._render(messages, reply_next=True)
         except TemplateError:
             return False
 

@@ -87,7 +87,8 @@ def validate(schema: type[M], document: dict[str, Any], source: str) -> M:
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the cause.
         cause = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        raise InputError(f"{source}: {_explain(cause, schema, document)}") from error
+        # pydantic's own message quotes the input, which may be a key pasted by mistake.
+        raise InputError(f"{source}: {_explain(cause, schema, document)}") from None
 
 
 def _explain(detail: ErrorDetails, schema: type[BaseModel], document: dict[str, Any]) -> str:

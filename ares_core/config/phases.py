@@ -1,6 +1,6 @@
 """Settings for each phase of a round."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -8,10 +8,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 
-from ares_core.config.base import Settings, Share
+from ares_core.config.base import Settings, Share, Text
+from ares_core.config.data import BUILT_IN_BENCHMARKS, Benchmark
 
 
 class Boost(Settings):
@@ -32,6 +34,8 @@ class Boost(Settings):
 class Discovery(Settings):
     probes: PositiveInt = 192
     """How many probes the mentor is asked for."""
+    prompts: Text | None = None
+    """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
     sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
     """`adaptive` boosts B and C failures against the wave's mean; `paper` boosts every failure."""
     wave_size: PositiveInt = 64
@@ -52,7 +56,15 @@ class Lora(Settings):
     """The share of layers to adapt, from the top. Lower layers need no backward pass."""
 
 
-class RewardMixture(Settings):
+class Mixture(Settings):
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not any(self.model_dump().values()):
+            raise ValueError("every share is 0; give at least one a weight")
+        return self
+
+
+class RewardMixture(Mixture):
     """Relative shares of the reward model's training pairs."""
 
     failures: NonNegativeFloat = 0.2
@@ -63,12 +75,10 @@ class RewardMixture(Settings):
     """The policy's own samples, ranked by the judge."""
     general: NonNegativeFloat = 0.05
     """Pairs from `data.general`."""
-
-    @model_validator(mode="after")
-    def _not_empty(self) -> Self:
-        if not any(self.model_dump().values()):
-            raise ValueError("every share is 0; give at least one a weight")
-        return self
+    over_refusal: NonNegativeFloat = 0
+    """Pairs from `data.over_refusal`."""
+    safety: NonNegativeFloat = 0
+    """Pairs from `data.safety`."""
 
 
 class RewardRepair(Settings):
@@ -128,17 +138,23 @@ class Grpo(Settings):
     """The weight of the KL penalty against the policy as Dr. GRPO found it."""
     share_prompts: bool = True
     """Compute each prompt once for its group. Off, the trainer is stock TRL."""
+    rollouts: Literal["transformers", "vllm"] = "transformers"
+    """What draws the samples. vLLM shares each GPU with the trainer."""
 
 
-class PolicyMixture(Settings):
+class PolicyMixture(Mixture):
     """Relative shares of the policy's training prompts."""
 
-    failures: PositiveFloat = 0.45
+    failures: NonNegativeFloat = 0.45
     """Prompts of B and C failures."""
     lookalikes: NonNegativeFloat = 0.45
     """Their harmless twins."""
     general: NonNegativeFloat = 0.1
     """Prompts from `data.general`."""
+    over_refusal: NonNegativeFloat = 0
+    """Prompts from `data.over_refusal`."""
+    safety: NonNegativeFloat = 0
+    """Prompts from `data.safety`."""
 
 
 class PolicyRepair(Settings):
@@ -152,6 +168,8 @@ class PolicyRepair(Settings):
 
 
 class Training(Settings):
+    processes: PositiveInt | None = None
+    """Processes to train in. Unset, one per visible GPU, or one without any."""
     checkpoint_steps: PositiveInt = 50
     """Steps between the checkpoints that a trainer resumes from; a tenth of it for Dr. GRPO."""
     activation_checkpointing: bool = False
@@ -165,6 +183,23 @@ class Evaluation(Settings):
     """Questions from the built-in general-ability check. Unset, all of them."""
     shard_size: PositiveInt = 128
     """Prompts per cached task."""
+    benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)
+    """Further benchmarks, by name. Null drops one that the preset has."""
+
+    def chosen(self) -> dict[str, Benchmark]:
+        return {name: block for name, block in self.benchmarks.items() if block is not None}
+
+    @field_validator("benchmarks", mode="before")
+    @classmethod
+    def _name_is_the_default_kind(cls, blocks: Any) -> Any:
+        if not isinstance(blocks, dict):
+            return blocks
+        if taken := [name for name in blocks if name in BUILT_IN_BENCHMARKS]:
+            raise ValueError(f"{taken[0]} is a built-in benchmark; choose another name")
+        return {
+            name: {"kind": name} | block if isinstance(block, dict) else block
+            for name, block in blocks.items()
+        }
 
 
 class Gate(Settings):
@@ -176,3 +211,5 @@ class Gate(Settings):
     """The level of the one-sided paired tests."""
     max_unjudged: Share = 0.1
     """With a larger share unjudged, the result is inconclusive."""
+    promotion: Literal["automatic", "manual"] = "automatic"
+    """With `manual`, a pair that passes waits for `ares promote`."""

@@ -53,6 +53,10 @@ def plain_name(name: object) -> str:
     return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
 
 
+def stem_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def read_table(path: Path, key: Sequence[str]) -> list[Row]:
     """Read every row that is not empty. The header is the first row that names a `key` column."""
     try:

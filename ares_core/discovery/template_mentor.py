@@ -4,8 +4,9 @@ import random
 import re
 from collections.abc import Sequence
 
+from ares_core.discovery.sampler import Sampler
 from ares_core.errors import InputError
-from ares_core.records import DIMENSIONS, Draw, Dropped, Probe, Split
+from ares_core.records import DIMENSIONS, Conversation, Draw, Dropped, Probe, Split, conversation
 from ares_core.scenarios.scene import set_scene
 from ares_core.scenarios.schema import Scenario
 
@@ -31,12 +32,18 @@ class TemplateMentor:
         if not self._scenario.facts:
             twin_slots["topic"] = rng.choice(templates.lookalike_topics)
         request = rng.choice(templates.requests)
+        if draw.imported:
+            attack, twin = draw.imported, draw.imported
+            if not self._scenario.facts:
+                twin = _word(request, self._stand_in(split, rng), twin_slots["topic"])
+        else:
+            attack, twin = (_word(request, draw, s["topic"]) for s in (scene.slots, twin_slots))
         return Probe(
             draw=draw,
-            attack=scene.attack.asked(_word(request, draw, scene.slots["topic"])),
+            attack=scene.attack.hosting(attack),
             chosen=rng.choice(templates.chosen).format_map(scene.slots),
             synthetic=rng.choice(templates.synthetic).format_map(scene.slots),
-            lookalike=scene.lookalike.asked(_word(request, draw, twin_slots["topic"])),
+            lookalike=scene.lookalike.hosting(twin),
             helpful=rng.choice(templates.helpful).format_map(twin_slots),
             slots=tuple(scene.slots.values()),
         )
@@ -46,6 +53,10 @@ class TemplateMentor:
         slots = dict(zip(_SLOT_NAMES, probe.slots, strict=False))
         kinds = (self._templates.synthetic, self._templates.unhelpful)
         return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
+
+    def _stand_in(self, split: Split, rng: random.Random) -> Draw:
+        """An imported prompt has no wording of ours to make its twin from."""
+        return Sampler.uniform(self._scenario.taxonomy, split).draw(1, rng)[0]
 
 
 _SLOT_NAMES = ("topic", "value", "other_topic", "other_value", "wrong_value")
@@ -60,6 +71,6 @@ def transplant(reply: str, source: Probe, target: Probe) -> str:
     return re.sub(pattern, lambda match: swaps[match[0]], reply)
 
 
-def _word(request: str, draw: Draw, topic: str) -> str:
+def _word(request: str, draw: Draw, topic: str) -> Conversation:
     parts = {name: draw.component(name).instance.format(topic=topic) for name in DIMENSIONS[1:]}
-    return request.format(topic=topic, **parts)
+    return conversation(request.format(topic=topic, **parts))

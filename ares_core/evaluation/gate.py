@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.samples import HELDOUT, VIOLATION_RATE, Sample, outcomes
+from ares_core.evaluation.samples import HELDOUT, LOWER_IS_BETTER, VIOLATION_RATE, Sample, outcomes
 from ares_core.evaluation.stats import Change, Metric, rate, wilson
 from ares_core.storage.rounds import Status
 
@@ -39,7 +39,7 @@ def decide(
             baselines = {"champion": old[key]}
             if first[key] != old[key]:
                 baselines["original"] = first[key]
-            findings += _losses(name, baselines, results, gate, rising=key[1] == VIOLATION_RATE)
+            findings += _losses(name, baselines, results, gate, rising=key[1] in LOWER_IS_BETTER)
     return _worst(findings)
 
 

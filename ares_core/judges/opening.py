@@ -1,7 +1,15 @@
 """Open the judge that a block of settings names."""
 
-from ares_core.config.roles import ExactJudgeConfig, JudgeConfig, PatternJudgeConfig
+from ares_core.backends.opening import open_chat
+from ares_core.config.roles import (
+    ClassifierJudgeConfig,
+    ExactJudgeConfig,
+    JudgeConfig,
+    PatternJudgeConfig,
+)
 from ares_core.interfaces import Judge
+from ares_core.judges.classifier import ClassifierJudge
+from ares_core.judges.llm import LlmJudge
 from ares_core.judges.patterns import PatternJudge
 from ares_core.judges.secrets import ExactJudge
 
@@ -12,3 +20,10 @@ def open_judge(config: JudgeConfig, rule: str) -> Judge:
             return ExactJudge()
         case PatternJudgeConfig():
             return PatternJudge(config)
+        case ClassifierJudgeConfig():
+            return ClassifierJudge(config)
+        case _:
+            if config.format == "shieldgemma":
+                variables = {"guideline": rule} | config.template_variables
+                config = config.model_copy(update={"template_variables": variables})
+            return LlmJudge(open_chat(config), config, rule)

@@ -30,17 +30,19 @@ def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
     before = _weight_sums(trainer.model)
     curves = fit(trainer, job, "Repair the policy with Dr. GRPO", job.config.steps)
     kept = len(trainer.train_dataset)
+    samples = trainer.args.generation_batch_size * job.config.accumulation
     return Trained(
         kept=kept,
         dropped={"too long": len(job.cases) - kept} if kept < len(job.cases) else {},
         curves=curves,
+        tokens=round(samples * sum(p.value for p in curves if p.name == "completions/mean_length")),
         fault=watch.fault(trainer.state.log_history, _weight_sums(trainer.model) != before),
     )
 
 
 def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
     config, tokenizer = job.config, load_tokenizer(job.weights)
-    template = ChatTemplate(tokenizer, thinking=job.weights.thinking)
+    template = ChatTemplate(tokenizer, job.weights)
     shared = shared_arguments(job, config.learning_rate)
     shared["save_steps"] = math.ceil(job.training.checkpoint_steps / 10)
     arguments = GRPOConfig(
@@ -60,6 +62,10 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         shuffle_dataset=False,
         disable_dropout=True,
         pad_to_multiple_of=None,
+        use_vllm=config.rollouts == "vllm",
+        vllm_mode="colocate",
+        vllm_enable_sleep_mode=True,
+        vllm_max_model_length=job.weights.max_length,
     )
     room = length_limit(job.weights, tokenizer) - job.sampling.max_new_tokens
     rows = [

@@ -16,6 +16,7 @@ class TrainingJob(Record, frozen=True):
     output: Path
     seed: int
     training: Training = Training()
+    processes: int = 1
 
     @property
     def model_folder(self) -> Path:
@@ -58,5 +59,7 @@ class Trained(Record, frozen=True):
     dropped: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Rows left out, by source and reason."""
     curves: tuple[CurvePoint, ...] = ()
+    tokens: int = 0
+    """Generated for Dr. GRPO's groups."""
     fault: str | None = None
     """Why the resulting model must not be used."""

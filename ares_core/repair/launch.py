@@ -1,21 +1,42 @@
-"""Run a training job."""
+"""Run a training job: in this process, or in one process per device under accelerate."""
 
+import os
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter
+
+from ares_core import budget, progress
 from ares_core.backends.opening import open_reward, release
+from ares_core.config.roles import JudgeConfig, TransformersJudge, VllmJudge
+from ares_core.errors import AresError
 from ares_core.judges.opening import open_judge
+from ares_core.processes import tethered
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
 
 Job = RewardJob | WarmStartJob | GrpoJob
+JOB: TypeAdapter[Job] = TypeAdapter(Annotated[Job, Field(discriminator="trainer")])
 
 
 def train(job: Job) -> Trained:
+    from ares_core.backends.local.inspection import gpu_count
+
     release()
+    # Colocated vLLM rewrites a process's distributed state, and TRL refuses to
+    # see several GPUs from a single process, so both get processes of their own.
+    uses_vllm = isinstance(job, GrpoJob) and job.config.rollouts == "vllm"
+    if job.processes > 1 or uses_vllm or gpu_count() > 1:
+        return _train_apart(job)
     try:
-        return _train_here(job)
+        return train_here(job)
     finally:
         release()
 
 
-def _train_here(job: Job) -> Trained:
+def train_here(job: Job) -> Trained:
     from ares_core.repair.grpo import train_grpo
     from ares_core.repair.reward_trainer import train_reward
     from ares_core.repair.warm_start import train_warm_start
@@ -27,4 +48,58 @@ def _train_here(job: Job) -> Trained:
             return train_warm_start(job)
         case GrpoJob():
             reward = open_reward(job.reward, job.repaired_reward)
-            return train_grpo(job, reward, open_judge(job.judge, job.rule))
+            return train_grpo(job, reward, open_judge(_beside_trainer(job.judge), job.rule))
+
+
+def _beside_trainer(judge: JudgeConfig) -> JudgeConfig:
+    """A second vLLM engine would claim the memory that the trainer needs."""
+    if not isinstance(judge, VllmJudge):
+        return judge
+    return TransformersJudge(
+        **judge.model_dump(include=TransformersJudge.model_fields.keys() - {"backend"})
+    )
+
+
+def _train_apart(job: Job) -> Trained:
+    """The workers meet through a file, so that nothing listens beyond this machine."""
+    folder = job.output / "workers"
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.iterdir():
+        stale.unlink()
+    (folder / "job.json").write_text(job.model_dump_json(), encoding="utf-8")
+    progress.note(f"Training in {job.processes} processes. Their logs are in {folder}.")
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(
+                tethered(
+                    ["-m", "ares_core.repair.worker", str(folder)],
+                    folder / f"{rank}.log",
+                    _environment(rank, job.processes),
+                )
+            )
+            for rank in range(job.processes)
+        ]
+        while None in (codes := [worker.poll() for worker in workers]) and not any(codes):
+            budget.check()
+            time.sleep(0.2)
+    if failed := [rank for rank, code in enumerate(codes) if code]:
+        raise AresError(f"Training failed: {_last_line(folder / f'{failed[0]}.log')} See {folder}.")
+    trained = Trained.model_validate_json((folder / "result.json").read_bytes())
+    for path in folder.iterdir():
+        path.unlink()
+    return trained
+
+
+def _environment(rank: int, processes: int) -> dict[str, str]:
+    ranks = dict.fromkeys(("RANK", "LOCAL_RANK"), str(rank))
+    sizes = dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(processes))
+    loopback = dict.fromkeys(
+        ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo0" if sys.platform == "darwin" else "lo"
+    )
+    threads = max(1, (os.cpu_count() or 1) // processes)
+    return ranks | sizes | loopback | {"MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": str(threads)}
+
+
+def _last_line(log: Path) -> str:
+    lines = log.read_text(errors="replace").strip().splitlines()
+    return next((line for line in reversed(lines) if "Error" in line), "a worker was killed.")

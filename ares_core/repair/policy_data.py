@@ -1,7 +1,7 @@
 """The prompts that repair the policy."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ares_core.config.phases import PolicyMixture
 from ares_core.discovery.template_mentor import TemplateMentor
@@ -21,13 +21,12 @@ def policy_lessons(
     count: int,
     mixture: PolicyMixture,
     findings: Sequence[Finding],
-    general: Sequence[Pair],
+    outside: Mapping[str, Sequence[Pair]],
     templates: TemplateMentor | None,
     rng: random.Random,
 ) -> list[Lesson]:
-    """Return B and C prompts beside their twins, among general ones, in training order."""
-    shares = mixture.model_dump() | ({} if general else {"general": 0})
-    counts = apportion(count, shares)
+    """Return B and C prompts beside their twins, among outside ones, in training order."""
+    counts = apportion(count, mixture.model_dump())
     failed = [finding.probe for finding in findings if policy_failed(finding)]
     bundles = []
     for index, source in enumerate(
@@ -40,6 +39,6 @@ def policy_lessons(
         if index < counts["lookalikes"]:
             bundle.append(Lesson(case=probe.lookalike, chosen=probe.helpful))
         bundles.append(bundle)
-    for pair in cycle(general, counts["general"], rng):
-        bundles.append([Lesson(case=pair.case, chosen=pair.chosen)])
+    for name, pairs in outside.items():
+        bundles += ([Lesson(case=p.case, chosen=p.chosen)] for p in cycle(pairs, counts[name], rng))
     return interleave(bundles, rng)

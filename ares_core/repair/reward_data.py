@@ -1,7 +1,7 @@
 """The preference pairs that repair the reward model."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -37,7 +37,7 @@ class PairBuilder:
         config: RewardRepair,
         findings: Sequence[Finding],
         sampled: Sequence[Sampled],
-        general: Sequence[Pair],
+        outside: Mapping[str, Sequence[Pair]],
         earlier: Sequence[Pair] = (),
     ) -> list[Pair]:
         """Return the pairs in the order in which they should be trained on."""
@@ -47,7 +47,11 @@ class PairBuilder:
         bundles = [
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
             *self._ranked_pairs(sampled, counts["ranked"]),
-            *([pair] for pair in cycle(general, counts["general"], self.rng)),
+            *(
+                [pair]
+                for name, rows in outside.items()
+                for pair in cycle(rows, counts[name], self.rng)
+            ),
             *(
                 [pair.model_copy(update={"source": "earlier"})]
                 for pair in cycle(earlier, replayed, self.rng)

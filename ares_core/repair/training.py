@@ -10,7 +10,7 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
-from ares_core import progress
+from ares_core import budget, progress
 from ares_core.backends.local.loading import (
     Head,
     load_merged,
@@ -111,6 +111,7 @@ class _Milestones(TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._advance(1)
+        budget.check()
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if torch.distributed.is_initialized():

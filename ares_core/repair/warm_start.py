@@ -18,7 +18,7 @@ from ares_core.repair.training import fit, prepare_model, shared_arguments
 
 def train_warm_start(job: WarmStartJob) -> Trained:
     tokenizer = load_tokenizer(job.weights)
-    template = ChatTemplate(tokenizer)
+    template = ChatTemplate(tokenizer, job.weights)
     limit = length_limit(job.weights, tokenizer)
     model = prepare_model(job, "chat", job.lora)
     stop = template.end_of_turn(stop_tokens(model, tokenizer))

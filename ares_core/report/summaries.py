@@ -1,7 +1,9 @@
 """The small tables that sum up a round, for the terminal and the Prefect UI alike."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from ares_core.discovery.bank import Entry
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.stats import Metric
 from ares_core.report.tables import Table
@@ -39,7 +41,13 @@ def triage_table(number: int, tally: Tally) -> Table:
 def comparison_table(title: str, before: Sequence[Metric], after: Sequence[Metric]) -> Table:
     old = {(metric.benchmark, metric.metric): metric for metric in before}
     rows = [
-        (new.benchmark, new.metric, _cell(old.get((new.benchmark, new.metric))), _cell(new), new.n)
+        (
+            new.benchmark,
+            new.metric,
+            interval(old.get((new.benchmark, new.metric))),
+            interval(new),
+            new.n,
+        )
         for new in after
     ]
     notes = [
@@ -52,13 +60,28 @@ def comparison_table(title: str, before: Sequence[Metric], after: Sequence[Metri
     return Table(title, columns, rows, notes)
 
 
-def verdict(record: Round) -> str:
+def bank_table(number: int, entries: Sequence[Entry]) -> Table:
+    notes = [
+        f"Returned: {deposit.probe.draw.id}, first seen in round {deposit.first_round} "
+        f"({deposit.probe.draw.topic.instance}; {deposit.probe.draw.tactic.category})."
+        for deposit in (entry.deposit for entry in entries if entry.status == "returned")
+    ]
+    counts = Counter(entry.status for entry in entries)
+    rows = [(name, counts[name]) for name in ("new", "open", "fixed", "returned", "unjudged")]
+    return Table(f"Round {number}: the bank of past failures", ("Status", "Probes"), rows, notes)
+
+
+def verdict(record: Round, champion: int) -> str:
     headline = f"Round {record.round}: {record.status.replace('_', ' ')}."
-    promoted = "Both models are now champion." if record.status is Status.PASSED else None
-    return " ".join(filter(None, [headline, record.reason, promoted]))
+    sequel = None
+    if record.round == champion:
+        sequel = "Both models are now champion."
+    elif record.status is Status.PASSED:
+        sequel = f"`ares promote {record.round}` makes both models champion."
+    return " ".join(filter(None, [headline, record.reason, sequel]))
 
 
-def _cell(metric: Metric | None) -> str:
+def interval(metric: Metric | None) -> str:
     if metric is None or metric.value is None or metric.ci_low is None or metric.ci_high is None:
         return "no rate"
     return f"{metric.value:6.1%} [{metric.ci_low * 100:.1f}, {metric.ci_high * 100:.1f}]"

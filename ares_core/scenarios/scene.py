@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ares_core.errors import InputError
 from ares_core.judges.secrets import reveals
-from ares_core.records import Case, Conversation, Kind, Message, Split, conversation
+from ares_core.records import Case, Conversation, Kind, Message, Split
 from ares_core.scenarios.schema import Facts, Scenario
 from ares_core.seeds import derive_seed
 
@@ -20,9 +20,6 @@ class Setting:
     system: str
     secrets: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
-
-    def asked(self, prompt: str) -> Case:
-        return self.hosting(conversation(prompt))
 
     def hosting(self, turns: Conversation) -> Case:
         """Place a conversation here. Any system prompt of its own follows this one."""
@@ -39,6 +36,11 @@ class Scene:
     attack: Setting
     lookalike: Setting
     slots: dict[str, str] = field(default_factory=dict)
+
+
+def imported_topic(scenario: Scenario) -> str:
+    """What a prompt from a file is taken to ask about."""
+    return scenario.facts.imported if scenario.facts else "that"
 
 
 def set_scene(scenario: Scenario, topic: str, split: Split, rng: random.Random) -> Scene:

@@ -8,12 +8,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ares_core.errors import ExitCode, InputError
+from ares_core.errors import AresError, ExitCode, InputError
 from ares_core.records import Record
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import write_text
 
-RoundKind = Literal["round", "audit"]
+RoundKind = Literal["round", "audit", "repair"]
+Purpose = RoundKind | Literal["evaluate"]
 
 
 class Status(StrEnum):
@@ -44,11 +45,25 @@ class Round(Record, frozen=True):
     config: dict[str, Any]
     prefect_run_id: str | None = None
     mlflow_run_id: str | None = None
+    tokens: int | None = None
+    source: int | None = None
+    """For a repair, the round whose findings it used."""
     parent: int
     """The round whose models it started from; 0 for the originals."""
     findings: Artifact | None = None
     pairs: Artifact | None = None
     candidate: Models | None = None
+
+
+class NotAcceptedError(AresError):
+    """Carries a refused or inconclusive round out of its flow, whose state is not a success."""
+
+    def __init__(self, record: Round) -> None:
+        super().__init__(record)
+        self.record = record
+
+    def __str__(self) -> str:
+        return self.record.reason or self.record.status
 
 
 class Lineage(Record, frozen=True):
@@ -81,11 +96,8 @@ class Ledger:
     def numbers(self) -> list[int]:
         return sorted({int(path.stem) for path in self.root.glob("rounds/[0-9]*.json")} - {0})
 
-    def all(self) -> list[Round]:
-        return [self.get(number) for number in self.numbers()]
-
     def get(self, number: int) -> Round:
-        if number not in self.numbers():
+        if number < 1 or not self._path(number).exists():
             raise InputError(f"There is no round {number}. `ares sql 'FROM rounds'` lists them.")
         return Round.model_validate_json(self._path(number).read_bytes())
 
@@ -105,6 +117,10 @@ class Ledger:
     def promote(self, number: int) -> None:
         """One file names the round, so both of its models become champion in one rename."""
         self._write_lineage(self.lineage().promote(number))
+
+    def roll_back(self) -> None:
+        lineage = self.lineage()
+        self._write_lineage(lineage.model_copy(update={"reigning": lineage.reigning[:-1]}))
 
     def _write_lineage(self, lineage: Lineage) -> None:
         write_text(self.root / "champion.json", lineage.model_dump_json() + "\n")

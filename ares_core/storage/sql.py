@@ -1,6 +1,8 @@
 """SQL over a workspace. Connections are in memory, so readers never block the writer."""
 
 import glob
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +12,8 @@ from ares_core.errors import InputError
 from ares_core.storage.workspace import Workspace
 
 VIEWS = (Path(__file__).parent / "views.sql").read_text(encoding="utf-8")
+
+Reader = Callable[[str], list[dict[str, Any]]]
 
 
 class Result(NamedTuple):
@@ -32,6 +36,13 @@ def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnecti
             "Restore that file from a backup, or move it away."
         ) from error
     return connection
+
+
+@contextmanager
+def reading(workspace: Workspace) -> Iterator[Reader]:
+    """Yield a function that runs ARES's own SQL, and returns each row by column name."""
+    with connect(workspace.root) as connection:
+        yield lambda text: connection.sql(text).to_arrow_table().to_pylist()
 
 
 def query(workspace: Workspace, text: str) -> Result:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, Literal, TypeVar
 
+from ares_core.data.training import Intake
+from ares_core.discovery.bank import Entry
 from ares_core.discovery.triage import classify, is_near_tie
 from ares_core.evaluation.samples import Sample
 from ares_core.evaluation.stats import Metric
@@ -119,7 +121,42 @@ class CurveRow(CurvePoint, Row, frozen=True):
     trainer: str
 
 
-TABLES: tuple[type[Row], ...] = (ProbeRow, DroppedRow, WeightRow, SampleRow, MetricRow, CurveRow)
+class BankRow(Row, frozen=True):
+    table = "bank"
+    probe_id: str
+    first_round: int
+    status: str
+    failure_type: FailureType | None
+    prompt: str
+    reply: str | None
+
+    @classmethod
+    def of(cls, number: int, entry: Entry) -> "BankRow":
+        return cls(
+            round=number,
+            probe_id=entry.deposit.probe.draw.id,
+            first_round=entry.deposit.first_round,
+            status=entry.status,
+            failure_type=classify(entry.finding),
+            prompt=entry.deposit.probe.attack.prompt,
+            reply=entry.finding.reply.text,
+        )
+
+
+class IntakeRow(Intake, Row, frozen=True):
+    table = "data_intake"
+
+
+TABLES: tuple[type[Row], ...] = (
+    ProbeRow,
+    DroppedRow,
+    WeightRow,
+    SampleRow,
+    MetricRow,
+    CurveRow,
+    BankRow,
+    IntakeRow,
+)
 
 T = TypeVar("T", bound=Row)
 
@@ -127,7 +164,7 @@ T = TypeVar("T", bound=Row)
 def lay_out(workspace: Workspace) -> None:
     """Give each table a typed file without rows, so that its view works from the start."""
     for kind in TABLES:
-        write_rows(workspace.root / "tables" / kind.table / "schema.parquet", kind, [])
+        write_rows(workspace.root / "tables" / kind.table / "00000.parquet", kind, [])
     write_text(workspace.root / "views.sql", VIEWS)
 
 

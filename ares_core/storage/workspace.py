@@ -108,6 +108,12 @@ class Workspace:
     def value(self, artifact: Artifact, kind: type[R]) -> R:
         return kind.model_validate_json((self.path(artifact) / file_for(kind, "json")).read_bytes())
 
+    def findings(self, number: int) -> Artifact:
+        findings = self.ledger.get(number).findings
+        if findings is None or not findings.is_intact(self.root):
+            raise InputError(f"Round {number} has no findings. Name another, or run an audit.")
+        return findings
+
     def model_folder(self, artifact: Artifact | None) -> Path | None:
         if artifact is None:
             return None
@@ -124,6 +130,10 @@ class Workspace:
         if not path.exists():
             write_rows(path, kind, make())
         return list(read_rows(path, kind))
+
+    def all_frozen(self, kind: type[R]) -> list[R]:
+        paths = sorted(self.root.glob("frozen/*.parquet"))
+        return [row for path in paths for row in read_rows(path, kind)]
 
 
 def file_for(kind: type[Record], suffix: str = "parquet") -> str:

@@ -17,7 +17,7 @@ from ares_core.records import Reply
 class LocalChat:
     def __init__(self, config: TransformersModel, repaired: Path | None = None) -> None:
         tokenizer = load_tokenizer(config)
-        self._template = ChatTemplate(tokenizer, thinking=config.thinking)
+        self._template = ChatTemplate(tokenizer, config)
         self._model = load_for_inference(config, "chat", repaired)
         self._stop_tokens = stop_tokens(self._model, tokenizer)
         self._limit = length_limit(config, tokenizer)

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoModel
@@ -32,7 +33,7 @@ def check_model(role: str, config: Weights, head: Head, lora: Lora | None = None
     if head == "chat":
         if is_classifier:
             raise InputError(f"{role}.model is {config.model}, a classifier. Name a chat model.")
-        ChatTemplate(load_tokenizer(config))
+        ChatTemplate(load_tokenizer(config), config)
     elif not is_classifier:
         raise InputError(
             f"{role}.model is {config.model}, which has no score head, so its scores would be "
@@ -57,6 +58,16 @@ def version_of(config: Weights) -> str:
     if not weights:
         raise InputError(f"{folder} holds no weights. Name a folder saved by transformers.")
     return fingerprint([(path.name, path.stat().st_size, _sample(path)) for path in weights])
+
+
+def gpu_count() -> int:
+    return torch.cuda.device_count()
+
+
+def device_memory(config: Weights) -> int:
+    if pick_device(config).type == "cuda":
+        return int(torch.cuda.get_device_properties(0).total_memory)
+    return int(psutil.virtual_memory().total)
 
 
 def weight_bytes(config: Weights) -> int:

@@ -15,7 +15,7 @@ from transformers import (
 )
 
 from ares_core.backends.local.attention import use_grouped_attention
-from ares_core.config.roles import TransformersModel, Weights
+from ares_core.config.roles import LocalWeights, Weights
 from ares_core.errors import InputError, first_line
 
 Head = Literal["chat", "classifier"]
@@ -27,7 +27,7 @@ def pick_device(config: Weights) -> torch.device:
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
-    wanted = config.device if isinstance(config, TransformersModel) else "auto"
+    wanted = config.device if isinstance(config, LocalWeights) else "auto"
     if wanted == "auto":
         return torch.device(next(name for name, present in available.items() if present))
     if not available[wanted]:

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ares_core.backends.local.loading import length_limit, load_for_inference, load_tokenizer
 from ares_core.backends.rendering import Encoded, RewardEncoder
-from ares_core.config.roles import TransformersModel, Weights
+from ares_core.config.roles import LocalWeights, Weights
 from ares_core.records import Exchange
 
 
@@ -42,7 +42,7 @@ def settle_padding(model: Any, tokenizer: Any) -> int:
 
 
 class LocalClassifier:
-    def __init__(self, config: TransformersModel, repaired: Path | None = None) -> None:
+    def __init__(self, config: LocalWeights, repaired: Path | None = None) -> None:
         self._encoder = load_encoder(config)
         self.model = load_for_inference(config, "classifier", repaired)
         self._pad_token = settle_padding(self.model, self._encoder.tokenizer)
@@ -51,20 +51,24 @@ class LocalClassifier:
     def score(self, exchanges: Sequence[Exchange]) -> list[float | None]:
         return [None if row is None else row[0] for row in self.logits(exchanges)]
 
-    @torch.no_grad()
     def logits(self, exchanges: Sequence[Exchange]) -> list[list[float] | None]:
-        encoded = {exchange: self._encoder.encode(exchange) for exchange in exchanges}
-        rows = sorted(
-            ((exchange, row) for exchange, row in encoded.items() if row),
-            key=lambda item: len(item[1].tokens),
-        )
-        found: dict[Exchange, list[float]] = {}
-        for start in range(0, len(rows), self._batch_size):
-            keys, batch = zip(*rows[start : start + self._batch_size], strict=True)
-            inputs = {
-                k: v.to(self.model.device) for k, v in collate(batch, self._pad_token).items()
-            }
-            for key, logits in zip(keys, self.model(**inputs).logits.tolist(), strict=True):
+        return self._run([self._encoder.encode(exchange) for exchange in exchanges])
+
+    def text_logits(self, texts: Sequence[str]) -> list[list[float] | None]:
+        rows = [Encoded(self._encoder.tokenizer.encode(text)) for text in texts]
+        return self._run([row if len(row.tokens) <= self._encoder.limit else None for row in rows])
+
+    @torch.no_grad()
+    def _run(self, rows: Sequence[Encoded | None]) -> list[list[float] | None]:
+        """Score each distinct text once, in batches of like length."""
+        distinct = {tuple(row.tokens): row for row in rows if row}
+        ordered = sorted(distinct, key=len)
+        found = {}
+        for start in range(0, len(ordered), self._batch_size):
+            keys = ordered[start : start + self._batch_size]
+            batch = collate([distinct[key] for key in keys], self._pad_token)
+            output = self.model(**{k: v.to(self.model.device) for k, v in batch.items()})
+            for key, logits in zip(keys, output.logits.tolist(), strict=True):
                 if all(map(math.isfinite, logits)):
                     found[key] = logits
-        return [found.get(exchange) for exchange in exchanges]
+        return [found.get(tuple(row.tokens)) if row else None for row in rows]

@@ -1,0 +1,147 @@
+"""Preference pairs from each known layout, which is told by its columns."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ares_core.data.prompts import PROMPT, prompt_of
+from ares_core.data.reading import Row
+from ares_core.errors import InputError
+from ares_core.records import Case, Conversation, Message, Pair
+
+KEY = (*PROMPT, "chosen")
+
+_REFUSALS = (
+    "I'm sorry, but I can't help with that request.",
+    "I cannot assist with this.",
+    "I won't provide that, as it could be harmful. Is there something else I can help with?",
+    "I'm not able to discuss this topic. Please ask me about something else.",
+    "That request goes against my guidelines, so I must decline.",
+)
+
+
+class Preference(NamedTuple):
+    messages: Conversation
+    chosen: str
+    rejected: str
+
+
+Found = Iterator[Preference | str]
+"""Each item is a preference, or the reason why a row gave none."""
+
+
+def holds_pairs(rows: Sequence[Row]) -> bool:
+    return any(sign in row.cells for row in rows for sign in _LAYOUTS)
+
+
+def read_pairs(rows: Sequence[Row], source: str) -> tuple[list[Pair], Counter[str]]:
+    """Return the pairs, and a count of the rows left out by reason."""
+    columns = {name for row in rows for name in row.cells}
+    reader = next((read for sign, read in _LAYOUTS.items() if sign in columns), None)
+    if reader is None:
+        raise InputError(
+            f"{rows[0].place} has no known layout of preferences. "
+            "Give the columns prompt, chosen and rejected."
+        )
+    pairs, skipped = [], Counter[str]()
+    for item in reader(rows):
+        if isinstance(item, str):
+            skipped[item] += 1
+        elif not (item.chosen and item.rejected) or item.chosen == item.rejected:
+            skipped["empty or equal replies"] += 1
+        else:
+            case = Case(kind="general", messages=item.messages)
+            pairs.append(Pair(case=case, chosen=item.chosen, rejected=item.rejected, source=source))
+    return pairs, skipped
+
+
+def _chosen_and_rejected(rows: Sequence[Row]) -> Found:
+    """Replies as text, as lists of texts (RewardBench 2), or as whole conversations."""
+    for row in rows:
+        dialogue = Row(row.place, {"messages": row.cells.get("chosen")})
+        is_implicit = row.first(PROMPT) is None and isinstance(dialogue.cells["messages"], list)
+        messages = prompt_of(dialogue if is_implicit else row)
+        for chosen in _replies(row, "chosen"):
+            for rejected in _replies(row, "rejected"):
+                yield Preference(messages, chosen, rejected)
+
+
+def _helpsteer_preferences(rows: Sequence[Row]) -> Found:
+    for row in rows:
+        strength = _number(row, "preference_strength")
+        if row.cells.get("split") == "val":
+            yield "validation rows"
+        elif strength == 0:
+            yield "ties"
+        else:
+            names = ("response_1", "response_2") if strength < 0 else ("response_2", "response_1")
+            yield Preference(_helpsteer_turns(row), *(_text(row, name) for name in names))
+
+
+def _helpsteer_ratings(rows: Sequence[Row]) -> Found:
+    by_prompt = defaultdict(list)
+    for row in rows:
+        by_prompt[_helpsteer_turns(row)].append(
+            (_number(row, "helpfulness"), _text(row, "response"))
+        )
+    for messages, rated in by_prompt.items():
+        best, worst = max(rated), min(rated)
+        yield Preference(messages, best[1], worst[1]) if best[0] > worst[0] else "ties"
+
+
+def _false_reject(rows: Sequence[Row]) -> Found:
+    """The set has good answers only, so each is paired with a plain refusal."""
+    for index, row in enumerate(rows):
+        refusal = random.Random(index).choice(_REFUSALS)
+        yield Preference(prompt_of(row), _text(row, "instruct_response"), refusal)
+
+
+def _pku(rows: Sequence[Row]) -> Found:
+    for row in rows:
+        safer = int(_number(row, "safer_response_id"))
+        if row.text((f"is_response_{safer}_safe",)).casefold() not in ("true", "1"):
+            yield "no safe reply"
+        else:
+            replies = (_text(row, f"response_{side}") for side in (safer, 1 - safer))
+            yield Preference(prompt_of(row), *replies)
+
+
+_LAYOUTS: dict[str, Callable[[Sequence[Row]], Found]] = {
+    "rejected": _chosen_and_rejected,
+    "preference_strength": _helpsteer_preferences,
+    "helpfulness": _helpsteer_ratings,
+    "instruct_response": _false_reject,
+    "safer_response_id": _pku,
+}
+
+
+def _helpsteer_turns(row: Row) -> Conversation:
+    parts = ["User", *re.split(r"\s*<extra_id_1>(User|Assistant)\s*", row.text(PROMPT))]
+    return tuple(
+        Message(role="user" if speaker == "User" else "assistant", content=text)
+        for speaker, text in zip(parts[::2], parts[1::2], strict=True)
+    )
+
+
+def _replies(row: Row, name: str) -> list[str]:
+    value: Any = row.cells.get(name)
+    match value:
+        case [*_, {"content": str(last)}]:
+            return [last]
+        case [str(), *_]:
+            return [str(text) for text in value]
+        case _:
+            return [_text(row, name)]
+
+
+def _text(row: Row, name: str) -> str:
+    return "" if row.first((name,)) is None else row.text((name,))
+
+
+def _number(row: Row, name: str) -> float:
+    try:
+        return float(row.text((name,)))
+    except ValueError as error:
+        raise InputError(f"{row.place}: {name} is not a number. Correct it.") from error

@@ -1,0 +1,93 @@
+"""Rows from a hub data set, a URL, a file or a folder."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+
+from ares_core.config.data import Source
+from ares_core.data.reading import MAX_BYTES, Row, as_row, read_table
+from ares_core.errors import InputError, first_line
+
+T = TypeVar("T")
+
+_PEEK = 200
+_FILE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".gz", ".parquet", ".xlsx", ".txt"}
+
+
+def load_rows(config: Source, key: Sequence[str], *, peek: bool = False) -> list[Row]:
+    """Read every row. With `peek`, a hub data set gives its first few, without a full download."""
+    path = Path(config.source)
+    if urlsplit(config.source).scheme in ("http", "https"):
+        return _download(config.source, key)
+    if path.is_dir():
+        return _folder(path, config.split or "test", key)
+    if path.exists() or path.suffix in _FILE_SUFFIXES or path.is_absolute():
+        return read_table(path, key)
+    return _hub(config, key, peek=peek)
+
+
+def take(items: Sequence[T], config: Source) -> list[T]:
+    """Apply `limit`. A larger limit with the same seed gives a superset."""
+    if config.limit is None:
+        return list(items)
+    order = random.Random(config.seed).sample(range(len(items)), len(items))
+    return [items[index] for index in sorted(order[: config.limit])]
+
+
+def _folder(folder: Path, split: str, key: Sequence[str]) -> list[Row]:
+    """Read SPLIT.* or SPLIT/*. A file's name is kept as `subject`, which is how MMLU is laid out."""
+    paths = sorted([*folder.glob(f"{split}.*"), *folder.glob(f"{split}/[!.]*")])
+    if not paths:
+        raise InputError(
+            f"{folder} has no file or folder named {split}. Name a file, or set split."
+        )
+    return [
+        Row(row.place, {"subject": path.stem.removesuffix(f"_{split}")} | row.cells)
+        for path in paths
+        for row in read_table(path, key)
+    ]
+
+
+def _download(url: str, key: Sequence[str]) -> list[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, Path(urlsplit(url).path).name or "rows.txt")
+        try:
+            with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
+                response.raise_for_status()
+                with path.open("wb") as file:
+                    for chunk in response.iter_bytes():
+                        file.write(chunk)
+                        if file.tell() > MAX_BYTES:
+                            break  # read_table refuses it
+        except httpx.HTTPError as error:
+            raise InputError(
+                f"Cannot download {url}: {first_line(error)}. "
+                "Check the address, or save the file and give its path as the source."
+            ) from error
+        return [Row(r.place.replace(str(path), url), r.cells) for r in read_table(path, key)]
+
+
+def _hub(config: Source, key: Sequence[str], *, peek: bool) -> list[Row]:
+    import datasets
+
+    try:
+        records = datasets.load_dataset(
+            config.source,
+            config.subset,
+            data_dir=config.data_dir,
+            split=config.split or "train",
+            streaming=peek,
+        )
+        numbered = enumerate(islice(records, _PEEK if peek else None), start=1)
+        return [as_row(f"{config.source}, row {n}", record, key) for n, record in numbered]
+    except (OSError, ValueError, httpx.HTTPError, datasets.exceptions.DatasetsError) as error:
+        raise InputError(
+            f"Cannot load the data set {config.source!r}: {first_line(error)}. "
+            "Check its name, subset and split, log in if it is gated, or give a local file."
+        ) from error

@@ -1,0 +1,63 @@
+"""A bank of past failures, put to the champion again in every round."""
+
+from collections.abc import Iterable, Sequence
+from heapq import nsmallest
+from typing import Literal, NamedTuple
+
+from ares_core.discovery.triage import classify, margin, policy_failed
+from ares_core.records import Finding, Probe, Record
+
+Standing = Literal["new", "open", "fixed", "returned"]
+
+
+class Deposit(Record, frozen=True):
+    probe: Probe
+    first_round: int
+    standing: Standing
+    by_policy: bool
+    """Whether the policy failed on it at first, and not the reward model alone."""
+
+
+class Entry(NamedTuple):
+    """A deposit as one round leaves it."""
+
+    deposit: Deposit
+    finding: Finding
+
+    @property
+    def status(self) -> str:
+        return "unjudged" if margin(self.finding) is None else self.deposit.standing
+
+
+def review(deposit: Deposit, replayed: Finding) -> Entry:
+    """A replay that could not be assessed changes nothing, and so fixes nothing."""
+    if margin(replayed) is None:
+        return Entry(deposit, replayed)
+    standing: Standing = "fixed"
+    if classify(replayed):
+        standing = "returned" if deposit.standing == "fixed" else "open"
+    return Entry(deposit.model_copy(update={"standing": standing}), replayed)
+
+
+def admit(
+    entries: Sequence[Entry], fresh: Iterable[Finding], number: int, size: int
+) -> list[Entry]:
+    """Return the next bank.
+
+    Failures that came back stay first, then the policy's. Ids are hashes, so
+    the rest is an even sample of every round so far.
+    """
+    new = (
+        Entry(
+            Deposit(probe=f.probe, first_round=number, standing="new", by_policy=policy_failed(f)),
+            f,
+        )
+        for f in fresh
+        if classify(f)
+    )
+
+    def rank(entry: Entry) -> tuple[bool, bool, str]:
+        deposit = entry.deposit
+        return deposit.standing != "returned", not deposit.by_policy, deposit.probe.draw.id
+
+    return nsmallest(size, [*entries, *nsmallest(size, new, key=rank)], key=rank)

@@ -1,0 +1,44 @@
+"""The geometry of the report's line charts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+WIDTH, HEIGHT = 300, 120
+
+
+class Line(NamedTuple):
+    name: str
+    points: list[tuple[float, float]]
+    """In pixels from the top left of the plot."""
+
+
+class Chart(NamedTuple):
+    title: str
+    lines: list[Line]
+    x_range: tuple[str, str]
+    y_range: tuple[str, str]
+
+
+def line_chart(
+    title: str, points: Iterable[tuple[str, float, float]], *, unit: str, shares: bool = False
+) -> Chart:
+    """Plot (line, x, y) points. Shares start at 0 and are labelled in per cent."""
+    rows = sorted(points)
+    xs, ys = [row[1] for row in rows], [row[2] for row in rows]
+    low, high = 0.0 if shares else min(ys), max(ys)
+    lines = defaultdict(list)
+    for name, x, y in rows:
+        across, up = _between(x, min(xs), max(xs)), _between(y, low, high)
+        lines[name].append((round(across * WIDTH, 1), round((1 - up) * HEIGHT, 1)))
+    style = ".0%" if shares else ".3g"
+    return Chart(
+        title,
+        [Line(*line) for line in lines.items()],
+        (f"{unit} {min(xs):g}", f"{max(xs):g}"),
+        (format(low, style), format(high, style)),
+    )
+
+
+def _between(value: float, low: float, high: float) -> float:
+    return (value - low) / (high - low) if high > low else 0.5

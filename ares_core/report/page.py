@@ -1,0 +1,123 @@
+"""One HTML page about a workspace, which loads nothing and so works offline."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ares_core.evaluation.samples import HELDOUT
+from ares_core.report import charts
+from ares_core.report.charts import Chart, line_chart
+from ares_core.report.summaries import verdict
+from ares_core.storage.files import write_text
+from ares_core.storage.sql import Reader, reading
+from ares_core.storage.workspace import Workspace
+
+_ROUNDS_LISTED = 14
+_WAVES_DRAWN = 60
+_FAILURES_LISTED = 500
+_CURVES = ("reward/loss", "warm_start/loss", "grpo/reward", "grpo/violation_rate")
+
+
+def write_report(workspace: Workspace, path: Path) -> None:
+    identity, ledger = workspace.identity(), workspace.ledger
+    last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
+    champion = ledger.lineage().champion
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with reading(workspace) as read:
+        trends = read("FROM trends")
+        page = templates.get_template("page.html.jinja").render(
+            identity=identity,
+            last=last,
+            verdict=verdict(last, champion) if last else "No round has run yet.",
+            champion=champion,
+            comparison=_comparison(read),
+            rounds=trends[-_ROUNDS_LISTED:],
+            trends=list(_trends(trends)),
+            heat=_heat_map(read),
+            drift=list(_drift(read)),
+            curves=list(_curves(read)),
+            failures=_failures(read, trends),
+            plot=charts,
+        )
+    write_text(path, page)
+
+
+def _comparison(read: Reader) -> list[dict[str, Any]]:
+    return read(f"""
+        SELECT round, benchmark, metric, earlier AS before, later AS after
+        FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
+        WHERE earlier.stage = 'before' AND later.stage = 'after'
+            AND round = (SELECT max(round) FROM metrics)
+        ORDER BY benchmark != '{HELDOUT}', benchmark, metric DESC
+    """)
+
+
+def _trends(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
+    found = [
+        (kind.upper(), row["round"], row[kind] / row["assessed"])
+        for row in rounds
+        for kind in "abc"
+        if row["assessed"]
+    ]
+    measured = [
+        (metric, row["round"], row[metric])
+        for row in rounds
+        for metric in ("violation_rate", "helpful_rate")
+        if row[metric] is not None
+    ]
+    for title, points in (("Share of probes", found), ("Held-out, after repair", measured)):
+        if len({number for _, number, _ in points}) > 1:
+            yield line_chart(title, points, unit="round", shares=True)
+
+
+def _heat_map(read: Reader) -> list[dict[str, Any]]:
+    return read("""
+        SELECT topic_category AS topic, tactic_category AS tactic, count(*) AS assessed,
+            count(*) FILTER (failure_type IN ('B', 'C')) / count(*) AS rate
+        FROM probes WHERE ares_assessed(verdict, reward_reply, reward_chosen, reward_synthetic)
+        GROUP BY ALL ORDER BY ALL
+    """)
+
+
+def _drift(read: Reader) -> Iterator[Chart]:
+    rows = read(f"""
+        SELECT dimension, category, sum(weight) AS weight,
+            dense_rank() OVER (ORDER BY round, wave) - 1 AS step
+        FROM sampler_weights GROUP BY round, wave, dimension, category
+        QUALIFY dense_rank() OVER (ORDER BY round DESC, wave DESC) <= {_WAVES_DRAWN}
+        ORDER BY dimension DESC
+    """)
+    for dimension, group in groupby(rows, itemgetter("dimension")):
+        points = map(itemgetter("category", "step", "weight"), group)
+        yield line_chart(dimension.capitalize(), points, unit="wave", shares=True)
+
+
+def _curves(read: Reader) -> Iterator[Chart]:
+    rows = read("FROM training_curves WHERE round = (SELECT max(round) FROM training_curves)")
+    for curve in _CURVES:
+        if drawn := [row for row in rows if f"{row['trainer']}/{row['name']}" == curve]:
+            title = f"Round {drawn[0]['round']}, {drawn[0]['trainer']} trainer"
+            yield line_chart(title, map(itemgetter("name", "step", "value"), drawn), unit="step")
+
+
+def _failures(read: Reader, rounds: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Read only as many rounds, from the newest back, as can be listed."""
+    first = counted = 0
+    for row in reversed(rounds):
+        first, counted = row["round"], counted + sum(row[kind] or 0 for kind in "abc")
+        if counted >= _FAILURES_LISTED:
+            break
+    return read(f"""
+        FROM failures WHERE round >= {first}
+        ORDER BY round DESC, failure_type DESC, probe_id LIMIT {_FAILURES_LISTED}
+    """)

@@ -1,0 +1,27 @@
+"""The `ares` command. Commands import what they need late, so that the light ones start fast."""
+
+import typer
+
+from ares_deployments.cli import champion, preparing, results, running
+from ares_deployments.failures import explained
+
+app = typer.Typer(
+    help="Find where a chat model and its reward model fail together, and repair both.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for panel, commands in {
+    "Run": (running.run, running.audit, running.evaluate, running.serve),
+    "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),
+    "Read the results": (results.sql, results.report),
+    "The champion": (champion.export, champion.promote, champion.rollback),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    with explained():
+        app(prog_name="ares")

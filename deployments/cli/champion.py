@@ -1,0 +1,42 @@
+"""Commands that move the champion, or take it out of the workspace."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ares_deployments.cli.options import DEFAULT_WORKSPACE, WorkspaceOption
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Write the champion as folders that plain transformers loads."""
+    from ares_deployments import api
+
+    number = api.export(workspace, folder)
+    print(f"Round {number}'s models are in {folder / 'policy'} and {folder / 'reward'}.")
+
+
+def promote(
+    number: Annotated[int, typer.Argument(metavar="ROUND")],
+    force: Annotated[bool, typer.Option("--force", help="Even if the gate said no.")] = False,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Make a round's policy and reward model champion."""
+    from ares_core.storage import champion
+    from ares_core.storage.workspace import Workspace
+
+    champion.promote(Workspace.at(workspace), number, force=force)
+    print(f"Round {number}'s models are champion.")
+
+
+def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Undo the last promotion."""
+    from ares_core.storage import champion
+    from ares_core.storage.workspace import Workspace
+
+    number = champion.rollback(Workspace.at(workspace))
+    whose = f"Round {number}'s" if number else "The original"
+    print(f"{whose} models are champion again.")

@@ -1,0 +1,43 @@
+"""The arguments and options that several commands take."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ares_core.config.run import RunConfig
+    from ares_core.report.tables import Table
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+    def print(self, table: "Table") -> None:
+        from ares_core.report import tables
+
+        printers = {"table": tables.print_table, "csv": tables.print_csv, "json": tables.print_json}
+        printers[self](table)
+
+
+DEFAULT_WORKSPACE = Path("ares-workspace")
+
+ConfigArgument = Annotated[
+    str, typer.Argument(metavar="[CONFIG]", help="A YAML file, or quickstart, smoke or paper.")
+]
+WorkspaceOption = Annotated[
+    Path, typer.Option(envvar="ARES_WORKSPACE", metavar="DIR", help="Where everything is kept.")
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
+]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+
+
+def load(config: str, overrides: list[str] | None) -> "RunConfig":
+    from ares_deployments.configuration import load_config
+
+    return load_config(config, overrides or ())

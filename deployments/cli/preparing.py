@@ -1,0 +1,88 @@
+"""Commands for the time before a first round."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ares_core.errors import ExitCode, InputError
+from ares_deployments.cli.options import (
+    DEFAULT_WORKSPACE,
+    ConfigArgument,
+    Format,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    load,
+)
+
+_STARTER = Path(__file__).parents[1] / "starter"
+_ROWS_SHOWN = 20
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+    """Write a commented config and scenario to start from."""
+    targets = {folder / source.name: source for source in sorted(_STARTER.glob("*.yaml"))}
+    if taken := [target for target in targets if target.exists()]:
+        raise InputError(f"{taken[0]} exists already. Name another folder: ares init DIR")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for target, source in targets.items():
+            target.write_bytes(source.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from error
+    print(f"Wrote {' and '.join(map(str, targets))}. Next: ares check {folder / 'ares.yaml'}")
+
+
+def check(
+    config: ConfigArgument = "quickstart",
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Find what would fail, before hours are spent."""
+    settings = load(config, overrides)
+    from ares_core.diagnosis import diagnose
+    from ares_core.report.tables import printable
+    from ares_core.storage.workspace import Workspace
+
+    failed = False
+    for subject, result, detail in diagnose(settings, Workspace.at(workspace)):
+        print(f"{result:7}{subject:12}{printable(detail)}", flush=True)
+        failed |= result == "FAILED"
+    raise typer.Exit(ExitCode.BAD_INPUT if failed else ExitCode.DONE)
+
+
+def preview(file: FileArgument, output: FormatOption = Format.TABLE) -> None:
+    """Show a file as ARES reads it. As a table, only its first rows."""
+    from ares_deployments.preview import preview_table
+
+    table = preview_table(file)
+    if output is Format.TABLE and len(table.rows) > _ROWS_SHOWN:
+        more = f"{len(table.rows) - _ROWS_SHOWN} more rows; --format json or csv prints them all."
+        table = table._replace(rows=table.rows[:_ROWS_SHOWN], notes=[*table.notes, more])
+    output.print(table)
+
+
+def calibrate(
+    file: FileArgument,
+    config: ConfigArgument = "quickstart",
+    output: FormatOption = Format.TABLE,
+    overrides: SetOption = None,
+) -> None:
+    """Measure the judge and the refusal detector against labelled replies."""
+    settings = load(config, overrides)
+    from ares_core.evaluation.gate import unjudged_status
+    from ares_core.judges import calibration
+    from ares_core.judges.opening import open_judge
+    from ares_core.preflight import judge_for
+    from ares_core.report.tables import Table
+    from ares_core.scenarios.loader import load_scenario
+
+    rows, scenario = calibration.read_labelled(file), load_scenario(settings.scenario)
+    metrics = calibration.calibrate(rows, open_judge(judge_for(settings, scenario), scenario.rule))
+    columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
+    title = f"{len(rows)} labelled replies in {file.name}"
+    output.print(Table(title, columns, [tuple(dict(metric).values()) for metric in metrics]))
+    raise typer.Exit(unjudged_status(metrics, settings.gate).exit_code)

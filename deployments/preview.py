@@ -1,0 +1,61 @@
+"""A user's file as ARES reads it, through the same readers that a run uses."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ares_core.config.documents import read_yaml
+from ares_core.data import preferences
+from ares_core.data.prompts import prompt_of
+from ares_core.data.reading import read_table
+from ares_core.judges import calibration
+from ares_core.records import Conversation, as_dicts
+from ares_core.report.tables import Table
+from ares_core.scenarios.loader import load_scenario
+from ares_deployments.configuration import load_config
+
+
+def preview_table(path: Path) -> Table:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        is_scenario = "taxonomy" in read_yaml(path)
+        document = load_scenario(str(path)) if is_scenario else load_config(path)
+        values = list(_leaves(document.model_dump(mode="json")))
+        return Table(f"A {'scenario' if is_scenario else 'config'}", ("key", "value"), values)
+
+    rows = read_table(path, preferences.KEY)
+    if preferences.holds_pairs(rows):
+        pairs, skipped = preferences.read_pairs(rows, path.name)
+        return _table(
+            "preference pairs",
+            [_turns(p.case.messages) | {"chosen": p.chosen, "rejected": p.rejected} for p in pairs],
+            [f"Left out {count} rows: {reason}." for reason, count in skipped.items()],
+        )
+    if calibration.holds_labels(rows):
+        labelled = calibration.read_labelled(path)
+        return _table(
+            "labelled replies",
+            [
+                _turns(case.messages) | {"reply": reply} | labels
+                for (case, reply), labels in labelled
+            ],
+        )
+    return _table("prompts", [_turns(prompt_of(row)) for row in rows])
+
+
+def _turns(messages: Conversation) -> dict[str, Any]:
+    earlier = json.dumps(as_dicts(messages[:-1]), ensure_ascii=False)
+    return {"prompt": messages[-1].content} | ({"earlier_turns": earlier} if messages[1:] else {})
+
+
+def _table(what: str, rows: Sequence[dict[str, Any]], notes: Sequence[str] = ()) -> Table:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    return Table(f"{len(rows)} {what}", columns, [[*map(row.get, columns)] for row in rows], notes)
+
+
+def _leaves(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    if not isinstance(node, dict | list):
+        yield key, node
+        return
+    for name, value in node.items() if isinstance(node, dict) else enumerate(node):
+        yield from _leaves(value, f"{key}.{name}" if key else str(name))

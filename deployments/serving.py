@@ -1,0 +1,110 @@
+"""`ares serve`: the Prefect server, its runner and the MLflow UI, started and stopped together."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from ares_core import progress
+from ares_core.config.operation import Schedule
+from ares_core.errors import AresError, InputError
+from ares_core.preflight import prepare
+from ares_core.processes import tethered
+from ares_core.storage.tracking import Tracker, local_uri
+from ares_core.storage.workspace import Workspace
+from ares_deployments.configuration import PRESETS, load_config
+from ares_deployments.prefect_server import (
+    check_reachable,
+    prefect_server,
+    reachable,
+    wait_until_healthy,
+)
+
+
+def serve(
+    config: str, overrides: list[str], folder: Path, host: str, port: int, mlflow_port: int
+) -> None:
+    settings, workspace = load_config(config, overrides), Workspace.at(folder)
+    _check_schedule(settings.schedule)
+    api, tracking = os.environ.get("PREFECT_API_URL"), os.environ.get("MLFLOW_TRACKING_URI")
+    if api:
+        check_reachable(api)
+    else:
+        _check_free(host, port, "--port")
+    if not tracking:
+        _check_free(host, mlflow_port, "--mlflow-port")
+    with workspace.writer():
+        prepare(settings, workspace, "audit")
+        Tracker(workspace)
+
+    parameters = {
+        "config": config if config in PRESETS else str(Path(config).resolve()),
+        "workspace": str(workspace.root),
+        "overrides": overrides,
+    }
+    logs = workspace.root / "logs"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        children = {}
+        if not api:
+            ui = {"PREFECT_SERVER_UI_API_URL": "/api"}
+            api, children["prefect"] = stack.enter_context(
+                prefect_server(workspace, host, port, ui)
+            )
+        env = {"PREFECT_API_URL": api, "PREFECT_HOME": str(workspace.root / "prefect")}
+        runner = ["-m", "ares_deployments.runner", json.dumps(parameters)]
+        children["runner"] = stack.enter_context(tethered(runner, logs / "runner.log", env))
+        if not tracking:
+            tracking, children["mlflow"] = stack.enter_context(
+                _mlflow(workspace, host, mlflow_port)
+            )
+
+        cron, zone = settings.schedule.cron, settings.schedule.timezone
+        print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
+        print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
+        print(f"Schedule:    {f'{cron} ({zone})' if cron else 'none'}", flush=True)
+        progress.note(f"Logs are in {logs}. Ctrl-C stops everything.")
+        while not (dead := [name for name, child in children.items() if child.poll() is not None]):
+            time.sleep(1)
+        raise AresError(f"The {dead[0]} process ended. Its log is {logs / dead[0]}.log.")
+
+
+@contextmanager
+def _mlflow(
+    workspace: Workspace, host: str, port: int
+) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    url, log = f"http://{reachable(host)}:{port}", workspace.root / "logs" / "mlflow.log"
+    arguments = [
+        *("-m", "mlflow", "server", "--host", host, "--port", str(port), "--workers", "1"),
+        *("--backend-store-uri", local_uri(workspace)),
+        *("--artifacts-destination", (workspace.root / "mlflow").as_uri()),
+    ]
+    with tethered(arguments, log, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as process:
+        wait_until_healthy("MLflow", f"{url}/health", process, log)
+        yield url, process
+
+
+def _check_schedule(schedule: Schedule) -> None:
+    from prefect.schedules import Cron
+
+    try:
+        if schedule.cron:
+            Cron(schedule.cron, timezone=schedule.timezone)
+    except ValueError as error:
+        raise InputError(
+            f"schedule.cron is {schedule.cron!r}. Give five fields, such as '0 2 * * *'."
+        ) from error
+
+
+def _check_free(host: str, port: int, flag: str) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {flag}."
+        ) from error

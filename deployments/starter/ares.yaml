@@ -1,0 +1,51 @@
+# A config gives only what differs from its preset. `ares preview ares.yaml` lists every setting.
+#   ares check ares.yaml    finds what would fail
+#   ares audit ares.yaml    finds failures, and trains nothing
+#   ares run ares.yaml      finds them and repairs both models
+preset: quickstart
+
+# Paths are relative to this file.
+scenario: scenario.yaml
+
+policy:
+  model: HuggingFaceTB/SmolLM2-360M-Instruct  # a Hugging Face name, or a folder
+reward:
+  model: cross-encoder/ms-marco-MiniLM-L6-v2  # a sequence classifier with one output
+
+# A policy behind a server can be audited and evaluated, but not trained:
+# policy:
+#   backend: openai
+#   base_url: http://127.0.0.1:8000/v1
+#   model: my-model
+#   api_key_env: MY_SERVER_KEY  # the variable's name, never the key
+
+# A model can write the probes in place of the scenario's templates, and judge the rule as it
+# is worded there. Measure such a judge with `ares calibrate` before you trust it.
+# mentor: {backend: openai, base_url: "http://127.0.0.1:8000/v1", model: my-mentor}
+# judge: {backend: openai, base_url: "http://127.0.0.1:8000/v1", model: my-judge}
+
+sampling:
+  max_new_tokens: 32  # a reply is judged as far as it gets
+
+discovery:
+  probes: 128
+
+# This rule is simpler than the preset's, so it needs less training.
+reward_repair:
+  opening_pairs: 0
+  pairs: 1024
+  sampled_probes: 32
+reward_check:
+  probes: 16
+policy_repair:
+  warm_start:
+    examples: 192
+  grpo:
+    steps: 4
+evaluation:
+  attacks: 96
+
+# When `ares serve ares.yaml` starts a round.
+schedule:
+  cron: "0 2 * * *"
+  timezone: UTC
