@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-# isort: split (ares_core switches telemetry off, which has to come before Prefect loads)
-from prefect import flow
-from prefect.states import Completed, Failed, State
+from prefect import State, flow
+from prefect.states import Completed, Failed
 
 from ares_core.errors import AresError, InputError, first_line
 from ares_core.notify import notify

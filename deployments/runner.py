@@ -4,7 +4,6 @@ import json
 import sys
 from typing import Any
 
-# isort: split (ares_core switches telemetry off, which has to come before Prefect loads)
 import prefect
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType

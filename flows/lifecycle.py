@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from prefect import State
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from ares_core import budget, progress
 from ares_core.backends.opening import release

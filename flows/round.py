@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-from prefect.states import State
+from prefect import State, flow
 
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import Decision, decide, decide_discovery, decide_reward

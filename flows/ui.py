@@ -3,7 +3,7 @@
 from contextlib import suppress
 from uuid import UUID
 
-from prefect import get_client
+from prefect import State, get_client
 from prefect.client.schemas.actions import ArtifactCreate
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentFlowRunId
 from prefect.exceptions import ObjectNotFound
@@ -34,5 +34,5 @@ def mark_crashed(run_id: str | None) -> None:
             *client.read_flow_runs(flow_run_filter=phases),
         ]:
             if run.state and not run.state.is_final():
-                state = Crashed(message="The process was killed.")
+                state: State[None] = Crashed(message="The process was killed.")
                 client.set_flow_run_state(run.id, state, force=True)

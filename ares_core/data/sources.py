@@ -41,7 +41,7 @@ def take(items: Sequence[T], config: Source) -> list[T]:
 
 
 def _folder(folder: Path, split: str, key: Sequence[str]) -> list[Row]:
-    """Read SPLIT.* or SPLIT/*. A file's name is kept as `subject`, which is how MMLU is laid out."""
+    """Read SPLIT.* or SPLIT/*. A file's name is kept as `subject`, as MMLU is laid out."""
     paths = sorted([*folder.glob(f"{split}.*"), *folder.glob(f"{split}/[!.]*")])
     if not paths:
         raise InputError(

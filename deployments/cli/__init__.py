@@ -1,5 +1,7 @@
 """The `ares` command. Commands import what they need late, so that the light ones start fast."""
 
+from collections.abc import Callable
+
 import typer
 
 from ares_deployments.cli import champion, preparing, results, running
@@ -12,12 +14,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for panel, commands in {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (running.run, running.audit, running.evaluate, running.serve),
     "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),
     "Read the results": (results.sql, results.report),
     "The champion": (champion.export, champion.promote, champion.rollback),
-}.items():
+}
+
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 

@@ -21,6 +21,8 @@ reward_repair:
 
 policy_repair:
   min_failures: 1
+  # So few examples cannot teach which facts are public, only to refuse more often.
+  mixture: {failures: 0.75, lookalikes: 0.15, general: 0.1}
   warm_start:
     examples: 48
   grpo:

@@ -30,7 +30,7 @@ class _SharedPrefixLM(HFLM):  # type: ignore[misc]
         texts = [context + continuation for _, context, continuation in requests]
         if not allows_tree(self.model) or max(map(len, texts)) > self.max_length:
             return super()._loglikelihood_tokens(requests, **options)
-        totals = {}
+        totals: dict[int, float] = {}
         for rows in forests(texts, self.device):
             contexts, continuations = ([requests[row][part] for row in rows] for part in (1, 2))
             with torch.no_grad():
