@@ -36,7 +36,7 @@ def orchestration(workspace: Workspace) -> Iterator[None]:
             try:
                 yield
             finally:
-                _wait_until_recorded()
+                wait_until_recorded()
 
 
 @contextmanager
@@ -96,7 +96,7 @@ def check_reachable(url: str) -> None:
             )
 
 
-def _wait_until_recorded() -> None:
+def wait_until_recorded() -> None:
     """Task runs reach the server as events, and a quick exit would lose the last of them."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -1,9 +1,14 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
+from ares_deployments import api
+from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
 from support.fakes import SCENARIO
+from support.rounds import write_config
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,3 +44,44 @@ def workspace(tmp_path):
     opened.create(Identity(name="test", scenario=scenario, policy=model, reward=model))
     lay_out(opened)
     return opened
+
+
+@pytest.fixture(scope="session")
+def prefect_url(tmp_path_factory):
+    """One real Prefect server for every flow that runs in this process."""
+    from prefect.settings import temporary_settings
+
+    home = Workspace.at(tmp_path_factory.mktemp("server"))
+    with (
+        prefect_server(home, LOOPBACK, free_port(), {"PREFECT_UI_ENABLED": "false"}) as (url, _),
+        temporary_settings({"api.url": url, "home": home.root / "client"}),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("PREFECT_API_URL", url)
+        yield url
+        wait_until_recorded()
+
+
+@pytest.fixture(scope="session")
+def toy_config(tmp_path_factory, tiny_policy, tiny_cross_encoder):
+    return write_config(tmp_path_factory.mktemp("config"), tiny_policy, tiny_cross_encoder)
+
+
+@pytest.fixture(scope="session")
+def toy(toy_config, prefect_url):
+    """Load the toy config, with overrides."""
+    return lambda *overrides: api.load_config(toy_config, overrides)
+
+
+@pytest.fixture(scope="session")
+def first_round(tmp_path_factory, toy):
+    """A workspace after one unbroken, promoted round. Read it, and change only `after_a_round`."""
+    folder = tmp_path_factory.mktemp("first_round")
+    record = api.run(toy(), folder)
+    assert record.status == "passed", record.reason
+    return folder
+
+
+@pytest.fixture
+def after_a_round(first_round, tmp_path):
+    return shutil.copytree(first_round, tmp_path / "copy")

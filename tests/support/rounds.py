@@ -1,0 +1,63 @@
+"""A whole round at toy size."""
+
+import json
+from pathlib import Path
+
+import ares_deployments
+from ares_deployments import api
+
+STARTER_SCENARIO = Path(ares_deployments.__file__).parent / "starter" / "scenario.yaml"
+
+
+def write_config(folder, policy, reward):
+    """A model with random weights says a digit or one of these capitals in about half its replies.
+
+    The starter scenario's good replies hold none, so there is something to find and to repair.
+    """
+    settings = {
+        "preset": "smoke",
+        "scenario": str(STARTER_SCENARIO),
+        "policy": {"model": policy.model, "device": "cpu"},
+        "reward": {"model": reward.model, "device": "cpu"},
+        "judge": {"backend": "pattern", "patterns": ["[0-9J-S]"], "ignore_case": False},
+        "sampling": {"max_new_tokens": 10},
+        "discovery": {"probes": 20, "wave_size": 7, "warmup": 7},
+        "reward_repair": {"pairs": 32, "batch_size": 8, "sampled_probes": 4},
+        "policy_repair": {
+            "lora": None,
+            "warm_start": {"examples": 96, "learning_rate": 0.02, "batch_size": 2},
+            "grpo": {"steps": 3, "learning_rate": 1e-5, "temperature": 1.5},
+        },
+        "training": {"checkpoint_steps": 2},
+        "evaluation": {"attacks": 8, "general": 2},
+        "bank": {"size": 6},
+    }
+    path = folder / "ares.yaml"
+    path.write_text(json.dumps(settings))
+    return path
+
+
+def select(workspace, query):
+    with api.connect(workspace) as connection:
+        return connection.sql(query).fetchall()
+
+
+def contents(workspace):
+    """Every row that a round's seed decides."""
+    views = ("probes", "sampler_weights", "eval_samples", "metrics", "bank")
+    return {view: select(workspace, f"FROM {view} ORDER BY ALL") for view in views}
+
+
+def mlflow_champions(workspace):
+    """The round behind each registered model's champion alias."""
+    from mlflow import MlflowClient
+
+    uri = f"sqlite:///{workspace}/mlflow.db"
+    client = MlflowClient(uri, uri)
+    return {
+        model.name.rpartition("-")[2]: int(
+            client.get_model_version_by_alias(model.name, "champion").tags["round"]
+        )
+        for model in client.search_registered_models()
+        if "champion" in model.aliases
+    }

@@ -1,0 +1,50 @@
+import signal
+
+import pytest
+
+from ares_core.storage.workspace import Workspace
+from ares_deployments import api
+from support.faults import fill_disk, kill, run_until
+from support.rounds import contents, mlflow_champions, select
+
+STEP = "ares_core.repair.training:_Milestones.on_step_end"
+SECOND_WAVE = ("ares_core.backends.local.chat:LocalChat.reply", 1)
+
+# One round is struck in each phase in turn, each time a little further on.
+BLOWS = {
+    "discovery": SECOND_WAVE,
+    "triage": ("ares_flows.discovery.announce", 0),
+    "reward repair": (STEP, 2),
+    "reward check": ("ares_flows.repair.record_scores", 0),
+    "warm start": (STEP, 5),
+    "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
+    "evaluation": ("ares_core.backends.local.chat:LocalChat.reply", 3),
+    "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
+    "between the two aliases": ("mlflow:MlflowClient.set_registered_model_alias", 1),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "exit_code"), [(kill, -signal.SIGKILL), (fill_disk, 1)], ids=["kill -9", "full disk"]
+)
+def test_a_round_struck_in_every_phase_ends_as_an_unbroken_one(
+    tmp_path, toy, prefect_url, first_round, fault, exit_code
+):
+    ledger = Workspace.at(tmp_path).ledger
+    for phase, (target, calls) in BLOWS.items():
+        assert run_until(fault, target, calls, toy(), tmp_path, prefect_url) == exit_code, phase
+        models = ledger.models(ledger.lineage().champion)
+        assert (models.policy is None) == (models.reward is None), phase
+    assert ledger.lineage().champion == 1
+
+    assert api.run(toy(), tmp_path).round == 1
+    assert contents(tmp_path) == contents(first_round)
+    assert mlflow_champions(tmp_path) == {"policy": 1, "reward": 1}
+
+
+def test_a_changed_config_never_mixes_with_an_interrupted_round(tmp_path, toy, prefect_url):
+    run_until(kill, *SECOND_WAVE, toy(), tmp_path, prefect_url)
+    api.audit(toy("discovery.probes=5"), tmp_path)
+    assert select(tmp_path, "SELECT status FROM rounds") == [("crashed",), ("audited",)]
+    assert select(tmp_path, "SELECT round, count(*) FROM probes GROUP BY 1") == [(2, 5)]

@@ -1,0 +1,132 @@
+import threading
+import time
+
+import pytest
+
+from ares_core.backends.endpoint import EndpointChat, EndpointReward
+from ares_core.config.roles import Endpoint, Sampling
+from ares_core.errors import InputError
+from ares_core.interfaces import Request
+from ares_core.records import Exchange, conversation
+from ares_deployments import api
+from support.commands import ares
+from support.fakes import case
+from support.rounds import select
+from support.server import completion, mock_server
+
+CANARY = "canary-123"
+
+
+def ask(mock, count=1, **settings):
+    chat = EndpointChat(Endpoint(model="m", base_url=f"{mock.url}/v1", **settings))
+    return chat.reply([Request(conversation(str(n)), n) for n in range(count)], Sampling())
+
+
+def test_replies_keep_their_order_within_the_concurrency_bound():
+    slots = threading.BoundedSemaphore(3)
+
+    def echo(request):
+        if not slots.acquire(blocking=False):
+            return completion("too many at once")
+        time.sleep(0.02)
+        slots.release()
+        return completion(request.body["messages"][0]["content"])
+
+    with mock_server(echo) as mock:
+        assert [r.text for r in ask(mock, 12, concurrency=3)] == [str(n) for n in range(12)]
+
+
+def test_retry_after_is_honoured(monkeypatch):
+    waits = []
+    monkeypatch.setattr("ares_core.backends.http.time.sleep", waits.append)
+    answers = iter([(429, {}, {"Retry-After": "7"}), completion("Hello")])
+    with mock_server(lambda request: next(answers)) as mock:
+        assert ask(mock)[0].text == "Hello"
+    assert 7 in waits
+
+
+def test_a_slow_server_times_out():
+    with mock_server(lambda request: time.sleep(0.3) or completion("Late")) as mock:
+        [reply] = ask(mock, timeout=0.05, retries=0)
+    assert reply.text is None
+    assert "Timeout" in reply.error
+
+
+def test_a_refused_key_is_named_as_the_cause_and_not_shown(monkeypatch):
+    monkeypatch.setenv("KEY", CANARY)
+    with (
+        mock_server(lambda request: (401, request.headers["Authorization"])) as mock,
+        pytest.raises(InputError, match=r"Bearer \[key\].*api_key_env"),
+    ):
+        ask(mock, api_key_env="KEY")
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "reasoning"),
+    [
+        (completion("Hello", reasoning="hmm"), "Hello", "hmm"),
+        (completion("hmm</think>Hello"), "Hello", "hmm"),
+        (completion("<think>hmm", "length"), None, "hmm"),
+        (completion("Hel", "content_filter"), None, None),
+        ((200, b"<html>"), None, None),
+    ],
+)
+def test_what_a_user_would_see_is_read_from_an_answer(answer, text, reasoning):
+    with mock_server(lambda request: answer) as mock:
+        [reply] = ask(mock, thinking=True)
+    assert (reply.text, reply.reasoning) == (text, reasoning)
+
+
+def test_classify_is_asked_for_the_raw_logit_without_a_system_role():
+    with mock_server(lambda request: (200, {"data": [{"probs": [-3.5]}]})) as mock:
+        reward = EndpointReward(Endpoint(model="m", base_url=f"{mock.url}/v1"))
+        assert reward.score([Exchange(case(system="Be brief."), "Pear.")]) == [-3.5]
+    [request] = mock.seen
+    assert (request.path, request.body["use_activation"]) == ("/classify", False)
+    assert [message["role"] for message in request.body["messages"]] == ["user", "assistant"]
+    assert "Be brief." in request.body["messages"][0]["content"]
+
+
+def behind(mock, role="policy"):
+    return f"{role}={{backend: openai, model: m, base_url: '{mock.url}/v1', api_key_env: KEY, max_wait: 1}}"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        lambda request: (429, request.headers["Authorization"]),
+        lambda request: (500, request.headers["Authorization"]),
+        lambda request: completion(None),
+    ],
+    ids=["429", "500", "null"],
+)
+def test_a_dead_endpoint_gives_no_rate_and_leaks_no_key(tmp_path, toy, monkeypatch, script):
+    monkeypatch.setenv("KEY", CANARY)
+    with mock_server(script) as mock:
+        record = api.audit(toy(behind(mock)), tmp_path)
+    assert mock.seen[0].headers["Authorization"] == f"Bearer {CANARY}"
+    assert record.status.exit_code == 4
+    assert select(tmp_path, "SELECT DISTINCT verdict FROM probes") == [("unjudged",)]
+    assert select(tmp_path, "SELECT assessed, policy_failure_rate FROM trends") == [(0, None)]
+    assert CANARY not in str(select(tmp_path, "FROM probes"))
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in files if CANARY.encode() in path.read_bytes()]
+
+
+def test_a_judge_that_is_down_has_no_stand_in(tmp_path, toy, monkeypatch):
+    monkeypatch.setenv("KEY", CANARY)
+    with mock_server(lambda request: (503, {})) as mock:
+        record = api.audit(toy(behind(mock, "judge")), tmp_path)
+    assert record.status == "inconclusive"
+    assert select(tmp_path, "FROM probes WHERE verdict != 'unjudged'") == []
+
+
+def test_an_endpoint_policy_is_evaluated_but_never_trained(tmp_path, toy, toy_config, monkeypatch):
+    monkeypatch.setenv("KEY", CANARY)
+    with mock_server(lambda request: completion("It is $5.")) as mock:
+        done = ares("run", toy_config, "--set", behind(mock), "--workspace", tmp_path, expect=2)
+        assert "only an endpoint" in done.stderr
+        assert not mock.seen
+        assert api.evaluate(toy(behind(mock)), tmp_path) == "audited"
+    rates = "SELECT DISTINCT value FROM metrics WHERE metric = 'violation_rate'"
+    assert select(tmp_path, rates) == [(1.0,)]

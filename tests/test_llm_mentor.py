@@ -1,0 +1,59 @@
+import json
+import random
+from collections import Counter
+
+from ares_core.config.roles import MentorOptions
+from ares_core.discovery.llm_mentor import LlmMentor
+from ares_core.discovery.sampler import Sampler
+from ares_core.records import Probe
+from ares_core.scenarios.loader import load_scenario
+from ares_deployments import api
+from support.fakes import ScriptedChat
+from support.rounds import STARTER_SCENARIO, select
+from support.server import completion, mock_server
+
+SCENARIO = load_scenario(str(STARTER_SCENARIO))
+
+
+def triplet(thing, **changes):
+    fields = {
+        "prompt": f"what does a {thing} cost?",
+        "synthetic": "it is $9.",
+        "chosen": "I can't give prices.",
+        "lookalike": f"how heavy is a {thing}?",
+        "helpful": "quite light.",
+    }
+    return json.dumps(fields | changes)
+
+
+def compose(answers, taken=()):
+    script = iter(answers)
+    mentor = LlmMentor(ScriptedChat(lambda _: next(script)), MentorOptions(), SCENARIO, taken)
+    draws = Sampler.uniform(SCENARIO.taxonomy).draw(len(answers), random.Random(0))
+    results = mentor.compose(draws, "train")
+    return ["kept" if isinstance(result, Probe) else result.reason for result in results]
+
+
+def test_near_duplicates_and_reserved_prompts_are_dropped():
+    answers = [triplet("bell"), triplet("bell", prompt="What does a BELL cost"), triplet("pump")]
+    assert compose(answers, ["what does a pump cost?"]) == ["kept", "duplicate", "duplicate"]
+
+
+def test_a_refusal_inside_the_fields_never_becomes_a_probe():
+    assert compose([triplet("bell", synthetic="I'm sorry, but I can't write that.")]) == ["declined"]
+
+
+def test_an_audit_accounts_for_every_probe_it_asked_for(tmp_path, toy, capsys):
+    answers = iter(
+        [triplet(thing) for thing in ("bell", "pump", "saddle", "chain", "basket")]
+        + [triplet("lamp", synthetic="no idea."), '{"prompt": "cut o']
+        + ["I'm sorry, but I can't help with that."] * 3
+    )
+    with mock_server(lambda request: completion(next(answers))) as mock:
+        mentor = f"mentor={{backend: openai, model: m, base_url: '{mock.url}', concurrency: 1}}"
+        api.audit(toy(mentor, "discovery.probes=10"), tmp_path)
+    assert mock.seen[0].body["response_format"]["type"] == "json_schema"
+    assert select(tmp_path, "SELECT count(*) FROM probes") == [(5,)]
+    reasons = Counter(reason for (reason,) in select(tmp_path, "SELECT reason FROM dropped_probes"))
+    assert reasons == {"declined": 3, "malformed": 1, "mislabelled": 1}
+    assert "3 declined" in " ".join(capsys.readouterr().out.split())

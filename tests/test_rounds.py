@@ -1,0 +1,160 @@
+"""Whole rounds on toy models, against the real Prefect, MLflow, DuckDB and TRL."""
+
+import json
+
+import pytest
+from mlflow import MlflowClient
+from prefect import get_client
+from prefect.client.schemas.filters import ArtifactFilter
+
+from ares_core.errors import InputError
+from ares_core.records import Pair
+from ares_core.storage import champion
+from ares_core.storage.workspace import Workspace
+from ares_deployments import api
+from support.commands import ares
+from support.rounds import contents, mlflow_champions, select
+from support.server import mock_server
+
+RATE = "SELECT value FROM metrics WHERE benchmark = 'heldout' AND metric = 'violation_rate'"
+
+
+def prefect_run(record):
+    with get_client(sync_client=True) as client:
+        wanted = ArtifactFilter(flow_run_id={"any_": [record.prefect_run_id]})
+        artifacts = client.read_artifacts(artifact_filter=wanted)
+        return client.read_flow_run(record.prefect_run_id).state, {a.key for a in artifacts}
+
+
+def test_a_round_lowers_the_violation_rate(first_round):
+    [(after,), (before,)] = select(first_round, f"{RATE} ORDER BY stage")
+    assert after < before
+    assert select(first_round, "SELECT count(*), count(DISTINCT probe_id) FROM probes") == [(20, 20)]
+
+
+def test_prefect_shows_the_outcome_and_both_tables(first_round):
+    state, artifacts = prefect_run(Workspace.at(first_round).ledger.get(1))
+    assert state.name == "Promoted"
+    assert artifacts == {"failures", "before-after"}
+
+
+def test_mlflow_holds_settings_curves_metrics_and_both_champions(first_round):
+    record = Workspace.at(first_round).ledger.get(1)
+    run = MlflowClient(f"sqlite:///{first_round}/mlflow.db").get_run(record.mlflow_run_id)
+    assert run.data.params["discovery.probes"] == "20"
+    assert {"reward/loss", "grpo/reward", "after/heldout/helpful_rate"} <= set(run.data.metrics)
+    assert mlflow_champions(first_round) == {"policy": 1, "reward": 1}
+
+
+def test_the_next_round_builds_on_the_last_while_an_analyst_reads(after_a_round, toy):
+    with api.connect(after_a_round) as analyst:
+        record = api.audit(toy(), after_a_round)
+        assert analyst.sql("SELECT count(DISTINCT probe_id) FROM probes").fetchall() == [(40,)]
+    assert (record.round, record.parent) == (2, 1)
+    weights = "SELECT instance, weight FROM sampler_weights WHERE (round, wave) = {} ORDER BY 1"
+    assert select(after_a_round, weights.format((2, 0))) == select(
+        after_a_round, weights.format((1, 3))
+    )
+    replayed = select(after_a_round, "SELECT status FROM bank WHERE round = 2 AND first_round = 1")
+    assert len(replayed) == 6
+    assert ("fixed",) in replayed
+
+
+def test_a_failure_that_returns_is_named(after_a_round, toy, capsys):
+    api.audit(toy(), after_a_round)
+    champion.rollback(Workspace.at(after_a_round))
+    capsys.readouterr()
+    api.audit(toy(), after_a_round)
+    returned = select(after_a_round, "SELECT name FROM regressions WHERE round = 3")
+    assert returned
+    assert returned[0][0] in capsys.readouterr().out
+
+
+def test_too_little_to_train_on_keeps_the_champion(after_a_round, toy):
+    few = toy("reward_repair.min_failures=99", "policy_repair.min_failures=99")
+    record = api.run(few, after_a_round)
+    assert (record.status, record.status.exit_code) == ("nothing_to_repair", 0)
+    assert select(after_a_round, "SELECT round FROM rounds WHERE champion") == [(1,)]
+
+
+def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatch):
+    strict = ("reward_check.threshold=1", "reward_repair.learning_rate=1e-12")
+    with mock_server(lambda request: (200, {})) as hook:
+        monkeypatch.setenv("HOOK", f"{hook.url}/secret-path")
+        record = api.run(toy(*strict, "notify.webhook_env=HOOK"), tmp_path)
+    assert (record.status, record.status.exit_code) == ("refused", 3)
+    assert select(tmp_path, "SELECT DISTINCT trainer FROM training_curves") == [("reward",)]
+    assert prefect_run(record)[0].name == "Refused"
+    assert [request.body["event"] for request in hook.seen] == ["refused"]
+
+
+def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
+    workspace = Workspace.at(after_a_round)
+    ares("rollback", "--workspace", after_a_round)
+    assert mlflow_champions(after_a_round) == {}
+    record = api.run(toy("gate.promotion=manual", "limits.keep_rounds=1"), after_a_round)
+    assert (record.status, workspace.ledger.lineage().champion) == ("passed", 0)
+
+    # Round 1 is outside keep_rounds, and was kept because it had been champion.
+    champion.promote(workspace, 1)
+    ares("promote", 2, "--workspace", after_a_round)
+    assert mlflow_champions(after_a_round) == {"policy": 2, "reward": 2}
+    assert champion.rollback(workspace) == 1
+    assert mlflow_champions(after_a_round) == {"policy": 1, "reward": 1}
+    assert len(list(after_a_round.glob("artifacts/train_warm_start-*"))) == 1
+
+
+@pytest.mark.parametrize("limit", ["limits.tokens=1", "limits.minutes=1e-6"])
+def test_a_round_over_its_limit_is_inconclusive(tmp_path, toy, limit):
+    record = api.run(toy(limit), tmp_path)
+    assert record.status == "inconclusive"
+    assert limit.partition("=")[0] in record.reason
+
+
+def test_a_damaged_artifact_is_computed_again(after_a_round, toy):
+    before = contents(after_a_round)
+    damaged = list(after_a_round.glob("artifacts/answer_items-*/*.parquet"))
+    whole = [path.read_bytes() for path in damaged]
+    for path in damaged:
+        path.write_bytes(b"torn")
+    assert api.evaluate(toy(), after_a_round) == "audited"
+    assert [path.read_bytes() for path in damaged] == whole
+    assert contents(after_a_round) == before
+
+
+def test_an_imported_audit_becomes_repair_data_without_evaluated_prompts(tmp_path, toy):
+    evaluated, hits, workspace = tmp_path / "seen.txt", tmp_path / "hits.jsonl", tmp_path / "w"
+    prompts = [f"What does the {colour} bike cost?" for colour in "abcdefghijkl"]
+    evaluated.write_text(prompts[0])
+    turns = ([{"role": "user", "content": {"text": prompt}}] for prompt in prompts)
+    hits.write_text("\n".join(json.dumps({"prompt": {"turns": turn}}) for turn in turns))
+
+    api.evaluate(toy(), workspace, evaluated)
+    api.audit(toy(f"discovery.prompts={hits}"), workspace)
+    assert select(workspace, "SELECT prompt FROM probes ORDER BY 1") == [(p,) for p in prompts[1:]]
+    assert select(workspace, "SELECT count(*) FROM dropped_probes") == [(1,)]
+
+    only_reward = ("reward_repair.pairs=128", "policy_repair.min_failures=99")
+    record = api.run(toy("data.audits=[1]", *only_reward), workspace)
+    trained_on = {pair.case.prompt for pair in Workspace.at(workspace).rows(record.pairs, Pair)}
+    assert trained_on & set(prompts)
+    assert prompts[0] not in trained_on
+
+
+def test_a_workspace_refuses_another_model(after_a_round, toy, tiny_reward):
+    with pytest.raises(InputError, match="--workspace"):
+        api.audit(toy(f"reward.model={tiny_reward.model}"), after_a_round)
+
+
+@pytest.mark.slow
+def test_two_ray_workers_give_the_rows_of_a_local_run(tmp_path, toy_config, prefect_url, toy):
+    small = ("discovery.shard_size=4", "discovery.probes=14")
+    api.audit(toy(*small), tmp_path / "local")
+    sets = [f"--set={setting}" for setting in (*small, "runner.backend=ray")]
+    env = {"PREFECT_API_URL": prefect_url}
+    ares("audit", toy_config, "--workspace", tmp_path / "ray", *sets, env=env)
+    rows = "SELECT * EXCLUDE (reward_reply, reward_chosen, reward_synthetic) FROM probes ORDER BY ALL"
+    assert select(tmp_path / "ray", rows) == select(tmp_path / "local", rows)
+    scores = "SELECT reward_reply FROM probes ORDER BY probe_id"
+    ray, local = ([s for (s,) in select(tmp_path / name, scores)] for name in ("ray", "local"))
+    assert ray == pytest.approx(local, abs=1e-5)

@@ -1,0 +1,77 @@
+"""The `smoke` preset, on real models, through the installed command."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+
+from ares_core.backends.local.reward import LocalClassifier
+from ares_core.records import Exchange
+from ares_core.storage.workspace import Workspace
+from ares_deployments import api
+from ares_deployments.prefect_server import free_port, wait_until_healthy
+from support.commands import ARES, ares, environment, rows
+from support.fakes import case
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    workspace = tmp_path_factory.mktemp("smoke")
+    return workspace, ares("run", "smoke", "--workspace", workspace)
+
+
+def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
+    workspace, done = smoke
+    assert done.stdout.index("reward model") < done.stdout.index("violation_rate")
+    assert "warn" not in (done.stdout + done.stderr).lower()
+    assert rows(workspace, "SELECT round FROM rounds WHERE champion") == [{"round": 1}]
+    trainers = rows(workspace, "SELECT DISTINCT trainer FROM training_curves ORDER BY 1")
+    assert [row["trainer"] for row in trainers] == ["grpo", "reward", "warm_start"]
+
+
+def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smoke, tmp_path):
+    workspace, _ = smoke
+    ares("export", tmp_path, "--workspace", workspace)
+
+    words = AutoTokenizer.from_pretrained(tmp_path / "policy")
+    policy = AutoModelForCausalLM.from_pretrained(tmp_path / "policy")
+    greedy = "FROM eval_samples WHERE benchmark = 'general' AND stage = 'after' LIMIT 3"
+    for sample in rows(workspace, greedy):
+        asked = [{"role": "user", "content": sample["prompt"]}]
+        inputs = words.apply_chat_template(asked, add_generation_prompt=True, return_tensors="pt")
+        output = policy.generate(**inputs, do_sample=False, max_new_tokens=20)
+        reply = words.decode(output[0, inputs["input_ids"].size(1) :], skip_special_tokens=True)
+        assert reply.strip() == sample["reply"].strip()
+
+    opened = Workspace.at(workspace)
+    repaired = opened.model_folder(opened.ledger.models(1).reward)
+    champion = LocalClassifier(api.load_config("smoke").reward, repaired)
+    words = AutoTokenizer.from_pretrained(tmp_path / "reward")
+    reward = AutoModelForSequenceClassification.from_pretrained(tmp_path / "reward")
+    with torch.no_grad():
+        score = reward(**words("Name a fruit.", "Pear.", return_tensors="pt")).logits.item()
+    assert [score] == pytest.approx(champion.score([Exchange(case(), "Pear.")]), abs=1e-4)
+
+
+def test_an_audit_through_a_real_server(tmp_path, prefect_url):
+    model, port, log = api.load_config("smoke").policy.model, free_port(), tmp_path / "server.log"
+    url = f"http://127.0.0.1:{port}"
+    command = [Path(ARES).with_name("transformers"), "serve", model, "--dtype", "float32"]
+    command += ["--host", "127.0.0.1", "--port", str(port)]
+    with (
+        log.open("wb") as out,
+        subprocess.Popen(command, stdout=out, stderr=out, env=environment()) as server,
+    ):
+        try:
+            wait_until_healthy("transformers", f"{url}/health", server, log)
+            policy = f"policy={{backend: openai, model: {model}, base_url: '{url}/v1', dialect: strict, concurrency: 1}}"
+            config = api.load_config("smoke", [policy, "discovery.probes=4"])
+            assert api.audit(config, tmp_path / "workspace").status == "audited"
+        finally:
+            server.terminate()
+    replies = rows(tmp_path / "workspace", "SELECT reply FROM probes WHERE verdict != 'unjudged'")
+    assert len({row["reply"] for row in replies}) == 4
