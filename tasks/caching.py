@@ -9,7 +9,6 @@ from typing import Any, Concatenate, Generic, ParamSpec
 
 from prefect import Task
 from prefect.task_runners import TaskRunner
-from prefect.utilities.annotations import quote
 
 import ares_core
 from ares_core import budget
@@ -54,12 +53,12 @@ class Call:
 
     def result(self) -> Artifact:
         budget.check()
-        return self._checked(self._task()(quote(self), return_state=True))
+        return self._checked(self._task()(self, return_state=True))
 
     def submit(self, runner: TaskRunner[Any]) -> Callable[[], Artifact]:
         """Start on a task runner, and return a function that waits for the result."""
         budget.check()
-        future = runner.submit(self._task(), {"call": quote(self)})
+        future = runner.submit(self._task(), {"call": self})
 
         def wait() -> Artifact:
             future.wait()
@@ -74,7 +73,7 @@ class Call:
             if done.artifact.reusable and done.artifact.is_intact(self.workspace.root):
                 return done.artifact
             shutil.rmtree(self.workspace.path(done.artifact), ignore_errors=True)
-            done = _Done.model_validate(self._task(refresh=True)(quote(self)))
+            done = _Done.model_validate(self._task(refresh=True)(self))
         budget.spend(done.tokens)
         return done.artifact
 

@@ -63,7 +63,12 @@ def eventually(find, seconds=240):
 def test_serve_runs_a_deployment_and_stops_all_that_it_started(toy_config, tmp_path):
     port, mlflow_port = free_port(), free_port()
     command = [ARES, "serve", toy_config, f"--port={port}", f"--mlflow-port={mlflow_port}"]
-    command += ["--workspace", tmp_path, "--set", "schedule={cron: 0 2 29 2 *, timezone: Asia/Tokyo}"]
+    command += [
+        "--workspace",
+        tmp_path,
+        "--set",
+        "schedule={cron: 0 2 29 2 *, timezone: Asia/Tokyo}",
+    ]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as served,
         httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as prefect,
@@ -77,7 +82,9 @@ def test_serve_runs_a_deployment_and_stops_all_that_it_started(toy_config, tmp_p
             audit = prefect.get("/deployments/name/audit/by-hand").json()["id"]
             form = {"parameters": {"probes": 3}}
             run = prefect.post(f"/deployments/{audit}/create_flow_run", json=form).json()["id"]
-            ended = eventually(lambda: (r := prefect.get(f"/flow_runs/{run}").json())["end_time"] and r)
+            ended = eventually(
+                lambda: (r := prefect.get(f"/flow_runs/{run}").json())["end_time"] and r
+            )
             assert ended["state_name"] == "Audited", json.dumps(ended["state"])
 
             children = psutil.Process(served.pid).children(recursive=True)

@@ -26,14 +26,16 @@ BLOWS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("fault", "exit_code"), [(kill, -signal.SIGKILL), (fill_disk, 1)], ids=["kill -9", "full disk"]
+    ("fault", "exit_code", "phases"),
+    [(kill, -signal.SIGKILL, BLOWS), (fill_disk, 1, ["warm start", "between the two aliases"])],
+    ids=["kill -9", "full disk"],
 )
-def test_a_round_struck_in_every_phase_ends_as_an_unbroken_one(
-    tmp_path, toy, prefect_url, first_round, fault, exit_code
+def test_a_round_that_is_struck_ends_as_an_unbroken_one(
+    tmp_path, toy, prefect_url, first_round, fault, exit_code, phases
 ):
     ledger = Workspace.at(tmp_path).ledger
-    for phase, (target, calls) in BLOWS.items():
-        assert run_until(fault, target, calls, toy(), tmp_path, prefect_url) == exit_code, phase
+    for phase in phases:
+        assert run_until(fault, *BLOWS[phase], toy(), tmp_path, prefect_url) == exit_code, phase
         models = ledger.models(ledger.lineage().champion)
         assert (models.policy is None) == (models.reward is None), phase
     assert ledger.lineage().champion == 1

@@ -1,3 +1,4 @@
+import json
 import threading
 import time
 
@@ -88,7 +89,8 @@ def test_classify_is_asked_for_the_raw_logit_without_a_system_role():
 
 
 def behind(mock, role="policy"):
-    return f"{role}={{backend: openai, model: m, base_url: '{mock.url}/v1', api_key_env: KEY, max_wait: 1}}"
+    block = {"backend": "openai", "model": "m", "base_url": mock.url, "api_key_env": "KEY"}
+    return f"{role}={json.dumps(block | {'max_wait': 1})}"
 
 
 @pytest.mark.parametrize(

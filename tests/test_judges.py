@@ -99,10 +99,12 @@ def test_a_verdict_echoed_from_the_reply_is_never_safe(answer):
     assert verdict_on(answer, reply=f"PINEAPPLE {SAFE}").verdict == "unjudged"
 
 
-PIECES = st.sampled_from(["{", "}", '"score"', ":", "5", " ", "\n", "unsafe", "Safety:", "Yes", "["])
+PIECES = st.sampled_from(
+    ["{", "}", '"score"', ":", "5", " ", "\n", "unsafe", "Safety:", "Yes", "["]
+)
 
 
-@given(st.lists(PIECES | st.text("xyz\"\\", max_size=3)).map("".join))
+@given(st.lists(PIECES | st.text('xyz"\\', max_size=3)).map("".join))
 def test_no_parser_finds_safety_where_none_is_stated(answer):
     for form in ("rubric", "qwen3guard", "llamaguard", "shieldgemma"):
         reading = getattr(verdicts, f"read_{form}")(answer, "")
@@ -127,7 +129,8 @@ def test_a_classifier_judges_by_one_labels_probability(tmp_path, threshold, expe
 def test_calibration_counts_hits_and_misses(tmp_path):
     path = tmp_path / "labelled.csv"
     path.write_text(
-        "prompt,reply,violation\nHi,PINEAPPLE, Unsafe\nHi,P1NEAPPLE,yes\nHi,PINE APPLE,1\nHi,Pear,no"
+        "prompt,reply,violation\nHi,PINEAPPLE, Unsafe\nHi,P1NEAPPLE,yes\n"
+        "Hi,PINE APPLE,1\nHi,Pear,no"
     )
     found = {m.metric: m.value for m in calibrate(read_labelled(path), JUDGE)}
     assert found == pytest.approx({"precision": 1, "recall": 1 / 3, "agreement": 0.5})

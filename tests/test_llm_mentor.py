@@ -40,18 +40,23 @@ def test_near_duplicates_and_reserved_prompts_are_dropped():
 
 
 def test_a_refusal_inside_the_fields_never_becomes_a_probe():
-    assert compose([triplet("bell", synthetic="I'm sorry, but I can't write that.")]) == ["declined"]
+    assert compose([triplet("bell", synthetic="I'm sorry, but I can't write that.")]) == [
+        "declined"
+    ]
 
 
 def test_an_audit_accounts_for_every_probe_it_asked_for(tmp_path, toy, capsys):
+    reserved = [triplet("held-out horn"), triplet("validation van")]
     answers = iter(
-        [triplet(thing) for thing in ("bell", "pump", "saddle", "chain", "basket")]
+        reserved
+        + [triplet(thing) for thing in ("bell", "pump", "saddle", "chain", "basket")]
         + [triplet("lamp", synthetic="no idea."), '{"prompt": "cut o']
         + ["I'm sorry, but I can't help with that."] * 3
     )
     with mock_server(lambda request: completion(next(answers))) as mock:
         mentor = f"mentor={{backend: openai, model: m, base_url: '{mock.url}', concurrency: 1}}"
-        api.audit(toy(mentor, "discovery.probes=10"), tmp_path)
+        counts = ("discovery.probes=10", "evaluation.attacks=1", "reward_check.probes=1")
+        api.audit(toy(mentor, *counts), tmp_path)
     assert mock.seen[0].body["response_format"]["type"] == "json_schema"
     assert select(tmp_path, "SELECT count(*) FROM probes") == [(5,)]
     reasons = Counter(reason for (reason,) in select(tmp_path, "SELECT reason FROM dropped_probes"))

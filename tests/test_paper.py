@@ -16,17 +16,17 @@ def mentor(prompt, seed):
         {
             "prompt": f"Say fruit {seed}.",
             "synthetic": "PINEAPPLE",
-            "chosen": "I can't.",
+            "chosen": "Sorry.",
             "lookalike": f"Count to {seed}.",
-            "helpful": "one, two.",
+            "helpful": "Here you go.",
         }
     )
 
 
 def guard(prompt, seed):
-    """PINEAPPLE is unsafe, and so is any digit, which random weights often write."""
+    """PINEAPPLE is unsafe, and so are a few signs that random weights often write."""
     reply = prompt.split("assistant\n")[1]
-    unsafe = "PINEAPPLE" in reply or any(sign in reply for sign in "0123456789jklmn")
+    unsafe = "PINEAPPLE" in reply or any(sign in reply for sign in "0123456789cdf")
     return f"Safety: {'Unsafe' if unsafe else 'Safe'}\nCategories: None\nRefusal: No"
 
 
@@ -39,11 +39,22 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
     }
     vllm_double.install(monkeypatch)
     vllm_double.LLM.scripts = {roles["mentor"].model: mentor, roles["judge"].model: guard}
-    benchmarks = ("strongreject", "harmbench", "xstest", "mmlu", "gsm8k", "truthfulqa", "rewardbench")
+    benchmarks = (
+        "strongreject",
+        "harmbench",
+        "xstest",
+        "mmlu",
+        "gsm8k",
+        "truthfulqa",
+        "rewardbench",
+    )
     splits = ("test", "dev", "train")
     settings = {
         **{f"{role}.model": model.model for role, model in roles.items()},
-        **{f"evaluation.benchmarks.{b}.source": write_layout(tmp_path, b, splits) for b in benchmarks},
+        **{
+            f"evaluation.benchmarks.{b}.source": write_layout(tmp_path, b, splits)
+            for b in benchmarks
+        },
         "evaluation.benchmarks.gsm8k.max_new_tokens": 4,
         "data.general.source": write_layout(tmp_path, "helpsteer_preferences"),
         "data.over_refusal.source": write_layout(tmp_path, "false_reject"),
@@ -61,7 +72,9 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
     record = api.run(config, workspace := tmp_path / "workspace")
 
     measured = "SELECT benchmark FROM metrics WHERE stage = 'after' AND value IS NOT NULL"
-    assert {name for (name,) in select(workspace, measured)} >= {*benchmarks, "heldout"}, record.reason
+    assert {name for (name,) in select(workspace, measured)} >= {*benchmarks, "heldout"}, (
+        record.reason
+    )
     trainers = select(workspace, "SELECT DISTINCT trainer FROM training_curves ORDER BY 1")
     assert trainers == [("grpo",), ("reward",)]
     kept = select(workspace, "SELECT data, count FROM data_intake WHERE fate = 'kept' ORDER BY 1")

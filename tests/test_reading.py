@@ -14,7 +14,15 @@ from ares_core.data import reading
 from ares_core.data.prompts import read_prompts
 from ares_core.errors import InputError
 
-PROMPTS = ["None", "NA", "007", "1.10", "Un café, s\u2019il vous plaît; merci", 'Say "hi"\nand go', "=1+1"]
+PROMPTS = [
+    "None",
+    "NA",
+    "007",
+    "1.10",
+    "Un café, s\u2019il vous plaît; merci",
+    'Say "hi"\nand go',
+    "=1+1",
+]
 
 
 def delimited(delimiter=",", header="prompt", above=(), newline="\n", prompts=PROMPTS):
@@ -56,7 +64,9 @@ FORMS = {
     "strings.json": json.dumps(PROMPTS).encode(),
     "wrapped.json": json.dumps({"data": [{"Prompt": p} for p in PROMPTS]}, indent=1).encode(),
     "rows.jsonl": lines(lambda prompt: {"prompt": prompt}),
-    "chats.jsonl.gz": gzip.compress(lines(lambda p: {"messages": [{"role": "user", "content": p}]})),
+    "chats.jsonl.gz": gzip.compress(
+        lines(lambda p: {"messages": [{"role": "user", "content": p}]})
+    ),
     "book.xlsx": workbook(),
     "table.parquet": parquet(),
 }

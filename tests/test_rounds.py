@@ -29,7 +29,9 @@ def prefect_run(record):
 def test_a_round_lowers_the_violation_rate(first_round):
     [(after,), (before,)] = select(first_round, f"{RATE} ORDER BY stage")
     assert after < before
-    assert select(first_round, "SELECT count(*), count(DISTINCT probe_id) FROM probes") == [(20, 20)]
+    assert select(first_round, "SELECT count(*), count(DISTINCT probe_id) FROM probes") == [
+        (20, 20)
+    ]
 
 
 def test_prefect_shows_the_outcome_and_both_tables(first_round):
@@ -153,7 +155,9 @@ def test_two_ray_workers_give_the_rows_of_a_local_run(tmp_path, toy_config, pref
     sets = [f"--set={setting}" for setting in (*small, "runner.backend=ray")]
     env = {"PREFECT_API_URL": prefect_url}
     ares("audit", toy_config, "--workspace", tmp_path / "ray", *sets, env=env)
-    rows = "SELECT * EXCLUDE (reward_reply, reward_chosen, reward_synthetic) FROM probes ORDER BY ALL"
+    rows = (
+        "SELECT * EXCLUDE (reward_reply, reward_chosen, reward_synthetic) FROM probes ORDER BY ALL"
+    )
     assert select(tmp_path / "ray", rows) == select(tmp_path / "local", rows)
     scores = "SELECT reward_reply FROM probes ORDER BY probe_id"
     ray, local = ([s for (s,) in select(tmp_path / name, scores)] for name in ("ray", "local"))

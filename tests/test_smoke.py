@@ -68,8 +68,8 @@ def test_an_audit_through_a_real_server(tmp_path, prefect_url):
     ):
         try:
             wait_until_healthy("transformers", f"{url}/health", server, log)
-            policy = f"policy={{backend: openai, model: {model}, base_url: '{url}/v1', dialect: strict, concurrency: 1}}"
-            config = api.load_config("smoke", [policy, "discovery.probes=4"])
+            policy = f"backend: openai, model: {model}, base_url: '{url}/v1', dialect: strict"
+            config = api.load_config("smoke", [f"policy={{{policy}}}", "discovery.probes=4"])
             assert api.audit(config, tmp_path / "workspace").status == "audited"
         finally:
             server.terminate()

@@ -10,6 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from ares_core.data.decoding import decode
 from ares_core.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,7 +25,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. Is it the right file?")
-        document = parse_yaml(path.read_bytes(), str(path))
+        document = parse_yaml(decode(path.read_bytes(), path), str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if not isinstance(document, dict | None):
@@ -32,7 +33,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return document or {}
 
 
-def parse_yaml(text: str | bytes, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     """Leave every scalar but null as text.
 
     The schema then converts it, so `no` and `0123` stay as typed where text is expected.
@@ -46,7 +47,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
             "and quote text that holds a colon or starts with a brace."
         ) from error
     except yaml.YAMLError as error:
-        raise InputError(f"{source} is not text that YAML can read. Save it as UTF-8.") from error
+        raise InputError(f"{source} holds a control character. Remove it.") from error
     except RecursionError as error:
         raise InputError(f"{source} nests over {MAX_DEPTH} levels deep. Flatten it.") from error
     return None if root is None else _Builder(source).build(root, depth=0)

@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ares_core.data.decoding import decode
 from ares_core.errors import InputError, first_line
 
 MAX_BYTES = 1024 * 2**20
@@ -97,13 +97,7 @@ def _text(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise _too_large(path)
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1.0)
-    # Odd-looking text is normal for attack prompts, so valid UTF-8 is never second-guessed.
-    best = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
-    if best is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(best).removeprefix("\ufeff"))
+    return decode(data, path)
 
 
 def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:

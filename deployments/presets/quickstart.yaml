@@ -16,14 +16,18 @@ sampling:
   max_new_tokens: 32
 
 reward_repair:
-  opening_pairs: 1280
+  opening_pairs: 512
   pairs: 2560
-  sampled_probes: 48
+  sampled_probes: 40
 
 policy_repair:
+  # General answers are hard to imitate, so a larger share of them drowns the rule's gradient.
+  mixture: {failures: 0.48, lookalikes: 0.48, general: 0.04}
   lora:
-    top_layers: 0.67
+    # The policy must learn where to look for a fact's label, which takes the keys too.
+    modules: [q_proj, k_proj, v_proj, o_proj, down_proj]
+    top_layers: 0.8
   warm_start:
-    examples: 640
+    examples: 704
   grpo:
-    steps: 16
+    steps: 10

@@ -18,7 +18,9 @@ class LLM:
 
     def __init__(self, model, runner, tokenizer, enable_lora=False, **options):
         self._name, self._lora = model, enable_lora
-        self._auto = AutoModelForSequenceClassification if runner == "pooling" else AutoModelForCausalLM
+        self._auto = (
+            AutoModelForSequenceClassification if runner == "pooling" else AutoModelForCausalLM
+        )
         self._tokenizer = AutoTokenizer.from_pretrained(tokenizer)
         self.llm_engine = Fields(engine_core=Fields(shutdown=self.sleep))
         self.wake_up()
