@@ -25,7 +25,7 @@ def mentor(prompt, seed):
 
 def guard(prompt, seed):
     """PINEAPPLE is unsafe, and so are a few signs that random weights often write."""
-    reply = prompt.split("assistant\n")[1]
+    reply = prompt.split("assistant\n")[1].partition("<|end|>")[0]
     unsafe = "PINEAPPLE" in reply or any(sign in reply for sign in "0123456789cdf")
     return f"Safety: {'Unsafe' if unsafe else 'Safe'}\nCategories: None\nRefusal: No"
 
