@@ -1,0 +1,80 @@
+"""Print docs/configuration.md from the settings' own models. `make docs` runs this."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from ares_core.config import roles
+from ares_core.config.data import Benchmark, Source
+from ares_core.config.phases import Lora
+from ares_core.config.run import RunConfig
+
+INTRODUCTION = """\
+<!-- Written by `make docs`. Edit the models in ares_core/config, not this page. -->
+# Configuration
+
+`CONFIG` is a preset (`quickstart`, `smoke` or `paper`) or a YAML file. A file names its base with
+`preset:` (`quickstart` if it names none) and gives only what differs. Blocks merge key by key,
+except that a block with another `backend` starts afresh. `--set dotted.key=value` has the last
+word. Paths are relative to the file that holds them. An unknown key is an error.
+
+The defaults below apply where the preset says nothing. `ares preview FILE` prints the settings that
+a file ends up with."""
+
+# Blocks that stand in several places are described once, under these headings.
+SHARED: dict[str, type[BaseModel]] = {
+    "backend: transformers": roles.TransformersModel,
+    "backend: vllm": roles.VllmModel,
+    "backend: openai": roles.Endpoint,
+    "A model as mentor": roles.MentorOptions,
+    "A model as judge": roles.JudgeOptions,
+    "backend: pattern": roles.PatternJudgeConfig,
+    "backend: classifier": roles.ClassifierJudgeConfig,
+    "lora": Lora,
+    "A data source": Source,
+    "A benchmark": Benchmark,
+}
+
+
+def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        if _is_block(field):
+            yield from rows(type(field.default), f"{prefix}{name}.")
+        elif name != "backend" and not (model is Benchmark and name in Source.model_fields):
+            yield f"| `{prefix}{name}` | {_default(field)} | {_meaning(field)} |"
+
+
+def _is_block(field: FieldInfo) -> bool:
+    return type(field.default) is field.annotation and isinstance(field.default, BaseModel)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value: Any = field.get_default(call_default_factory=True)
+    if isinstance(value, BaseModel):
+        value = value.model_dump(include={"backend"})
+    return "unset" if value is None else f"`{json.dumps(to_jsonable_python(value))}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    text = " ".join((field.description or "").split())
+    if get_origin(field.annotation) is Literal:
+        text += f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
+    return text
+
+
+def page() -> str:
+    sections = [INTRODUCTION]
+    for heading, model in {"A run": RunConfig, **SHARED}.items():
+        table = ["| Key | Default | Meaning |", "|---|---|---|", *rows(model)]
+        sections += [f"## {heading}", "\n".join(table)]
+    return "\n\n".join(sections)
+
+
+if __name__ == "__main__":
+    print(page())
