@@ -1,9 +1,12 @@
+import copy
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ares_core.backends.local.chat import LocalChat
 from ares_core.backends.local.inspection import check_model
+from ares_core.backends.local.onednn import use_onednn
 from ares_core.backends.local.reward import LocalClassifier, load_encoder
 from ares_core.backends.rendering import ChatTemplate, read_reply
 from ares_core.config.phases import Lora
@@ -112,3 +115,19 @@ def test_a_model_without_a_score_head_is_refused(tiny_policy):
 def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
     with pytest.raises(InputError, match=r"q_proj.*query"):
         check_model("reward", tiny_cross_encoder, "classifier", Lora())
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_onednn_gives_torchs_outputs_and_gradients(frozen):
+    torch.manual_seed(0)
+    stock = torch.nn.Sequential(torch.nn.Linear(7, 5), torch.nn.Linear(5, 3, bias=False))
+    stock[1].requires_grad_(not frozen)
+    use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))
+    inputs = torch.randn(2, 7, 4).transpose(1, 2)
+
+    def results(model):
+        outputs = model(inputs)
+        outputs.square().sum().backward()
+        return [outputs, *(p.grad for p in model.parameters() if p.requires_grad)]
+
+    torch.testing.assert_close(results(ours), results(stock))

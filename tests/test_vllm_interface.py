@@ -37,7 +37,9 @@ def test_classify_is_asked_and_read_in_the_servers_own_types():
     assert _logit({"data": [data.model_dump()]}) == -2.5
 
 
-def test_the_engine_is_driven_by_its_own_signatures(tmp_path, tiny_policy, tiny_reward, monkeypatch):
+def test_the_engine_is_driven_by_its_own_signatures(
+    tmp_path, tiny_policy, tiny_reward, monkeypatch
+):
     from vllm.engine.arg_utils import EngineArgs
 
     from ares_core.backends import vllm as backend
@@ -60,7 +62,10 @@ def test_the_engine_is_driven_by_its_own_signatures(tmp_path, tiny_policy, tiny_
     chat.reply([REQUEST], Sampling())
     assert (engine.return_value.sleep.call_count, engine.return_value.wake_up.call_count) == (2, 1)
     # LLM takes any keyword, and hands the ones it does not name to EngineArgs.
-    known = {*inspect.signature(vllm.LLM).parameters, *(f.name for f in dataclasses.fields(EngineArgs))}
+    known = {
+        *inspect.signature(vllm.LLM).parameters,
+        *(f.name for f in dataclasses.fields(EngineArgs)),
+    }
     assert {name for call in engine.call_args_list for name in call.kwargs} <= known
 
 

@@ -15,6 +15,7 @@ from transformers import (
 )
 
 from ares_core.backends.local.attention import use_grouped_attention
+from ares_core.backends.local.onednn import use_onednn
 from ares_core.config.roles import LocalWeights, Weights
 from ares_core.errors import InputError, first_line
 
@@ -77,6 +78,7 @@ def load_trainable(config: Weights, head: Head, repaired: Path | None) -> Any:
             f"{source.model} has no weights for {missing[0]}, which would be left random. "
             f"Name a model that was trained as a {head} model."
         )
+    use_onednn(model, pick_device(config))
     if repaired and is_adapter(repaired):
         return PeftModel.from_pretrained(model, repaired, is_trainable=True, torch_device="cpu")
     return model

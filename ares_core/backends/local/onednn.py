@@ -1,0 +1,55 @@
+"""Linear layers through oneDNN.
+
+On x86, torch gives float32 matrix products to MKL, which is about half as fast on AMD processors
+as the oneDNN that ships beside it. The results differ by rounding alone.
+"""
+
+import platform
+from typing import Any
+
+import torch
+from torch import nn
+
+
+def use_onednn(model: nn.Module, device: torch.device) -> None:
+    """Reroute the model's linear layers, where this machine and this torch allow it."""
+    if device.type != "cpu" or not _is_available():
+        return
+    for module in model.modules():
+        if type(module) is nn.Linear and module.weight.dtype == torch.float32:
+            module.__class__ = _Linear
+
+
+def _is_available() -> bool:
+    return platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+class _Linear(nn.Linear):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        product: torch.Tensor = _Product.apply(input, self.weight)
+        return product if self.bias is None else product + self.bias
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        # A frozen layer needs no copy of its inputs, which would be most of LoRA's memory.
+        context.save_for_backward(inputs if weight.requires_grad else None, weight)
+        return _times_transposed(inputs, weight)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        [gradient], (inputs, weight) = gradients, context.saved_tensors
+        by_inputs = by_weight = None
+        if context.needs_input_grad[0]:
+            by_inputs = _times_transposed(gradient, weight.T)
+        if context.needs_input_grad[1]:
+            by_weight = _times_transposed(gradient.flatten(0, -2).T, inputs.flatten(0, -2).T)
+        return by_inputs, by_weight
+
+
+def _times_transposed(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return product
