@@ -17,6 +17,7 @@ from ares_core.config.roles import (
     TransformersModel,
     VllmModel,
 )
+from ares_core.heap import trim_heap
 from ares_core.interfaces import ChatModel, Request, RewardModel
 from ares_core.records import Reply
 from ares_core.seeds import fingerprint
@@ -83,11 +84,10 @@ def open_classifier(config: LocalWeights, repaired: Path | None = None) -> "Loca
 
 def release(keep: int = 0) -> None:
     """Hand back the memory of all but the models used last."""
-    if len(_open) <= keep:
-        return
     while len(_open) > keep:
         getattr(_open.popitem(last=False)[1], "close", lambda: None)()
     gc.collect()
+    trim_heap()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         torch.cuda.empty_cache()
 

@@ -19,9 +19,11 @@ from ares_core.backends.local.loading import (
     pick_dtype,
 )
 from ares_core.config.phases import Lora
+from ares_core.heap import trim_heap
 from ares_core.repair.jobs import CurvePoint, TrainingJob
 
 _WARMUP_SHARE = 0.05
+_TRIM_STEPS = 4
 
 
 def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
@@ -111,6 +113,8 @@ class _Milestones(TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._advance(1)
+        if state.global_step % _TRIM_STEPS == 0:
+            trim_heap()
         budget.check()
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
