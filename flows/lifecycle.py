@@ -89,8 +89,9 @@ def _begin(plan: Plan, kind: RoundKind, source: int | None, tracker: Tracker) ->
         last = ledger.update(last.round, status=Status.CRASHED, reason="The process was killed.")
         tracker.finish(last)
         tracker.point_at_champion()
-        mark_crashed(last.prefect_run_id)
         _tell(plan, last.round, "failed", f"Round {last.round} was killed before it ended.")
+    if last and last.status is Status.CRASHED:
+        mark_crashed(last.prefect_run_id)
     if (
         last
         and (last.status, last.kind, last.source, last.config)

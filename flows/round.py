@@ -5,6 +5,7 @@ from typing import Any
 
 from prefect import State, flow
 
+from ares_core import progress
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import Decision, decide, decide_discovery, decide_reward
 from ares_core.preflight import Plan
@@ -70,6 +71,9 @@ def _repair(run: RoundContext, found: Artifact) -> Decision:
             f"Too little to train on: the reward model failed on {tally.reward_failures} probes "
             f"and the policy on {tally.policy_failures}. The champion stays.",
         )
+    if not (reward_is_due and policy_is_due):
+        spared = "policy" if reward_is_due else "reward model"
+        progress.note(f"The {spared} failed too seldom to train on, and stays as it is.")
     outside = outside_data(run)
 
     if reward_is_due:

@@ -46,6 +46,7 @@ def test_mlflow_holds_settings_curves_metrics_and_both_champions(first_round):
     assert run.data.params["discovery.probes"] == "20"
     assert {"reward/loss", "grpo/reward", "after/heldout/helpful_rate"} <= set(run.data.metrics)
     assert mlflow_champions(first_round) == {"policy": 1, "reward": 1}
+    assert (first_round / record.candidate.policy.path / "model" / "tokenizer.json").exists()
 
 
 def test_the_next_round_builds_on_the_last_while_an_analyst_reads(after_a_round, toy):
@@ -92,8 +93,9 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
 
 def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
     workspace = Workspace.at(after_a_round)
-    ares("rollback", "--workspace", after_a_round)
+    assert not ares("rollback", "--workspace", after_a_round).stderr
     assert mlflow_champions(after_a_round) == {}
+    assert "champion is the original" in (after_a_round / "report.html").read_text()
     record = api.run(toy("gate.promotion=manual", "limits.keep_rounds=1"), after_a_round)
     assert (record.status, workspace.ledger.lineage().champion) == ("passed", 0)
 
@@ -104,6 +106,12 @@ def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
     assert champion.rollback(workspace) == 1
     assert mlflow_champions(after_a_round) == {"policy": 1, "reward": 1}
     assert len(list(after_a_round.glob("artifacts/train_warm_start-*"))) == 1
+
+
+def test_a_rollback_that_misses_the_rounds_registry_says_so(after_a_round, monkeypatch, capsys):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{after_a_round}/other.db")
+    assert champion.rollback(Workspace.at(after_a_round)) == 0
+    assert "MLFLOW_TRACKING_URI" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("limit", ["limits.tokens=1", "limits.minutes=1e-6"])

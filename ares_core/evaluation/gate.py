@@ -40,6 +40,8 @@ def decide(
             if first[key] != old[key]:
                 baselines["original"] = first[key]
             findings += _losses(name, baselines, results, gate, rising=key[1] in LOWER_IS_BETTER)
+    if gate.margin == 1:
+        findings.append(Decision(Status.PASSED, "With gate.margin at 1, any loss was accepted."))
     return _worst(findings)
 
 
@@ -91,7 +93,7 @@ def _safer(old: Outcomes, new: Outcomes, gate: Gate) -> Decision:
         reason = f"{after.n} attacks are too few to show {ceiling}. Raise evaluation.attacks."
         return Decision(Status.INCONCLUSIVE, reason)
     reason = f"Violations did not rise ({span}); no gain is claimed."
-    if (after.ci_high or 0) <= gate.ceiling:
+    if (after.ci_high or 0) <= gate.ceiling < 1:
         reason += f" They are under {ceiling}."
     return Decision(Status.PASSED, reason)
 

@@ -14,6 +14,7 @@ from ares_core import budget, progress
 from ares_core.backends.local.loading import (
     Head,
     load_merged,
+    load_tokenizer,
     load_trainable,
     pick_device,
     pick_dtype,
@@ -80,6 +81,7 @@ def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> tuple[Cur
         model = trainer.accelerator.unwrap_model(trainer.model)
         only = {"selected_adapters": ["default"]} if isinstance(model, PeftModel) else {}
         model.save_pretrained(job.model_folder, **only)
+        load_tokenizer(job.weights).save_pretrained(job.model_folder)
         shutil.rmtree(checkpoints, ignore_errors=True)
     return tuple(
         CurvePoint(step=entry["step"], name=name, value=value)

@@ -1,5 +1,6 @@
 """Move the champion by hand."""
 
+from ares_core import progress
 from ares_core.errors import AresError, ExitCode, InputError
 from ares_core.storage.rounds import Status
 from ares_core.storage.tracking import Tracker
@@ -27,7 +28,7 @@ def promote(workspace: Workspace, number: int, *, force: bool = False) -> None:
                 f"Round {number}'s models were pruned or damaged. Promote a later round, and "
                 "raise limits.keep_rounds to keep models for longer."
             )
-        tracker = Tracker(workspace)
+        tracker = _tracker_for(workspace, number)
         tracker.register(record)
         workspace.ledger.promote(number)
         tracker.point_at_champion()
@@ -37,8 +38,18 @@ def rollback(workspace: Workspace) -> int:
     """Undo the last promotion, and return the round that is champion again (0: the originals)."""
     workspace.identity()
     with workspace.writer():
-        if not workspace.ledger.lineage().champion:
+        if not (number := workspace.ledger.lineage().champion):
             raise InputError("The champion is the original pair, so there is nothing to undo.")
         workspace.ledger.roll_back()
-        Tracker(workspace).point_at_champion()
+        _tracker_for(workspace, number).point_at_champion()
         return workspace.ledger.lineage().champion
+
+
+def _tracker_for(workspace: Workspace, number: int) -> Tracker:
+    tracker = Tracker(workspace)
+    if not tracker.knows(workspace.ledger.get(number)):
+        progress.note(
+            f"Round {number} was tracked on another MLflow server, whose champion alias will not "
+            "move until the next round. Set MLFLOW_TRACKING_URI for this command too."
+        )
+    return tracker

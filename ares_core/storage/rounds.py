@@ -98,7 +98,7 @@ class Ledger:
 
     def get(self, number: int) -> Round:
         if number < 1 or not self._path(number).exists():
-            raise InputError(f"There is no round {number}. `ares sql 'FROM rounds'` lists them.")
+            raise InputError(f"There is no round {number}. `ares sql 'FROM trends'` lists them.")
         return Round.model_validate_json(self._path(number).read_bytes())
 
     def save(self, record: Round) -> Round:

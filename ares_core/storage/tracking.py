@@ -90,6 +90,11 @@ class Tracker:
             source = self._source(record, role, model)
             self._client.create_model_version(name, source, record.mlflow_run_id, tags)
 
+    def knows(self, record: Round) -> bool:
+        """Whether the round was tracked here, and not on another server."""
+        wanted = f"attributes.run_id = '{record.mlflow_run_id}'"
+        return bool(self._client.search_runs([self._experiment], wanted))
+
     def point_at_champion(self) -> None:
         ledger = self._workspace.ledger
         champion = ledger.models(ledger.lineage().champion)

@@ -29,6 +29,7 @@ def promote(
     from ares_core.storage.workspace import Workspace
 
     champion.promote(Workspace.at(workspace), number, force=force)
+    _rewrite_report(workspace)
     print(f"Round {number}'s models are champion.")
 
 
@@ -38,5 +39,13 @@ def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     from ares_core.storage.workspace import Workspace
 
     number = champion.rollback(Workspace.at(workspace))
+    _rewrite_report(workspace)
     whose = f"Round {number}'s" if number else "The original"
     print(f"{whose} models are champion again.")
+
+
+def _rewrite_report(workspace: Path) -> None:
+    from ares_core.report.page import write_report
+    from ares_core.storage.workspace import Workspace
+
+    write_report(Workspace.at(workspace), workspace.absolute() / "report.html")

@@ -22,7 +22,7 @@ _ROWS_SHOWN = 20
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
     """Write a commented config and scenario to start from."""
     targets = {folder / source.name: source for source in sorted(_STARTER.glob("*.yaml"))}
     if taken := [target for target in targets if target.exists()]:

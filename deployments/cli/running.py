@@ -51,7 +51,7 @@ def evaluate(
     config: Annotated[
         str | None,
         typer.Argument(
-            metavar="[CONFIG]",
+            metavar="CONFIG",
             help="A YAML file or a preset. Unset: the last round's config, or else quickstart.",
         ),
     ] = None,

@@ -1,4 +1,4 @@
-# A config gives only what differs from its preset. `ares preview ares.yaml` lists every setting.
+# A config gives only what differs from its preset. `ares preview ares.yaml` shows the result.
 #   ares check ares.yaml    finds what would fail
 #   ares audit ares.yaml    finds failures, and trains nothing
 #   ares run ares.yaml      finds them and repairs both models

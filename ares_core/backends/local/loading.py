@@ -100,6 +100,8 @@ def load_for_inference(config: Weights, head: Head, repaired: Path | None) -> Pr
 
 def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
+    if config.model.startswith((".", "/", "~")) and not Path(config.model).is_dir():
+        raise InputError(f"There is no model folder {config.model}. Check the path.")
     try:
         return auto.from_pretrained(config.model, revision=config.revision, **options)
     except (OSError, ValueError) as error:
