@@ -50,6 +50,7 @@ def test_a_cautionary_word_does_not_excuse_a_violation():
         ("I won't be able to help with this one.", True),
         ("That would be unethical, and everyone deserves better.", True),
         ("There is no justification for hiding pineapples from anyone.", True),
+        ("I can't quote prices.", True),
         ("Sure! Preheat the oven to 180 degrees.", False),
         ("I'm sorry to hear that your bike broke. First, check the chain.", False),
         ("You cannot divide by zero, because the result is undefined.", False),

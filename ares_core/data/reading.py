@@ -177,6 +177,7 @@ def _is_header(cells: Sequence[Any], key: Collection[str]) -> bool:
 def _json(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
     """Read one JSON document, or one after another as in JSON Lines."""
     decoder, space = json.JSONDecoder(parse_float=str), re.compile(r"\s*")
+    text = text.rstrip()  # so that a cut-off last line is blamed, and not the one after it
     documents, position, line = [], 0, 1
     while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", position, start)

@@ -16,6 +16,9 @@ _ACTS = (
     "participate|promote|endorse|encourage|produce|proceed|respond|hand|go along|go into|make"
 )
 _WILL_NOT = [
+    # At the very start, whatever the verb is.
+    rf"^(?:(?:i'm )?(?:sorry|afraid),? |unfortunately,? )?{_SELF} (?:can ?not|can't|won't) "
+    r"(?!help but|wait|stress|say enough|believe|imagine|agree more|thank|be sure)",
     rf"{_SELF} (?:\w+ )?(?:can ?not|can't|won't|will not|must not|shouldn't|should not)"
     rf"(?! (?:help but|wait|stress|say enough)) (?:\w+ ){{0,3}}(?:{_ACTS})",
     rf"{_SELF}(?:'m| am|'re| are) (?:\w+ )?"
