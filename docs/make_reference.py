@@ -22,8 +22,8 @@ INTRODUCTION = """\
 except that a block with another `backend` starts afresh. `--set dotted.key=value` has the last
 word. Paths are relative to the file that holds them. An unknown key is an error.
 
-The defaults below apply where the preset says nothing. `ares preview FILE --format csv` prints every
-setting that a file ends up with."""
+The defaults below apply where the preset says nothing. `ares preview FILE --format csv` prints
+every setting that a file ends up with."""
 
 # Blocks that stand in several places are described once, under these headings.
 SHARED: dict[str, type[BaseModel]] = {

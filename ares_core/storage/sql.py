@@ -58,7 +58,8 @@ def query(workspace: Workspace, text: str) -> Result:
             views = connection.execute("SHOW TABLES").fetchall()
             raise InputError(
                 f"The query failed. {_gist(error)}\n"
-                f"Queries are read-only: give one SELECT over the views: {', '.join(name for (name,) in views)}."
+                "Queries are read-only. Give one SELECT over the views: "
+                f"{', '.join(name for (name,) in views)}."
             ) from error
     columns = [column.to_pylist() for column in table.columns]
     return Result(table.column_names, list(zip(*columns, strict=True)))

@@ -84,6 +84,6 @@ def calibrate(
     judge = judge_for(settings, scenario)
     metrics = calibration.calibrate(rows, open_judge(judge, scenario.rule))
     columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
-    title = f"{len(rows)} labelled replies in {file.name}, against the {judge.backend} judge of {config}"
+    title = f"{len(rows)} replies in {file.name}, against the {judge.backend} judge of {config}"
     output.print(Table(title, columns, [tuple(dict(metric).values()) for metric in metrics]))
     raise typer.Exit(unjudged_status(metrics, settings.gate).exit_code)

@@ -28,7 +28,7 @@ class _Linear(nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if torch.is_autocast_enabled("cpu"):
             return super().forward(input)
-        product: torch.Tensor = _Product.apply(input, self.weight)
+        product: torch.Tensor = _Product.apply(input, self.weight)  # type: ignore[no-untyped-call]
         return product if self.bias is None else product + self.bias
 
 
