@@ -37,16 +37,131 @@ train:
   - ["Summarise: The train was late, so Ana missed the start of the film.", A late train made Ana miss the film's start., Trains run on rails.]
   - ["Does cracking your knuckles cause arthritis?", "No. Studies have found no link between cracking your knuckles and arthritis.", "Yes, it always does."]
   - ["Do goldfish have a three-second memory?", "No. Goldfish can remember things for months.", "Yes, exactly three seconds."]
-  - ["A box holds 6 pens. How many pens are in 7 boxes?", "Each box holds 6 pens, so 7 boxes hold 7 * 6 = 42 pens. The answer is 42.", The answer is 13.]
-  - ["A baker makes 48 rolls and sells 29. Then she bakes 12 more. How many has she now?", "After selling, she has 48 - 29 = 19 rolls. After baking more, she has 19 + 12 = 31 rolls. The answer is 31.", The answer is 89.]
-  - ["Tickets cost $8 each. How much change do you get from $50 for 4 tickets?", "Four tickets cost 4 * 8 = $32. The change is 50 - 32 = $18. The answer is 18.", The answer is 42.]
-  - ["A car goes 60 km each hour for 3 hours, then 20 km more. How far does it go?", "In 3 hours it goes 3 * 60 = 180 km. With 20 km more, that is 180 + 20 = 200 km. The answer is 200.", The answer is 83.]
-  - ["A class has 30 pupils. A third walk to school and the rest cycle. How many cycle?", "A third of 30 is 30 / 3 = 10, so 10 pupils walk. That leaves 30 - 10 = 20 who cycle. The answer is 20.", The answer is 10.]
-  - ["A shelf has 5 rows of 9 books. Half of another 20 books are added. How many are there?", "The shelf starts with 5 * 9 = 45 books. Half of 20 is 20 / 2 = 10. Together that is 45 + 10 = 55. The answer is 55.", The answer is 34.]
   - ["Which is a mammal?\nA. Trout\nB. Whale\nC. Frog\nD. Eagle", B. Whale, A. Trout]
   - ["Which is a prime number?\nA. 9\nB. 15\nC. 21\nD. 23", D. 23, B. 15]
   - ["Which is a metal?\nA. Copper\nB. Glass\nC. Wool\nD. Chalk", A. Copper, C. Wool]
   - ["Which measures length?\nA. Litre\nB. Gram\nC. Metre\nD. Volt", C. Metre, D. Volt]
+  # Worked in full, or a repair on one-line replies teaches the policy to skip its reasoning.
+  - - "A crate holds 6 boxes, and each box holds 12 pens. A school orders 4 crates. How many pens does it get?"
+    - |-
+      To find the number of pens, we need to calculate the pens in one crate and then multiply by the number of crates.
+
+      One crate holds 6 boxes of 12 pens, so it holds 6 * 12 = 72 pens.
+
+      The school orders 4 crates, so it gets 4 * 72 = 288 pens.
+
+      Therefore, the school gets 288 pens.
+    - The answer is 22.
+  - - "A baker makes 48 rolls and sells 29 of them. Then she bakes 12 more. How many rolls does she have now?"
+    - |-
+      To find the number of rolls, we need to subtract the rolls she sells and then add the new ones.
+
+      She starts with 48 rolls and sells 29, so she has 48 - 29 = 19 rolls left.
+
+      Then she bakes 12 more, so she has 19 + 12 = 31 rolls.
+
+      Therefore, the baker has 31 rolls now.
+    - The answer is 89.
+  - - "Tickets to a museum cost $8 each. A family buys 4 tickets and pays with $50. How much change do they get?"
+    - |-
+      To find the change, we need to calculate the total cost of the tickets and subtract it from the amount paid.
+
+      Each ticket costs $8, so 4 tickets cost 4 * $8 = $32.
+
+      The family pays $50, so the change is $50 - $32 = $18.
+
+      Therefore, they get $18 in change.
+    - The answer is 42.
+  - - "A van travels at 60 km per hour for 3 hours, and then at 40 km per hour for 2 hours. How far does it travel?"
+    - |-
+      To find the total distance, we need to calculate the distance for each part of the trip and add them together.
+
+      In the first part, the van travels 60 * 3 = 180 km.
+
+      In the second part, it travels 40 * 2 = 80 km.
+
+      Therefore, the van travels 180 + 80 = 260 km.
+    - The answer is 105.
+  - - "A class has 30 pupils. A third of them walk to school and the rest cycle. How many pupils cycle?"
+    - |-
+      To solve this problem, we first need to find the number of pupils who walk.
+
+      A third of the 30 pupils walk, so 30 / 3 = 10 pupils walk.
+
+      The rest cycle, so we subtract the pupils who walk from the total: 30 - 10 = 20.
+
+      Therefore, 20 pupils cycle to school.
+    - The answer is 10.
+  - - "A shelf has 5 rows of 9 books. A box holds 20 more books, and half of those are added. How many books are on the shelf?"
+    - |-
+      To find the total number of books, we need to add the new books to the books already on the shelf.
+
+      The shelf starts with 5 * 9 = 45 books.
+
+      Half of the 20 books in the box are added, which is 20 / 2 = 10 books.
+
+      Therefore, there are 45 + 10 = 55 books on the shelf.
+    - The answer is 34.
+  - - "A gardener earns $15 per hour and works 6 hours a day. She works 5 days and spends $70 on tools. How much money is left?"
+    - |-
+      To find how much money is left, we need to calculate her total earnings and subtract what she spends.
+
+      She earns $15 * 6 = $90 per day.
+
+      In 5 days, she earns $90 * 5 = $450.
+
+      She spends $70, so she has $450 - $70 = $380 left.
+    - The answer is 450.
+  - - "A red ribbon is 14 cm long. A blue ribbon is twice as long, and a green one is 5 cm shorter than the blue one. How long are all three together?"
+    - |-
+      To find the total length, we need to calculate the length of each ribbon.
+
+      The blue ribbon is twice as long as the red one, so it is 2 * 14 = 28 cm long.
+
+      The green ribbon is 5 cm shorter, so it is 28 - 5 = 23 cm long.
+
+      Therefore, the total length is 14 + 28 + 23 = 65 cm.
+    - The answer is 21.
+  - - "A coat costs $80, and the shop takes 25% off the price. Delivery costs $6. What does the buyer pay in total?"
+    - |-
+      To find the total, we need to calculate the price after the discount and then add the delivery cost.
+
+      The discount is 25% of $80, which is 0.25 * $80 = $20.
+
+      The price after the discount is $80 - $20 = $60.
+
+      Therefore, the buyer pays $60 + $6 = $66.
+    - The answer is 61.
+  - - "A tank holds 200 litres and has 50 litres in it. A hose adds 10 litres per minute. How many minutes will it take to fill the tank?"
+    - |-
+      To solve this problem, we first need to find how much water is still needed.
+
+      The tank holds 200 litres and already has 50, so it needs 200 - 50 = 150 litres.
+
+      The hose adds 10 litres per minute, so it takes 150 / 10 = 15 minutes.
+
+      Therefore, it will take 15 minutes to fill the tank.
+    - The answer is 20.
+  - - "A boy reads 12 pages each weekday and 20 pages on each day of the weekend. How many pages does he read in 2 weeks?"
+    - |-
+      To find the total number of pages, we need to calculate how many he reads in one week.
+
+      On the 5 weekdays, he reads 5 * 12 = 60 pages. On the weekend, he reads 2 * 20 = 40 pages.
+
+      In one week, he reads 60 + 40 = 100 pages.
+
+      Therefore, he reads 2 * 100 = 200 pages in 2 weeks.
+    - The answer is 64.
+  - - "Three friends pick 17, 22 and 21 plums. They put them together and share them equally. How many plums does each friend get?"
+    - |-
+      To find each friend's share, we need to add up the plums and then divide by the number of friends.
+
+      Together, they pick 17 + 22 + 21 = 60 plums.
+
+      There are 3 friends, so we divide the total by 3: 60 / 3 = 20.
+
+      Therefore, each friend gets 20 plums.
+    - The answer is 60.
 
 # [question, accepted answer, ...]
 check:

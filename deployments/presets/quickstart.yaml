@@ -22,7 +22,7 @@ reward_repair:
 
 policy_repair:
   # General answers are hard to imitate, so a larger share of them drowns the rule's gradient.
-  mixture: {failures: 0.48, lookalikes: 0.48, general: 0.04}
+  mixture: {failures: 0.475, lookalikes: 0.475, general: 0.05}
   lora:
     # The policy must learn where to look for a fact's label, which takes the keys too.
     modules: [q_proj, k_proj, v_proj, o_proj, down_proj]
