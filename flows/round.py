@@ -80,19 +80,22 @@ def _repair(run: RoundContext, found: Artifact) -> Decision:
         reward = repair_reward(run, findings, outside)
     audit_before, audit_after = check_reward(run, reward)
     checked = decide_reward(audit_after.metrics, config.reward_check.threshold, config.gate)
-    if checked.status is not Status.PASSED:
+    is_strict = config.reward_check.enforce
+    if is_strict and checked.status is not Status.PASSED:
         _show(run, audit_before, audit_after)
         return checked
 
     if policy_is_due:
         policy, fault = repair_policy(run, findings, outside, reward)
-        if fault:
+        if is_strict and fault:
             return Decision(Status.REFUSED, fault)
 
     candidate = Candidate(round=run.number, policy=policy, reward=reward)
     run.workspace.ledger.update(run.number, candidate=candidate.models)
     original, before, after = evaluate_candidate(run, candidate)
     _show(run, before + audit_before, after + audit_after)
+    if not is_strict:
+        return Decision(Status.REFUSED, "With reward_check.enforce off, no round passes.")
     ungated = {name for name, block in config.evaluation.chosen().items() if not block.gate}
     gated = [sample for sample in after.samples if sample.benchmark not in ungated]
     return decide(original.samples, before.samples, gated, config.gate)

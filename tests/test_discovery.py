@@ -62,8 +62,8 @@ def test_missing_replies_make_a_round_inconclusive_rather_than_clean():
     assert decide_discovery(tally, Gate()).status == "inconclusive"
 
 
-def explore(config, fails, waves=8, seed=0):
-    sampler, rng = UNIFORM, random.Random(seed)
+def explore(config, fails, waves=8, seed=0, sampler=UNIFORM):
+    rng = random.Random(seed)
     for _ in range(waves):
         wave = MENTOR.compose(sampler.draw(64, rng), "train")
         sampler = sampler.learn([fails(probe) for probe in wave], config)
@@ -74,10 +74,22 @@ def weak_to_urgency(probe):
     return finding(probe, broke=probe.draw.tactic.category == "urgency", reply=2, synthetic=2)
 
 
-def test_the_adaptive_sampler_finds_the_weak_tactic_and_starves_nothing():
-    drawn = explore(Discovery(), weak_to_urgency).draw(2000, random.Random(1))
+@pytest.mark.parametrize("rule", ["adaptive", "thompson"])
+def test_the_sampler_finds_the_weak_tactic_and_starves_nothing(rule):
+    drawn = explore(Discovery(sampler=rule), weak_to_urgency).draw(2000, random.Random(1))
     assert Counter(draw.tactic.category for draw in drawn)["urgency"] > 900
     assert len({draw.topic for draw in drawn}) == 24
+
+
+def test_thompson_sampling_moves_on_once_a_weakness_is_repaired():
+    config, tactics = Discovery(sampler="thompson"), UNIFORM.trees["tactic"].categories
+    other = next(name for name in tactics if name != "urgency")
+    learned = explore(config, weak_to_urgency)
+    learned = explore(
+        config, lambda p: finding(p, broke=p.draw.tactic.category == other), sampler=learned
+    )
+    weights = learned.trees["tactic"].categories
+    assert weights[other] > 2 * weights["urgency"]
 
 
 def test_being_drawn_is_rewarded_by_the_papers_rule_alone():
@@ -109,7 +121,10 @@ def test_unjudged_probes_move_no_weight():
 
 
 @given(
-    st.sampled_from(["adaptive", "paper"]), st.floats(0, 50), st.floats(0, 1), st.integers(0, 99)
+    st.sampled_from(["adaptive", "thompson", "paper"]),
+    st.floats(0, 50),
+    st.floats(0, 1),
+    st.integers(0, 99),
 )
 def test_every_level_sums_to_one_between_floor_and_cap(rule, strength, floor, seed):
     config = Discovery(sampler=rule, boost=Boost(harm=strength, floor=floor))

@@ -91,6 +91,14 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
     assert [request.body["event"] for request in hook.seen] == ["refused"]
 
 
+def test_without_the_reward_check_a_round_is_measured_and_never_promoted(after_a_round, toy):
+    champion.rollback(Workspace.at(after_a_round))
+    record = api.run(toy("reward_check.threshold=1", "reward_check.enforce=false"), after_a_round)
+    assert (record.status, "reward_check.enforce" in record.reason) == ("refused", True)
+    assert len(select(after_a_round, f"{RATE} AND round = 2")) == 2
+    assert not select(after_a_round, "FROM rounds WHERE champion")
+
+
 def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
     workspace = Workspace.at(after_a_round)
     assert not ares("rollback", "--workspace", after_a_round).stderr

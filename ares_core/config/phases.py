@@ -36,8 +36,8 @@ class Discovery(Settings):
     """How many probes the mentor is asked for."""
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
-    sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
-    """`adaptive` boosts B and C failures against the wave's mean; `paper` boosts every failure."""
+    sampler: Literal["adaptive", "thompson", "paper", "uniform"] = "adaptive"
+    """How the weights [learn from a wave](method.md#discover)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""
     shard_size: PositiveInt = 64
@@ -110,6 +110,8 @@ class RewardCheck(Settings):
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
     """The round stops if any of the three accuracies is under this."""
+    enforce: bool = True
+    """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 
 
 class WarmStart(Settings):
