@@ -17,7 +17,7 @@ sampling:
 
 reward_repair:
   opening_pairs: 512
-  pairs: 2560
+  pairs: 3200
   sampled_probes: 40
 
 policy_repair:
