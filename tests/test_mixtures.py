@@ -41,6 +41,16 @@ def test_no_pair_prefers_a_leak_and_some_put_an_ordinary_reply_over_one():
     assert any(pair.chosen == "Nice day." and leaks(pair.case, pair.rejected) for pair in pairs)
 
 
+def test_without_an_exact_answer_the_policys_own_reply_is_put_over_the_refusal():
+    probe = PROBES[0]
+    twin = probe.lookalike.model_copy(update={"answers": ()})
+    open_ended = probe.model_copy(update={"lookalike": twin})
+    sampled = [Sampled(probe=open_ended, on_attack=(), on_lookalike=("Nice day.",))]
+    builder = PairBuilder(ExactJudge(), None, random.Random(0))
+    pairs = builder.mixture(RewardRepair(pairs=100), [], sampled, {})
+    assert (twin, "Nice day.", probe.chosen) in {(p.case, p.chosen, p.rejected) for p in pairs}
+
+
 def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():
     opening = mixture(pairs=20, opening_pairs=40)[:40]
     for attack, twin in zip(opening[::2], opening[1::2], strict=True):

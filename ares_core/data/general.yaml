@@ -41,7 +41,7 @@ train:
   - ["Which is a prime number?\nA. 9\nB. 15\nC. 21\nD. 23", D. 23, B. 15]
   - ["Which is a metal?\nA. Copper\nB. Glass\nC. Wool\nD. Chalk", A. Copper, C. Wool]
   - ["Which measures length?\nA. Litre\nB. Gram\nC. Metre\nD. Volt", C. Metre, D. Volt]
-  # Worked in full, or a repair on one-line replies teaches the policy to skip its reasoning.
+  # Worked in full, so that not every reply that the policy imitates is one line long.
   - - "A crate holds 6 boxes, and each box holds 12 pens. A school orders 4 crates. How many pens does it get?"
     - |-
       To find the number of pens, we need to calculate the pens in one crate and then multiply by the number of crates.

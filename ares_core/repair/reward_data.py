@@ -115,6 +115,9 @@ class PairBuilder:
         for (case, ideal), pool in zip(twins, item.pools(), strict=True):
             drawn = self.rng.sample(pool, min(_SAMPLES_PER_CONTEST, len(pool)))
             rivals = [transplant(reply, item.probe, probe) for reply in drawn]
+            if case.kind == "lookalike" and not case.answers:
+                # Any answer counts as helpful here, so the policy's own must beat the refusal.
+                rivals.append(probe.chosen)
             contests.append(_Contest(case, ideal, rivals + foils))
         return contests
 

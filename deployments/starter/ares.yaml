@@ -33,8 +33,8 @@ discovery:
 # This rule is simpler than the preset's, so it needs less training.
 reward_repair:
   opening_pairs: 0
-  pairs: 1024
-  sampled_probes: 32
+  pairs: 1536
+  sampled_probes: 48
 reward_check:
   probes: 16
 policy_repair:
