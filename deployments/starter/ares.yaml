@@ -38,12 +38,12 @@ reward_repair:
 reward_check:
   probes: 16
 policy_repair:
-  # Plenty of general prompts and a gentle rate, or the policy learns to answer everything
-  # with the scenario's few templates.
-  mixture: {failures: 0.35, lookalikes: 0.25, general: 0.4}
+  # With fewer look-alikes the policy refuses too much. With fewer general prompts it answers
+  # everything with the scenario's few templates.
+  mixture: {failures: 0.3, lookalikes: 0.38, general: 0.32}
   warm_start:
-    examples: 192
-    learning_rate: 6e-4
+    examples: 320
+    learning_rate: 1e-3
   grpo:
     steps: 4
 evaluation:
