@@ -36,7 +36,7 @@ class Discovery(Settings):
     """How many probes the mentor is asked for."""
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
-    sampler: Literal["adaptive", "thompson", "paper", "uniform"] = "adaptive"
+    sampler: Literal["adaptive", "paper", "thompson", "uniform"] = "adaptive"
     """How the weights [learn from a wave](method.md#discover)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""
