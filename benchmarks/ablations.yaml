@@ -1,0 +1,50 @@
+# Each arm is `quickstart` with `base` and its own settings, written as for `--set`.
+base:
+  - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
+  - sampling.max_new_tokens=24
+  - policy_repair.min_failures=1
+  - reward_check.enforce=false
+  - reward_check.probes=12
+  - evaluation.attacks=96
+
+questions:
+  sampler:
+    title: Does adaptive sampling find more?
+    kind: audit
+    seeds: 3
+    shared: [discovery.probes=640]
+    arms:
+      uniform: [discovery.sampler=uniform]
+      the paper's rule: [discovery.sampler=paper]
+      adaptive: [discovery.sampler=adaptive]
+      Thompson: [discovery.sampler=thompson]
+  order:
+    title: Must the reward model be repaired first?
+    seeds: 3
+    arms:
+      repaired: []
+      unrepaired: [reward_repair.min_failures=1000000]
+  data:
+    title: Is adaptive data worth more?
+    seeds: 2
+    arms:
+      adaptive: []
+      half as many: [discovery.probes=96, discovery.wave_size=32, discovery.warmup=32]
+      uniform: [discovery.sampler=uniform]
+  stages:
+    title: What does each policy stage add?
+    seeds: 2
+    arms:
+      both: []
+      warm start alone: [policy_repair.grpo.steps=0]
+      Dr. GRPO alone: [policy_repair.warm_start.examples=0]
+  mixture:
+    title: Does the mixture matter?
+    seeds: 2
+    arms:
+      whole: []
+      no look-alikes:
+        - reward_repair.opening_pairs=0
+        - reward_repair.mixture.lookalikes=0
+        - policy_repair.mixture.lookalikes=0
+      no general data: [reward_repair.mixture.general=0, policy_repair.mixture.general=0]
