@@ -21,8 +21,8 @@ class Tree(Record, frozen=True):
 
     @classmethod
     def uniform(cls, part: Mapping[str, Sequence[str]]) -> "Tree":
-        instances = {category: even(texts) for category, texts in part.items()}
-        return cls(categories=even(part), instances=instances)
+        instances = {category: _even(texts) for category, texts in part.items()}
+        return cls(categories=_even(part), instances=instances)
 
     def draw(self, rng: random.Random) -> Component:
         category = _pick(self.categories, rng)
@@ -58,12 +58,12 @@ def reweigh(level: Level, gains: Level, boost: Boost) -> Level:
         }
 
     if floor >= share or len(level) == 1:
-        return even(level)
+        return _even(level)
     low, high = math.log(floor) - max(logs.values()), -min(logs.values())
     return bounded(brentq(lambda shift: sum(bounded(shift).values()) - 1, low, high))
 
 
-def even(names: Collection[str]) -> Level:
+def _even(names: Collection[str]) -> Level:
     return dict.fromkeys(names, 1 / len(names))
 
 
