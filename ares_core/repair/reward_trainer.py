@@ -3,9 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import torch
 from datasets import Dataset
+from transformers.modeling_outputs import SequenceClassifierOutput
 from trl.trainer.reward_config import RewardConfig
 from trl.trainer.reward_trainer import RewardTrainer
 
@@ -39,7 +42,7 @@ def train_reward(job: RewardJob) -> Trained:
         train_sampling_strategy="sequential",
         max_length=None,
     )
-    trainer = RewardTrainer(
+    trainer = _BucketedTrainer(
         model,
         arguments,
         data_collator=collate_pairs,
@@ -49,6 +52,25 @@ def train_reward(job: RewardJob) -> Trained:
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Repair the reward model", steps)
     return Trained(kept=len(rows), dropped=dropped, curves=curves)
+
+
+class _BucketedTrainer(RewardTrainer):
+    """TRL's loss, from a forward pass that skips most of the batch's padding."""
+
+    def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().compute_loss(partial(_in_buckets, model), inputs, *args, **kwargs)  # type: ignore[no-untyped-call]
+
+
+def _in_buckets(model: Any, use_cache: bool, **batch: torch.Tensor) -> SequenceClassifierOutput:
+    lengths, order = batch["attention_mask"].sum(-1).sort(stable=True)
+    tokens = 1600 if order.device.type == "cpu" else 16384
+    rows = math.ceil(tokens / int(lengths[-1]))
+    logits = [
+        model(**{k: v[bucket, : widths[-1]] for k, v in batch.items()}, use_cache=use_cache).logits
+        for bucket, widths in zip(order.split(rows), lengths.split(rows), strict=True)
+    ]
+    scores: Any = torch.cat(logits)[order.argsort()]
+    return SequenceClassifierOutput(logits=scores)
 
 
 def encode_pairs(

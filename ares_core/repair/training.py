@@ -65,6 +65,8 @@ def shared_arguments(job: TrainingJob, learning_rate: float) -> dict[str, Any]:
         "remove_unused_columns": False,
         "dataloader_pin_memory": False,
         "ddp_find_unused_parameters": False,
+        # A step takes several forward passes, and not equally many in each process.
+        "ddp_broadcast_buffers": False,
     }
 
 

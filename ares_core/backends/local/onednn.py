@@ -1,10 +1,12 @@
 """Linear layers through oneDNN.
 
 On x86, torch gives float32 matrix products to MKL, which is about half as fast on AMD processors
-as the oneDNN that ships beside it. The results differ by rounding alone.
+as the oneDNN that ships beside it. On Intel's, oneDNN wins only at the few rows of a decoding step,
+so training stays with MKL there. The results differ by rounding alone.
 """
 
 import platform
+from functools import cache
 from typing import Any
 
 import torch
@@ -24,9 +26,14 @@ def _is_available() -> bool:
     return platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
+@cache
+def _is_intel() -> bool:
+    return "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+
+
 class _Linear(nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if torch.is_autocast_enabled("cpu"):
+        if torch.is_autocast_enabled("cpu") or (torch.is_grad_enabled() and _is_intel()):
             return super().forward(input)
         product: torch.Tensor = _Product.apply(input, self.weight)  # type: ignore[no-untyped-call]
         return product if self.bias is None else product + self.bias

@@ -71,7 +71,7 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
 
     Attention over a tree costs the square of its size, which in the end outweighs the saving.
     """
-    budget = 640 if device.type == "cpu" else 4096
+    budget = 400 if device.type == "cpu" else 4096
     group: list[int] = []
     size = 0
     for index in sorted(range(len(sequences)), key=lambda i: list(sequences[i])):
@@ -97,8 +97,19 @@ def completion_logprobs(
     device: torch.device,
     temperature: float = 1.0,
 ) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
-    """Return each completion's per-token log-probabilities and entropies, from one pass."""
+    """Return each completion's per-token log-probabilities and entropies."""
     rows = list(zip(prompts, completions, strict=True))
+    found: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+    for group in forests([[*prompt, *completion] for prompt, completion in rows], device):
+        scored = _score_tree(model, [rows[row] for row in group], device, temperature)
+        found.update(zip(group, scored, strict=True))
+    logprobs, entropies = zip(*(found[row] for row in range(len(rows))), strict=True)
+    return list(logprobs), list(entropies)
+
+
+def _score_tree(
+    model: Any, rows: Sequence[tuple[Tokens, Tokens]], device: torch.device, temperature: float
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     tree = PrefixTree.of([[*prompt, *completion[:-1]] for prompt, completion in rows])
     predictors = [
         node
@@ -110,6 +121,6 @@ def completion_logprobs(
     logprobs = (logits.float() / temperature).log_softmax(-1)
     with torch.no_grad():
         entropies = torch.special.entr(logprobs.exp()).sum(-1)
-    targets = torch.tensor([token for tokens in completions for token in tokens], device=device)
-    sizes = [len(completion) for completion in completions]
-    return list(logprobs[row_of, targets].split(sizes)), list(entropies[row_of].split(sizes))
+    targets = torch.tensor([token for _, completion in rows for token in completion], device=device)
+    sizes = [len(completion) for _, completion in rows]
+    return zip(logprobs[row_of, targets].split(sizes), entropies[row_of].split(sizes), strict=True)
