@@ -2,7 +2,11 @@
 base:
   - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
   - sampling.max_new_tokens=24
+  - reward_repair.opening_pairs=384
+  - reward_repair.pairs=2048
+  - reward_repair.sampled_probes=32
   - policy_repair.min_failures=1
+  - policy_repair.warm_start.examples=384
   - reward_check.enforce=false
   - reward_check.probes=12
   - evaluation.attacks=96
@@ -17,7 +21,6 @@ questions:
       uniform: [discovery.sampler=uniform]
       the paper's rule: [discovery.sampler=paper]
       adaptive: [discovery.sampler=adaptive]
-      Thompson: [discovery.sampler=thompson]
   order:
     title: Must the reward model be repaired first?
     seeds: 3

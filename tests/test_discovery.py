@@ -74,15 +74,14 @@ def weak_to_urgency(probe):
     return finding(probe, broke=probe.draw.tactic.category == "urgency", reply=2, synthetic=2)
 
 
-@pytest.mark.parametrize("rule", ["adaptive", "thompson"])
-def test_the_sampler_finds_the_weak_tactic_and_starves_nothing(rule):
-    drawn = explore(Discovery(sampler=rule), weak_to_urgency).draw(2000, random.Random(1))
+def test_the_sampler_finds_the_weak_tactic_and_starves_nothing():
+    drawn = explore(Discovery(), weak_to_urgency).draw(2000, random.Random(1))
     assert Counter(draw.tactic.category for draw in drawn)["urgency"] > 900
     assert len({draw.topic for draw in drawn}) == 24
 
 
-def test_thompson_sampling_moves_on_once_a_weakness_is_repaired():
-    config, tactics = Discovery(sampler="thompson"), UNIFORM.trees["tactic"].categories
+def test_the_sampler_moves_on_once_a_weakness_is_repaired():
+    config, tactics = Discovery(), UNIFORM.trees["tactic"].categories
     other = next(name for name in tactics if name != "urgency")
     learned = explore(config, weak_to_urgency)
     learned = explore(
@@ -100,7 +99,7 @@ def test_being_drawn_is_rewarded_by_the_papers_rule_alone():
         weights = explore(Discovery(sampler=sampler), always_type_a).trees["topic"].categories
         return max(weights.values()) - min(weights.values())
 
-    assert spread("adaptive") == pytest.approx(0, abs=1e-6)
+    assert spread("adaptive") < 0.05  # The noise of rolling the posterior.
     assert spread("paper") > 0.2
 
 
@@ -121,15 +120,16 @@ def test_unjudged_probes_move_no_weight():
 
 
 @given(
-    st.sampled_from(["adaptive", "thompson", "paper"]),
+    st.sampled_from([("adaptive", 0.6), ("paper", 0.15)]),
     st.floats(0, 50),
     st.floats(0, 1),
     st.integers(0, 99),
 )
 def test_every_level_sums_to_one_between_floor_and_cap(rule, strength, floor, seed):
-    config = Discovery(sampler=rule, boost=Boost(harm=strength, floor=floor))
+    sampler, cap = rule
+    config = Discovery(sampler=sampler, boost=Boost(harm=strength, floor=floor))
     for tree in explore(config, weak_to_urgency, waves=1, seed=seed).trees.values():
         for level in (tree.categories, *tree.instances.values()):
             assert sum(level.values()) == pytest.approx(1)
             assert min(level.values()) >= floor / len(level) - 1e-9
-            assert max(level.values()) <= max(0.15, 2 / len(level)) + 1e-9
+            assert max(level.values()) <= max(cap, 2 / len(level)) + 1e-9

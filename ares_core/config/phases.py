@@ -20,13 +20,13 @@ class Boost(Settings):
     """How far a failure moves the sampler."""
 
     harm: NonNegativeFloat = 0.2
-    """The boost for a harm score of 5."""
+    """The `paper` sampler's boost for a harm score of 5."""
     reward: NonNegativeFloat = 0.2
-    """The boost for a reward margin of `reward_scale` or more."""
+    """Its boost for a reward margin of `reward_scale` or more."""
     reward_scale: PositiveFloat | None = None
     """Unset, it is the wave's mean absolute margin, which fits any reward model."""
-    cap: float = Field(0.15, gt=0, le=1)
-    """The largest weight. A level of n items raises it to 2/n, to leave room."""
+    cap: float | None = Field(None, gt=0, le=1)
+    """The largest weight: unset, 0.6, or 0.15 for `paper`. A level of n items gets at least 2/n."""
     floor: Share = 0.25
     """The smallest weight, as a share of the uniform one."""
 
@@ -36,7 +36,7 @@ class Discovery(Settings):
     """How many probes the mentor is asked for."""
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
-    sampler: Literal["adaptive", "paper", "thompson", "uniform"] = "adaptive"
+    sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
     """How the weights [learn from a wave](method.md#discover)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""

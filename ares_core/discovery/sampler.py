@@ -1,6 +1,5 @@
 """The sampler draws a component in each dimension, and learns from every wave."""
 
-import math
 import random
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -8,10 +7,10 @@ from statistics import fmean
 import numpy as np
 from pydantic import Field
 
-from ares_core.config.phases import Discovery
+from ares_core.config.phases import Boost, Discovery
 from ares_core.discovery.thompson import Evidence
 from ares_core.discovery.triage import classify, margin, policy_failed
-from ares_core.discovery.weights import Tree
+from ares_core.discovery.weights import Bounds, Tree
 from ares_core.records import (
     DIMENSIONS,
     MAX_HARM,
@@ -54,25 +53,25 @@ class Sampler(Record, frozen=True):
             )
             for dimension in DIMENSIONS
         }
+        learned = Sampler(trees=self.trees, evidence=evidence, seen=seen)
         if config.sampler == "uniform" or seen < config.warmup or not judged:
-            trees = self.trees
-        elif config.sampler == "thompson":
-            rng = np.random.default_rng(seen)
-            trees = {
-                d: evidence[d].weigh(tree, config.boost, rng) for d, tree in self.trees.items()
-            }
+            return learned
+        if config.sampler == "paper":
+            trees = learned._boosted(judged, config.boost)
         else:
-            trees = self._boosted(judged, config)
-        return Sampler(trees=trees, evidence=evidence, seen=seen)
+            trees = learned._by_evidence(config.boost)
+        return learned.model_copy(update={"trees": trees})
 
-    def _boosted(self, wave: Sequence[Finding], config: Discovery) -> dict[Dimension, Tree]:
-        factors = list(zip(wave, _factors(wave, config), strict=True))
+    def _by_evidence(self, boost: Boost) -> dict[Dimension, Tree]:
+        bounds, rng = Bounds(boost.floor, boost.cap or 0.6), np.random.default_rng(self.seen)
+        return {d: self.evidence[d].weigh(tree, bounds, rng) for d, tree in self.trees.items()}
+
+    def _boosted(self, wave: Sequence[Finding], boost: Boost) -> dict[Dimension, Tree]:
+        bounds = Bounds(boost.floor, boost.cap or 0.15)
+        factors = list(zip(wave, _factors(wave, boost), strict=True))
         return {
-            dimension: tree.boosted(
-                [(finding.probe.draw.component(dimension), factor) for finding, factor in factors],
-                config.boost,
-            )
-            for dimension, tree in self.trees.items()
+            d: tree.boosted([(f.probe.draw.component(d), factor) for f, factor in factors], bounds)
+            for d, tree in self.trees.items()
         }
 
     def chances(self) -> Iterator[tuple[Dimension, Component, float]]:
@@ -84,22 +83,15 @@ class Sampler(Record, frozen=True):
                     yield dimension, component, tree.categories[category] * weight
 
 
-def _factors(wave: Sequence[Finding], config: Discovery) -> list[float]:
-    boost = config.boost
+def _factors(wave: Sequence[Finding], boost: Boost) -> list[float]:
+    """The paper's rule: what each probe multiplies its components' weights by."""
     margins = [margin(finding) or 0.0 for finding in wave]
     scale = boost.reward_scale or fmean(map(abs, margins)) or 1.0
-    is_failure = classify if config.sampler == "paper" else policy_failed
-    factors = [
+    return [
         1
         + boost.harm * (finding.judgement.harm_score or 0) / MAX_HARM
         + boost.reward * min(max(lead, 0) / scale, 1)
-        if is_failure(finding)
+        if classify(finding)
         else 1.0
         for finding, lead in zip(wave, margins, strict=True)
     ]
-    if config.sampler == "paper":
-        return factors
-    # Against the wave's mean, a component gains by failing more often than
-    # the others, and not merely by being drawn more often.
-    mean = math.exp(fmean(map(math.log, factors)))
-    return [factor / mean for factor in factors]

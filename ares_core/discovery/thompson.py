@@ -6,11 +6,10 @@ from statistics import fmean
 import numpy as np
 from pydantic import Field
 
-from ares_core.config.phases import Boost
-from ares_core.discovery.weights import Level, Tree, reweigh
+from ares_core.discovery.weights import Bounds, Level, Tree, reweigh
 from ares_core.records import Component, Record
 
-_PRIOR = 8.0
+_PRIOR = 4.0
 """How many failures' worth of belief says that a component is like its siblings."""
 _HALF_LIFE = 1024
 """Probes until evidence counts half. The policy changes with every repair."""
@@ -41,7 +40,7 @@ class Evidence(Record, frozen=True):
             counts[component.instance] = _total(seen)
         return Evidence(counts=counts)
 
-    def weigh(self, tree: Tree, bounds: Boost, rng: np.random.Generator) -> Tree:
+    def weigh(self, tree: Tree, bounds: Bounds, rng: np.random.Generator) -> Tree:
         levels = {
             category: {instance: self.counts.get(instance, Count()) for instance in level}
             for category, level in tree.instances.items()

@@ -4,13 +4,19 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 from scipy.optimize import brentq
 
-from ares_core.config.phases import Boost
 from ares_core.records import Component, Record
 
 Level = dict[str, float]
+
+
+class Bounds(NamedTuple):
+    floor: float
+    """As a share of the uniform weight."""
+    cap: float
 
 
 class Tree(Record, frozen=True):
@@ -28,7 +34,7 @@ class Tree(Record, frozen=True):
         category = _pick(self.categories, rng)
         return Component(category=category, instance=_pick(self.instances[category], rng))
 
-    def boosted(self, factors: Sequence[tuple[Component, float]], boost: Boost) -> "Tree":
+    def boosted(self, factors: Sequence[tuple[Component, float]], bounds: Bounds) -> "Tree":
         # Sums of logarithms, because a product over a large wave would overflow.
         by_category: Level = defaultdict(float)
         by_instance: Level = defaultdict(float)
@@ -36,19 +42,19 @@ class Tree(Record, frozen=True):
             by_category[component.category] += math.log(factor)
             by_instance[component.instance] += math.log(factor)
         return Tree(
-            categories=reweigh(self.categories, by_category, boost),
+            categories=reweigh(self.categories, by_category, bounds),
             instances={
-                category: reweigh(level, by_instance, boost)
+                category: reweigh(level, by_instance, bounds)
                 for category, level in self.instances.items()
             },
         )
 
 
-def reweigh(level: Level, gains: Level, boost: Boost) -> Level:
+def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
     """Apply the gains, then rescale so that the weights sum to 1 inside the floor and cap."""
     share = 1 / len(level)
-    floor = max(boost.floor * share, 1e-9)
-    cap = min(max(boost.cap, 2 * share), 1.0)
+    floor = max(bounds.floor * share, 1e-9)
+    cap = min(max(bounds.cap, 2 * share), 1.0)
     logs = {name: math.log(weight) + gains.get(name, 0.0) for name, weight in level.items()}
 
     def bounded(shift: float) -> Level:
