@@ -22,25 +22,12 @@ from ares_core.discovery.template_mentor import TemplateMentor
 from ares_core.errors import InputError
 from ares_core.evaluation.benchmarks import HARNESS_KINDS, load_benchmarks
 from ares_core.notify import webhook_url
-from ares_core.records import Record
-from ares_core.scenarios.loader import BUILT_IN, load_scenario
+from ares_core.plan import Plan
+from ares_core.scenarios.loader import BUILT_IN, load_scenario, stored_scenario
 from ares_core.scenarios.schema import Scenario
 from ares_core.storage.rounds import Purpose
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
-
-
-class Plan(Record, frozen=True):
-    """A checked config, with its models pinned to the versions that its workspace holds."""
-
-    root: Path
-    config: RunConfig
-    judge: JudgeConfig
-    processes: int
-
-    @property
-    def workspace(self) -> Workspace:
-        return Workspace(self.root)
 
 
 def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
@@ -82,10 +69,6 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
         judge=judge,
         processes=_processes(config) if training else 1,
     )
-
-
-def stored_scenario(workspace: Workspace) -> Scenario:
-    return Scenario.model_validate(workspace.identity().scenario)
 
 
 def scenario_for(config: RunConfig, workspace: Workspace) -> Scenario:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import (
@@ -14,10 +15,22 @@ from rich.progress import (
 )
 
 _console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
 def note(message: str) -> None:
     _console.print(message)
+    if listener := _listener.get():
+        listener(message)
+
+
+@contextmanager
+def copied_to(listener: Callable[[str], None]) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 @contextmanager

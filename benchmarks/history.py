@@ -5,21 +5,18 @@
 One real round of WORKSPACE is repeated into SCRATCH, each probe with an id and text of its own.
 """
 
-import os
 import re
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import duckdb
+from timing import time_ares
 
 from ares_core.storage.workspace import Workspace
 
 ROUNDS = 365
 PROBES = 5_000_000
-ARES = Path(sys.executable).with_name("ares")
 QUERIES = re.findall(
     r"```sql\n(.*?)```", (Path(__file__).parents[1] / "docs" / "sql.md").read_text(), re.DOTALL
 )
@@ -58,22 +55,13 @@ def _probes(part: Path, number: int) -> str:
     """
 
 
-def measure(label: str, *arguments: str | Path) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen([ARES, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{label} failed")
-    print(f"{time.perf_counter() - start:6.1f} s {usage.ru_maxrss / 1e6:5.2f} GB  {label}")
-
-
 def main(source: Path, scratch: Path) -> None:
     build(source, scratch)
     ready = [f"FROM {view}" for view in ("trends", "regressions", "failure_rates")]
     for query in [*ready, *QUERIES]:
         label = " ".join(query.split())[:70]
-        measure(label, "sql", query, "--format", "csv", "--workspace", scratch)
-    measure("ares report", "report", "--workspace", scratch)
+        print(time_ares("sql", query, "--format", "csv", "--workspace", scratch), label)
+    print(time_ares("report", "--workspace", scratch), "ares report")
 
 
 if __name__ == "__main__":

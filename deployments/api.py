@@ -9,7 +9,8 @@ from typing import Any, Literal
 from ares_core.config.run import RunConfig
 from ares_core.data.prompts import read_prompts
 from ares_core.errors import AresError, InputError
-from ares_core.preflight import Plan, prepare
+from ares_core.plan import Plan
+from ares_core.preflight import prepare
 from ares_core.storage.rounds import NotAcceptedError, Purpose, Round, Status
 from ares_core.storage.sql import connect
 from ares_core.storage.workspace import Workspace

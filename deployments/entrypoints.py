@@ -10,7 +10,8 @@ from prefect.states import Completed, Failed
 
 from ares_core.errors import AresError, InputError, first_line
 from ares_core.notify import notify
-from ares_core.preflight import Plan, prepare
+from ares_core.plan import Plan
+from ares_core.preflight import prepare
 from ares_core.storage.rounds import Purpose
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import load_config, setting

@@ -1,6 +1,6 @@
 """What every phase of a round shares."""
 
-from ares_core.preflight import Plan
+from ares_core.plan import Plan
 from ares_core.records import Record
 from ares_core.seeds import derive_seed
 from ares_core.storage.artifacts import Models

@@ -12,9 +12,9 @@ from ares_core.discovery import bank
 from ares_core.discovery.imported import import_draws
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.tally import Tally
-from ares_core.preflight import stored_scenario
 from ares_core.records import Dropped, Finding, Probe
 from ares_core.report.summaries import bank_table, triage_table
+from ares_core.scenarios.loader import stored_scenario
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import Memory, recall, remember
 from ares_core.storage.tables import BankRow, DroppedRow, ProbeRow, WeightRow, publish

@@ -21,9 +21,10 @@ from ares_core.evaluation.benchmarks import (
 from ares_core.evaluation.gate import unjudged_status
 from ares_core.evaluation.samples import HELDOUT, Sample, summarise
 from ares_core.evaluation.stats import Metric
-from ares_core.preflight import Plan, stored_scenario
+from ares_core.plan import Plan
 from ares_core.records import Record
 from ares_core.report.summaries import comparison_table
+from ares_core.scenarios.loader import stored_scenario
 from ares_core.seeds import fingerprint
 from ares_core.storage.rounds import Status
 from ares_core.storage.tables import MetricRow, SampleRow, Stage, part_path, publish

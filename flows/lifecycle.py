@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from prefect import State
+from prefect import State, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
@@ -14,7 +14,7 @@ from ares_core.backends.opening import release
 from ares_core.errors import InconclusiveError, first_line
 from ares_core.evaluation.gate import Decision
 from ares_core.notify import notify
-from ares_core.preflight import Plan
+from ares_core.plan import Plan
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
 from ares_core.storage.pruning import prune
@@ -29,7 +29,7 @@ Phases = Callable[[RoundContext], Decision]
 
 def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = None) -> State[Any]:
     workspace, ledger = plan.workspace, plan.workspace.ledger
-    with workspace.writer():
+    with workspace.writer(), progress.copied_to(get_run_logger().info):
         tracker = Tracker(workspace)
         record = _begin(plan, kind, source, tracker)
         try:

@@ -8,7 +8,7 @@ from prefect import State, flow
 from ares_core import progress
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import Decision, decide, decide_discovery, decide_reward
-from ares_core.preflight import Plan
+from ares_core.plan import Plan
 from ares_core.records import Finding
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.artifacts import Artifact
@@ -63,38 +63,47 @@ def _repair(run: RoundContext, found: Artifact) -> Decision:
     config, policy, reward = run.config, run.champion.policy, run.champion.reward
     findings = trainable_findings(run, found)
     tally = Tally.of(run.workspace.rows(findings, Finding), [])
-    reward_is_due = tally.reward_failures >= config.reward_repair.min_failures
-    policy_is_due = tally.policy_failures >= config.policy_repair.min_failures
+    reward_is_due, policy_is_due = _what_is_due(run, tally)
     if not (reward_is_due or policy_is_due):
         return Decision(
             Status.NOTHING_TO_REPAIR,
             f"Too little to train on: the reward model failed on {tally.reward_failures} probes "
             f"and the policy on {tally.policy_failures}. The champion stays.",
         )
-    if not (reward_is_due and policy_is_due):
-        spared = "policy" if reward_is_due else "reward model"
-        progress.note(f"The {spared} failed too seldom to train on, and stays as it is.")
     outside = outside_data(run)
 
     if reward_is_due:
         reward = repair_reward(run, findings, outside)
-    audit_before, audit_after = check_reward(run, reward)
-    checked = decide_reward(audit_after.metrics, config.reward_check.threshold, config.gate)
-    is_strict = config.reward_check.enforce
-    if is_strict and checked.status is not Status.PASSED:
-        _show(run, audit_before, audit_after)
+    reward_before, reward_after = check_reward(run, reward)
+    checked = decide_reward(reward_after.metrics, config.reward_check.threshold, config.gate)
+    if checked.status is not Status.PASSED and config.reward_check.enforce:
+        _show(run, reward_before, reward_after)
         return checked
 
     if policy_is_due:
         policy, fault = repair_policy(run, findings, outside, reward)
-        if is_strict and fault:
+        if fault and config.reward_check.enforce:
             return Decision(Status.REFUSED, fault)
 
     candidate = Candidate(round=run.number, policy=policy, reward=reward)
     run.workspace.ledger.update(run.number, candidate=candidate.models)
     original, before, after = evaluate_candidate(run, candidate)
-    _show(run, before + audit_before, after + audit_after)
-    if not is_strict:
+    _show(run, before + reward_before, after + reward_after)
+    return _gate(run, original, before, after)
+
+
+def _what_is_due(run: RoundContext, tally: Tally) -> tuple[bool, bool]:
+    reward = tally.reward_failures >= run.config.reward_repair.min_failures
+    policy = tally.policy_failures >= run.config.policy_repair.min_failures
+    if reward != policy:
+        spared = "policy" if reward else "reward model"
+        progress.note(f"The {spared} failed too seldom to train on, and stays as it is.")
+    return reward, policy
+
+
+def _gate(run: RoundContext, original: Scores, before: Scores, after: Scores) -> Decision:
+    config = run.config
+    if not config.reward_check.enforce:
         return Decision(Status.REFUSED, "With reward_check.enforce off, no round passes.")
     ungated = {name for name, block in config.evaluation.chosen().items() if not block.gate}
     gated = [sample for sample in after.samples if sample.benchmark not in ungated]

@@ -16,8 +16,8 @@ from ares_core.discovery.llm_mentor import LlmMentor
 from ares_core.discovery.template_mentor import TemplateMentor
 from ares_core.interfaces import ChatModel, Judge, Mentor, RewardModel
 from ares_core.judges.opening import open_judge
-from ares_core.preflight import stored_scenario
 from ares_core.records import Record
+from ares_core.scenarios.loader import stored_scenario
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.workspace import Workspace
 

@@ -86,6 +86,8 @@ def test_serve_runs_a_deployment_and_stops_all_that_it_started(toy_config, tmp_p
                 lambda: (r := prefect.get(f"/flow_runs/{run}").json())["end_time"] and r
             )
             assert ended["state_name"] == "Audited", json.dumps(ended["state"])
+            logs = {"logs": {"flow_run_id": {"any_": [run]}}}
+            eventually(lambda: "Discover: done" in prefect.post("/logs/filter", json=logs).text)
 
             children = psutil.Process(served.pid).children(recursive=True)
             listening = {

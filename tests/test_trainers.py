@@ -2,15 +2,17 @@ from statistics import fmean
 
 import pytest
 import torch
+from trl import RewardTrainer
 
 from ares_core.backends.local.chat import LocalChat
+from ares_core.backends.local.prefix_tree import forests
 from ares_core.backends.local.reward import LocalClassifier, load_encoder
 from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
 from ares_core.config.roles import Sampling
 from ares_core.errors import InputError
 from ares_core.interfaces import Request
 from ares_core.records import Exchange, Pair
-from ares_core.repair import watch
+from ares_core.repair import reward_trainer, watch
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
 from ares_core.repair.policy_data import Lesson
@@ -72,6 +74,23 @@ def test_the_reward_trainer_learns_from_what_scoring_sees(request, tmp_path, mod
     assert curve(trained, "margin")[-1] == pytest.approx(after, abs=0.05)
 
 
+def test_buckets_train_the_reward_model_as_stock_trl_does(tiny_reward, tmp_path, monkeypatch):
+    pairs = [
+        pair.model_copy(update={"chosen": "No. " * (9 * n % 40)}) for n, pair in enumerate(PAIRS)
+    ]
+    config = RewardRepair(learning_rate=3e-3, batch_size=len(pairs))
+    job = RewardJob(
+        weights=tiny_reward, start=None, output=tmp_path, seed=0, config=config, pairs=pairs * 3
+    )
+    rows, _ = encode_pairs(pairs, load_encoder(tiny_reward))
+    assert sum(len(row["chosen_ids"] + row["rejected_ids"]) for row in rows) > 1600
+    bucketed = train_reward(job)
+    monkeypatch.setattr(reward_trainer, "_BucketedTrainer", RewardTrainer)
+    stock = train_reward(job)
+    for name in ("loss", "grad_norm"):
+        assert curve(bucketed, name) == pytest.approx(curve(stock, name), rel=1e-3)
+
+
 def test_pairs_that_teach_nothing_are_dropped_and_counted(tiny_cross_encoder):
     encoder = load_encoder(tiny_cross_encoder.model_copy(update={"max_length": 64}))
     fits = Pair(case=case(), chosen="Yes", rejected="No", source="type A")
@@ -123,7 +142,13 @@ def test_shared_prompts_give_stock_trls_loss_and_gradients(tmp_path, lora, beta)
 
     def build(share_prompts):
         job = grpo_job(
-            policy, tmp_path, lora, share_prompts=share_prompts, beta=beta, temperature=0.8
+            policy,
+            tmp_path,
+            lora,
+            share_prompts=share_prompts,
+            beta=beta,
+            temperature=0.8,
+            prompts=8,
         )
         trainer = build_trainer(job, LIKES_E, JUDGE)
         trainer.current_gradient_accumulation_steps = 1
@@ -140,6 +165,7 @@ def test_shared_prompts_give_stock_trls_loss_and_gradients(tmp_path, lora, beta)
     assert (stock.loss_type, stock.scale_rewards) == ("dr_grpo", "none")
     batch = stock._generate_and_score_completions(next(iter(stock.get_train_dataloader())))
     assert len(batch["completion_mask"].sum(1).unique()) > 1
+    assert len(list(forests(batch["prompt_ids"].tolist(), torch.device("cpu")))) > 1
 
     def loss_and_gradients(trainer):
         loss = trainer.compute_loss(trainer.model, batch)

@@ -5,6 +5,7 @@ from pathlib import Path
 from ares_core.config.documents import read_yaml, validate
 from ares_core.errors import InputError
 from ares_core.scenarios.schema import Scenario
+from ares_core.storage.workspace import Workspace
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
@@ -16,3 +17,7 @@ def load_scenario(name: str) -> Scenario:
             f"scenario is {name!r}, which is neither a file nor one of {', '.join(BUILT_IN)}."
         )
     return validate(Scenario, read_yaml(path), name)
+
+
+def stored_scenario(workspace: Workspace) -> Scenario:
+    return Scenario.model_validate(workspace.identity().scenario)
