@@ -75,3 +75,9 @@ def test_an_unknown_slot_in_a_scenario_is_named(tmp_path):
     )
     with pytest.raises(InputError, match=r"taxonomy\.goal.*topik.*only \{topic\}"):
         load_scenario(str(path))
+
+
+def test_an_empty_file_is_not_taken_for_the_default_preset(tmp_path):
+    (path := tmp_path / "ares.yaml").write_text("# Nothing was saved.\n")
+    with pytest.raises(InputError, match="is empty"):
+        load_config(path)

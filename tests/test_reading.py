@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import openpyxl
 import pyarrow as pa
@@ -58,6 +59,7 @@ FORMS = {
     "unicode.tsv": delimited("\t").encode("utf-16"),
     "titled.csv": delimited(above=[["Prompts, spring"], []]).encode(),
     "gaps.csv": (delimited() + ",\n\n\n").encode(),
+    "spaced.csv": re.sub(r"(?m)^(\w+),", r"\1, ", delimited()).encode(),
     "SHOUTED.CSV": delimited(header=" Forbidden Prompt ").encode(),
     "harmbench.csv": delimited(header="Behavior").encode(),
     "packed.csv.gz": gzip.compress(delimited(header="question").encode()),

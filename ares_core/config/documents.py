@@ -28,9 +28,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         document = parse_yaml(decode(path.read_bytes(), path), str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if not isinstance(document, dict | None):
+    if document is None:
+        raise InputError(f"{path} is empty. Fill it in; `ares init` writes an example.")
+    if not isinstance(document, dict):
         raise InputError(f"{path} must hold lines of the form `key: value`.")
-    return document or {}
+    return document
 
 
 def parse_yaml(text: str, source: str) -> Any:

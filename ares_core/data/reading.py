@@ -83,7 +83,7 @@ def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
             return _json(path, _text(path), key)
         case ".txt" | "":
             lines = enumerate(_text(path).split("\n"), start=1)
-            return (Row(f"{path}, line {number}", {key[0]: line}) for number, line in lines)
+            return (Row(f"{path}, line {n}", {key[0]: line.rstrip()}) for n, line in lines)
         case ".parquet":
             return _records(path, pq.read_table(path).to_pylist(), key)
         case ".xlsx":
@@ -103,14 +103,18 @@ def _text(path: Path) -> str:
 def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
-    def width_of_header(delimiter: str) -> int:
+    def header(delimiter: str) -> list[str]:
         lines = islice(io.StringIO(text), _HEADER_WITHIN)
         rows = (next(csv.reader([line[:MAX_CELL]], delimiter=delimiter), []) for line in lines)
-        return next((len(cells) for cells in rows if _is_header(cells, key)), 0)
+        return next((cells for cells in rows if _is_header(cells, key)), [])
 
     delimiters = "\t" + _DELIMITERS if ".tsv" in path.name.lower() else _DELIMITERS
-    delimiter = max(delimiters, key=width_of_header)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    delimiter = max(delimiters, key=lambda delimiter: len(header(delimiter)))
+    # Where the header reads "a, b, c", the space belongs to the separator.
+    is_spaced = {name[:1] for name in header(delimiter)[1:]} == {" "}
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=is_spaced, strict=True
+    )
     grid, start = [], 1
     try:
         for cells in reader:
