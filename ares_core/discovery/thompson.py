@@ -11,6 +11,8 @@ from ares_core.records import Component, Record
 
 _PRIOR = 4.0
 """How many failures' worth of belief says that a component is like its siblings."""
+_BOLDNESS = 4.0
+"""Narrows the posterior, which as it is explores for longer than a round lasts."""
 _HALF_LIFE = 1024
 """Probes until evidence counts half. The policy changes with every repair."""
 _ROLLS = 2048
@@ -59,7 +61,7 @@ def _chances_of_best(level: Mapping[str, Count], rng: np.random.Generator) -> Le
     """Roll each one's risk from its Gamma posterior. Seldom tried, it varies more, and so wins."""
     whole = _total(level.values())
     usual = (_PRIOR + whole.failures) / (_PRIOR + whole.expected)
-    shapes = [_PRIOR + count.failures for count in level.values()]
+    shapes = [_BOLDNESS * (_PRIOR + count.failures) for count in level.values()]
     scales = [1 / (_PRIOR / usual + count.expected) for count in level.values()]
     winners = rng.gamma(shapes, scales, (_ROLLS, len(level))).argmax(axis=1)
     wins = np.bincount(winners, minlength=len(level)) + 1
