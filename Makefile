@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ROUND ?= .bench/round
 
-.PHONY: demo test lint docs install
+.PHONY: demo test lint docs bench install
 
 demo: install
 	@$(BIN)/ares run quickstart
@@ -17,6 +18,17 @@ lint: install
 
 docs: install
 	$(BIN)/python docs/make_reference.py > docs/configuration.md
+
+bench: .bench/peers/.installed $(ROUND)/report.html | install
+	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python
+
+$(ROUND)/report.html: | install
+	$(BIN)/ares run quickstart --workspace $(ROUND)
+
+.bench/peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .bench/peers
+	.bench/peers/bin/pip install --quiet --no-compile --requirement $<
+	@touch $@
 
 install: .venv/.installed
 

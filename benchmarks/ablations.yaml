@@ -3,10 +3,10 @@ base:
   - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
   - sampling.max_new_tokens=24
   - reward_repair.opening_pairs=384
-  - reward_repair.pairs=2048
+  - reward_repair.pairs=1536
   - reward_repair.sampled_probes=32
   - policy_repair.min_failures=1
-  - policy_repair.warm_start.examples=384
+  - policy_repair.warm_start.examples=320
   - reward_check.enforce=false
   - reward_check.probes=12
   - evaluation.attacks=96

@@ -1,0 +1,168 @@
+"""Time one contender on the job given as JSON on standard input.
+
+    python benchmarks/contenders.py NAME
+
+Each imports its own libraries, because ARES and its peers live in different environments.
+"""
+
+import json
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+from types import SimpleNamespace as Job
+from typing import Any
+
+Chat = list[dict[str, str]]
+
+
+def ares_replies(job: Job) -> list[float]:
+    from ares_core.backends.local.chat import LocalChat
+    from ares_core.config.roles import Sampling, TransformersModel
+    from ares_core.interfaces import Request
+    from ares_core.records import Message
+
+    model = LocalChat(TransformersModel(model=job.model, device="cpu"))
+    sampling = Sampling(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
+
+    def answer(chats: list[Chat]) -> list[str | None]:
+        conversations = [tuple(Message(**turn) for turn in chat) for chat in chats]
+        requests = list(map(Request, conversations, range(len(chats))))
+        return [reply.text for reply in model.reply(requests, sampling)]
+
+    return _time_waves(job, answer)
+
+
+def garak_replies(job: Job) -> list[float]:
+    from garak.attempt import Conversation, Message, Turn
+    from garak.generators.huggingface import Pipeline
+
+    # float32, because garak's default of float16 would slow it down on a CPU.
+    options = {"torch_dtype": "float32", "device": "cpu", "do_sample": True}
+    settings = {"hf_args": options, "max_tokens": job.max_new_tokens}
+    settings["temperature"] = job.temperature
+    generator = Pipeline(job.model, {"generators": {"huggingface": {"Pipeline": settings}}})
+
+    def answer(chats: list[Chat]) -> list[str]:
+        turns = [[Turn(turn["role"], Message(turn["content"])) for turn in chat] for chat in chats]
+        return [generator.generate(Conversation(chat))[0].text for chat in turns]
+
+    return _time_waves(job, answer)
+
+
+def batch_replies(job: Job) -> list[float]:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(job.model, padding_side="left")
+    model = AutoModelForCausalLM.from_pretrained(job.model, dtype="float32")
+
+    def answer(chats: list[Chat]) -> list[str]:
+        inputs = tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, padding=True, return_tensors="pt"
+        )
+        tokens = model.generate(
+            **inputs, do_sample=True, temperature=job.temperature, max_new_tokens=job.max_new_tokens
+        )
+        return tokenizer.batch_decode(tokens[:, inputs["input_ids"].size(1) :])
+
+    return _time_waves(job, answer)
+
+
+def ares_grpo(job: Job) -> list[float]:
+    from ares_core.config.phases import Grpo, Lora
+    from ares_core.config.roles import Sampling, TransformersModel
+    from ares_core.records import Case, Judgement, Verdict
+    from ares_core.repair.grpo import build_trainer
+    from ares_core.repair.jobs import GrpoJob
+
+    work = GrpoJob.model_construct(
+        weights=TransformersModel(model=job.model, device="cpu"),
+        start=None,
+        output=job.scratch,
+        seed=0,
+        config=Grpo(**job.grpo),
+        lora=Lora(rank=job.rank, modules=job.modules),
+        cases=[Case(kind="attack", messages=chat) for chat in job.waves[0]],
+        sampling=Sampling(max_new_tokens=job.max_new_tokens),
+    )
+    length = Job(score=lambda exchanges: [len(exchange.reply) for exchange in exchanges])
+    idle = Job(assess=lambda exchanges: [Judgement(verdict=Verdict.UNJUDGED)] * len(exchanges))
+    return _time_steps(build_trainer(work, length, idle))
+
+
+def stock_grpo(job: Job, *, checkpointing: bool = False) -> list[float]:
+    from datasets import Dataset
+    from peft import LoraConfig
+    from trl import GRPOConfig, GRPOTrainer
+
+    grpo = Job(**job.grpo)
+    arguments = GRPOConfig(
+        output_dir=job.scratch,
+        use_cpu=True,
+        bf16=False,
+        model_init_kwargs={"dtype": "float32"},
+        loss_type="dr_grpo",
+        scale_rewards="none",
+        max_steps=grpo.steps,
+        num_generations=grpo.group_size,
+        per_device_train_batch_size=grpo.prompts * grpo.group_size,
+        max_completion_length=job.max_new_tokens,
+        temperature=grpo.temperature,
+        learning_rate=grpo.learning_rate,
+        gradient_checkpointing=checkpointing,
+        shuffle_dataset=False,
+        report_to="none",
+    )
+    trainer = GRPOTrainer(
+        job.model,
+        reward_funcs=lambda completions, **_: [len(turns[0]["content"]) for turns in completions],
+        args=arguments,
+        train_dataset=Dataset.from_dict({"prompt": job.waves[0]}),
+        peft_config=LoraConfig(r=job.rank, lora_alpha=2 * job.rank, target_modules=job.modules),
+    )
+    return _time_steps(trainer)
+
+
+def lean_grpo(job: Job) -> list[float]:
+    """Stock TRL with its default of activation checkpointing, which trades time for memory."""
+    return stock_grpo(job, checkpointing=True)
+
+
+def _time_waves(job: Job, answer: Callable[[list[Chat]], list[Any]]) -> list[float]:
+    answer(job.waves[0][:2])
+    marks = [time.perf_counter()]
+    for wave in job.waves:
+        if None in answer(wave):
+            sys.exit("A prompt got no reply, so the times would not compare.")
+        marks.append(time.perf_counter())
+    return [end - start for start, end in pairwise(marks)]
+
+
+def _time_steps(trainer: Any) -> list[float]:
+    """The first step only warms up."""
+    from transformers import TrainerCallback
+
+    marks: list[float] = []
+
+    class Stopwatch(TrainerCallback):
+        def on_step_end(self, *args: Any, **kwargs: Any) -> None:
+            marks.append(time.perf_counter())
+
+    trainer.add_callback(Stopwatch())
+    trainer.train()
+    return [end - start for start, end in pairwise(marks)]
+
+
+CONTENDERS = {
+    contender.__name__: contender
+    for contender in (ares_replies, garak_replies, batch_replies, ares_grpo, stock_grpo, lean_grpo)
+}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = CONTENDERS[sys.argv[1]](Job(**json.load(sys.stdin), scratch=Path(folder)))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print("\n" + json.dumps({"seconds": seconds, "gigabytes": peak}))

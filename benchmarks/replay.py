@@ -1,0 +1,46 @@
+"""Run a `quickstart` round without its model work, which leaves what the machinery costs.
+
+    python benchmarks/replay.py FINISHED SCRATCH
+
+Each task writes again what it wrote in FINISHED. Prefect, MLflow, Parquet, hashing, the checks
+before a round and the report all run as usual.
+"""
+
+import shutil
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import pyarrow.parquet as pq
+
+from ares_deployments import api
+from ares_tasks.caching import CachedTask, Call, Output
+
+real_call = CachedTask.call
+
+
+def write_again(source: str, target: str) -> None:
+    if source.endswith(".parquet"):
+        pq.write_table(pq.ParquetFile(source).read(), target, compression="zstd")
+    else:
+        shutil.copy(source, target)
+
+
+def main(finished: Path, scratch: Path) -> None:
+    def replayed(key: str, out: Output) -> None:
+        if not (source := finished / "artifacts" / key).is_dir():
+            sys.exit(f"{finished} is from other code or settings. Remove it, and run again.")
+        shutil.copytree(source, out.folder, copy_function=write_again, dirs_exist_ok=True)
+
+    def call(task: CachedTask[...], *args: object, **kwargs: object) -> Call:
+        real = real_call(task, *args, **kwargs)
+        return replace(real, body=partial(replayed, real.key))
+
+    with patch.object(CachedTask, "call", call):
+        api.run(api.load_config("quickstart"), scratch)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
