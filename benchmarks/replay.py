@@ -22,10 +22,10 @@ real_call = CachedTask.call
 
 
 def write_again(source: str, target: str) -> None:
+    """Pay for writing the Parquet, but keep the first bytes, on which later tasks' keys depend."""
     if source.endswith(".parquet"):
         pq.write_table(pq.ParquetFile(source).read(), target, compression="zstd")
-    else:
-        shutil.copy(source, target)
+    shutil.copy(source, target)
 
 
 def main(finished: Path, scratch: Path) -> None:
