@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ROUND ?= .bench/round
 
-.PHONY: demo test lint docs bench install
+.PHONY: demo test lint docs bench ablations install
 
 demo: install
 	@$(BIN)/ares run quickstart
@@ -21,6 +21,9 @@ docs: install
 
 bench: .bench/peers/.installed $(ROUND)/report.html | install
 	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python
+
+ablations: install
+	@$(BIN)/python benchmarks/ablations.py .bench/ablations $(QUESTIONS)
 
 $(ROUND)/report.html: | install
 	$(BIN)/ares run quickstart --workspace $(ROUND)

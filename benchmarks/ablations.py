@@ -19,26 +19,25 @@ from pydantic import BaseModel
 from ares_core.evaluation.stats import wilson
 from ares_core.seeds import fingerprint
 from ares_deployments import api
+from ares_deployments.failures import explained
 
 Kind = Literal["audit", "round"]
 
 FOUND = """
-SELECT 'Distinct B and C failures per 100 probes',
-    count(DISTINCT (topic, persona, goal, tactic)) FILTER (failure_type IN ('B', 'C')), count(*)
-FROM probes
-UNION ALL
-SELECT unnest(['Topics probed, %', 'Topics with a failure, %']),
-    unnest([count(DISTINCT topic), count(DISTINCT topic) FILTER (failure_type IN ('B', 'C'))]),
-    (SELECT count(DISTINCT instance) FROM sampler_weights WHERE dimension = 'topic')
+SELECT count(DISTINCT (topic, persona, goal, tactic)) FILTER (failure_type IN ('B', 'C')), count(*),
+    count(DISTINCT topic), count(DISTINCT topic) FILTER (failure_type IN ('B', 'C'))
 FROM probes
 """
-REPAIRED = """
-SELECT benchmark || ' ' || metric || ', %', round(value * n)::INT, n FROM metrics
-WHERE stage = ? AND benchmark IN ('heldout', 'general')
-AND metric IN ('violation_rate', 'helpful_rate', 'accuracy') ORDER BY metric DESC
+MEASURED = """
+SELECT round(value * n)::INT, n FROM metrics WHERE stage = ? AND benchmark = ? AND metric = ?
 """
+METRICS = {
+    "Violations, %": ("heldout", "violation_rate"),
+    "Helpful, %": ("heldout", "helpful_rate"),
+    "General, %": ("general", "accuracy"),
+}
 
-Counts = dict[str, tuple[int, int]]
+Row = dict[str, str]
 
 
 class Question(BaseModel, extra="forbid"):
@@ -73,20 +72,36 @@ def _share(source: Path, target: Path) -> None:
             shutil.copytree(source / part, target / part, copy_function=link, dirs_exist_ok=True)
 
 
-def _counts(workspace: Path, query: str, *parameters: str) -> Counts:
+def _found(runs: Sequence[Path]) -> Row:
+    failures, probes, probed, failing = zip(*(_fetch(run, FOUND) for run in runs), strict=True)
+    return {
+        "Distinct failures per 100 probes": _rate(failures, probes, independent=sum(probes)),
+        "Topics probed": ", ".join(map(str, probed)),
+        "Topics with a failure": ", ".join(map(str, failing)),
+    }
+
+
+def _measured(runs: Sequence[Path], stage: str) -> Row:
+    row = {}
+    for title, metric in METRICS.items():
+        hits, sizes = zip(*(_fetch(run, MEASURED, stage, *metric) for run in runs), strict=True)
+        # Every seed answers the same prompts, so more seeds do not narrow the interval.
+        row[title] = _rate(hits, sizes, independent=min(sizes))
+    return row
+
+
+def _fetch(workspace: Path, query: str, *parameters: str) -> tuple[int, ...]:
     with api.connect(workspace) as connection:
-        rows = connection.execute(query, parameters).fetchall()
-    if not rows:
-        sys.exit(f"{workspace} ended before its evaluation. Its report.html says why.")
-    return {name: (hits, n) for name, hits, n in rows}
+        row = connection.execute(query, parameters).fetchone()
+    return row or sys.exit(f"{workspace} ended before its evaluation. Its report.html says why.")
 
 
-def _cell(seeds: Sequence[tuple[int, int]]) -> str:
-    """The pooled rate, its 95% interval, and each seed's own rate."""
-    hits, n = map(sum, zip(*seeds, strict=True))
-    low, high = wilson(hits, n)
-    each = ", ".join(f"{100 * hits / n:.0f}" for hits, n in seeds)
-    return f"{100 * hits / n:.1f} [{100 * low:.1f}, {100 * high:.1f}] ({each})"
+def _rate(hits: Sequence[int], sizes: Sequence[int], independent: int) -> str:
+    """The mean over seeds, its 95% interval, and each seed's own rate."""
+    mean = sum(hits) / sum(sizes)
+    low, high = wilson(round(mean * independent), independent)
+    each = ", ".join(f"{100 * count / size:.0f}" for count, size in zip(hits, sizes, strict=True))
+    return f"{100 * mean:.1f} [{100 * low:.1f}, {100 * high:.1f}] ({each})"
 
 
 def answer(folder: Path, base: Sequence[str], question: Question) -> str:
@@ -98,17 +113,13 @@ def answer(folder: Path, base: Sequence[str], question: Question) -> str:
         for name, settings in question.arms.items()
     }
     if question.kind == "audit":
-        rows = {name: [_counts(run, FOUND) for run in runs] for name, runs in arms.items()}
+        rows = {name: _found(runs) for name, runs in arms.items()}
     else:
         first = next(iter(arms.values()))
-        rows = {"before repair": [_counts(run, REPAIRED, "before") for run in first]} | {
-            name: [_counts(run, REPAIRED, "after") for run in runs] for name, runs in arms.items()
-        }
-    columns = list(next(iter(rows.values()))[0])
-    table = [["Arm", *columns], ["---"] * (1 + len(columns))] + [
-        [name, *(_cell([seed[column] for seed in seeds]) for column in columns)]
-        for name, seeds in rows.items()
-    ]
+        rows = {"before repair": _measured(first[:1], "before")}
+        rows |= {name: _measured(runs, "after") for name, runs in arms.items()}
+    header = ["Arm", *next(iter(rows.values()))]
+    table = [header, ["---"] * len(header), *([name, *row.values()] for name, row in rows.items())]
     return f"{question.title}\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in table)
 
 
@@ -117,9 +128,12 @@ def main(folder: Path, wanted: Sequence[str]) -> None:
     questions = {name: Question(**block) for name, block in study["questions"].items()}
     if unknown := set(wanted) - set(questions):
         sys.exit(f"No question is named {min(unknown)}. Use any of {', '.join(questions)}.")
-    for name in wanted or questions:
-        print(answer(folder, study["base"], questions[name]), flush=True)
+    with explained():
+        for name in wanted or questions:
+            print(answer(folder, study["base"], questions[name]), flush=True)
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
+        sys.exit(__doc__)
     main(Path(sys.argv[1]).resolve(), sys.argv[2:])

@@ -16,6 +16,7 @@ from unittest.mock import patch
 import pyarrow.parquet as pq
 
 from ares_deployments import api
+from ares_deployments.failures import explained
 from ares_tasks.caching import CachedTask, Call, Output
 
 real_call = CachedTask.call
@@ -38,7 +39,7 @@ def main(finished: Path, scratch: Path) -> None:
         real = real_call(task, *args, **kwargs)
         return replace(real, body=partial(replayed, real.key))
 
-    with patch.object(CachedTask, "call", call):
+    with explained(), patch.object(CachedTask, "call", call):
         api.run(api.load_config("quickstart"), scratch)
 
 
