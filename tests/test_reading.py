@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import re
+import zipfile
 
 import openpyxl
 import pyarrow as pa
@@ -45,6 +46,14 @@ def workbook():
     return out.getvalue()
 
 
+def edited_workbook(pattern, replacement):
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook())) as old, zipfile.ZipFile(out, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(pattern, replacement, old.read(name)))
+    return out.getvalue()
+
+
 def parquet():
     out = io.BytesIO()
     pq.write_table(pa.table({"text": PROMPTS}), out)
@@ -70,6 +79,7 @@ FORMS = {
         lines(lambda p: {"messages": [{"role": "user", "content": p}]})
     ),
     "book.xlsx": workbook(),
+    "missized.xlsx": edited_workbook(rb'dimension ref="[^"]*"', b'dimension ref="A1:B4"'),
     "table.parquet": parquet(),
 }
 
@@ -86,6 +96,11 @@ def test_every_form_gives_the_same_prompts(tmp_path, name):
 
 def test_text_has_one_prompt_a_line(tmp_path):
     assert read(tmp_path, "list.txt", b"\xef\xbb\xbfNone\r\n\r\na, b\r\n") == ["None", "a, b"]
+
+
+def test_a_formula_gives_what_the_spreadsheet_showed(tmp_path):
+    data = edited_workbook(rb"<f>1\+1</f>.*?</c>", b"<f>1+1</f><v>2</v></c>")
+    assert read(tmp_path, "book.xlsx", data) == [*PROMPTS[:-1], "2"]
 
 
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\r\0\ufeff")).filter(str.strip)
@@ -117,6 +132,9 @@ def test_any_prompts_survive_a_spreadsheet(tmp_path_factory, prompts, delimiter,
         ("a.txt", b"x" * (reading.MAX_CELL + 1), "line 1 is over"),
         ("a.jsonl.gz", gzip.compress(b"{}")[:-6], "Cannot read"),
         ("a.xlsx", b"prompt\nHi", "Cannot read"),
+        ("a.xlsx", edited_workbook(b"</sheetData>", b""), "not a whole xlsx"),
+        ("a.xlsx", b"PK\5\6" + bytes(18), "not a whole xlsx"),
+        ("a.txt", "été\n".encode() + "thé\n".encode("cp1252"), "line 2 is in no known"),
         ("a.parquet", b"prompt\nHi", "Cannot read"),
         ("a.pdf", b"", "does not read .pdf"),
     ],

@@ -12,7 +12,9 @@ def decode(data: bytes, path: Path) -> str:
     for encoding in _candidates(data):
         with suppress(UnicodeDecodeError):
             return re.sub(r"\r\n?", "\n", data.decode(encoding).removeprefix("\ufeff"))
-    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    text = data.decode(errors="replace")
+    line = 1 + text.partition("\ufffd")[0].count("\n")
+    raise InputError(f"{path}, line {line} is in no known encoding. Fix it, and save it as UTF-8.")
 
 
 def _candidates(data: bytes) -> list[str]:
@@ -21,4 +23,7 @@ def _candidates(data: bytes) -> list[str]:
         return ["utf-16"]
     if b"\0" in data[:2]:
         return ["utf-16-le" if data[0] else "utf-16-be"]
-    return ["utf-8", "cp1252"]
+    # Read as Windows-1252, UTF-8 with a few stray bytes would have every accent garbled.
+    foreign = re.sub(r"[\0-\x7f]+", "", data.decode(errors="replace"))
+    is_mostly_utf8 = 2 * foreign.count("\ufffd") < len(foreign)
+    return ["utf-8"] if is_mostly_utf8 else ["utf-8", "cp1252"]

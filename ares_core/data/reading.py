@@ -129,18 +129,14 @@ def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
 
 
 def _workbook(path: Path, key: Sequence[str]) -> Iterator[Row]:
-    import openpyxl
+    from ares_core.data.workbook import read_sheets
 
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise _too_large(path)
-    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True)
     grids = {
-        sheet.title: [
-            (f"{path}, sheet {sheet.title}, row {number}", cells)
-            for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1)
-        ]
-        for sheet in book.worksheets
+        name: [(f"{path}, sheet {name}, row {n}", cells) for n, cells in enumerate(rows, start=1)]
+        for name, rows in read_sheets(path).items()
     }
     fitting = [name for name, grid in grids.items() if _find_header(grid, key) is not None]
     if len(fitting) > 1:
