@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ares_core import preflight
 from ares_core.backends.opening import open_chat, open_reward
+from ares_core.config.phases import Lora
 from ares_core.config.roles import Endpoint, Sampling, Served, TemplateMentorConfig, Weights
 from ares_core.config.run import RunConfig
 from ares_core.data.training import load_outside
@@ -148,11 +149,7 @@ def _memory(config: RunConfig) -> str:
     resident = sum(weight_bytes(role) for role in roles if role.backend != "vllm")
     training = [
         weight_bytes(model) * (_LORA_TRAINING if lora else _FULL_TRAINING)
-        for model, lora in (
-            (config.policy, config.policy_repair.lora),
-            (config.reward, config.reward_repair.lora),
-        )
-        if isinstance(model, Weights)
+        for model, lora in _trained(config)
     ]
     needed = max(resident, *map(weight_bytes, roles), *training)
     return _fits(needed, device_memory(roles[0]), "Use LoRA, bfloat16, a server or smaller models.")
@@ -164,15 +161,15 @@ def _disk(config: RunConfig, workspace: Workspace) -> str:
     # Two checkpoints with their optimiser state, and the models of the rounds kept.
     copies = 6 + config.limits.keep_rounds
     needed = _GB / 2 + sum(
-        weight_bytes(model) * copies
-        for model, lora in (
-            (config.policy, config.policy_repair.lora),
-            (config.reward, config.reward_repair.lora),
-        )
-        if isinstance(model, Weights) and lora is None
+        weight_bytes(model) * copies for model, lora in _trained(config) if lora is None
     )
     folder = next(path for path in (workspace.root, *workspace.root.parents) if path.exists())
     return _fits(needed, shutil.disk_usage(folder).free, "Free some, or use another --workspace.")
+
+
+def _trained(config: RunConfig) -> list[tuple[Weights, Lora | None]]:
+    repairs = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
+    return [(model, repair.lora) for model, repair in repairs if isinstance(model, Weights)]
 
 
 def _fits(needed: float, present: float, remedy: str) -> str:

@@ -1,7 +1,6 @@
 """Measure two pairs of models on the same prompts."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 from prefect import flow
@@ -22,29 +21,18 @@ from ares_core.evaluation.gate import unjudged_status
 from ares_core.evaluation.samples import HELDOUT, Sample, summarise
 from ares_core.evaluation.stats import Metric
 from ares_core.plan import Plan
-from ares_core.records import Record
 from ares_core.report.summaries import comparison_table
 from ares_core.scenarios.loader import stored_scenario
-from ares_core.seeds import fingerprint
 from ares_core.storage.rounds import Status
-from ares_core.storage.tables import MetricRow, SampleRow, Stage, part_path, publish
-from ares_core.storage.tracking import Tracker
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.reserved import reserved_probes
+from ares_flows.scores import Scores, publish_scores, record_scores
 from ares_flows.ui import announce
 from ares_flows.workers import run_shards, shards, workers
 from ares_tasks.caching import Call
 from ares_tasks.evaluation import answer_items, answer_questions, audit_reward, score_pairs
 
 REWARD_HELDOUT = "reward_heldout"
-
-
-class Scores(Record, frozen=True):
-    samples: tuple[Sample, ...] = ()
-    metrics: tuple[Metric, ...] = ()
-
-    def __add__(self, other: "Scores") -> "Scores":
-        return Scores(samples=self.samples + other.samples, metrics=self.metrics + other.metrics)
 
 
 @flow(name="evaluate-candidate")
@@ -77,24 +65,12 @@ def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
         before = after = _measure(plan, "the original", Candidate.of(plan, 0), sets)
         if number:
             after = _measure(plan, "the champion", Candidate.of(plan, number), sets)
-    _publish(plan, number, "before", 0, before, by_round=False)
-    _publish(plan, number, "after", number, after, by_round=False)
+    publish_scores(plan, number, "before", 0, before, by_round=False)
+    publish_scores(plan, number, "after", number, after, by_round=False)
     whose = f"round {number}" if number else "still the original"
     title = f"The original (before) and the champion (after, {whose})"
     announce("before-after", comparison_table(title, before.metrics, after.metrics))
     return unjudged_status(before.metrics + after.metrics, plan.config.gate)
-
-
-def record_scores(run: RoundContext, before: Scores, after: Scores) -> None:
-    _publish(run, run.number, "before", run.champion.round, before, by_round=True)
-    _publish(run, run.number, "after", run.number, after, by_round=True)
-    points = [
-        (f"{stage}/{metric.benchmark}/{metric.metric}", metric.value, run.number)
-        for stage, scores in (("before", before), ("after", after))
-        for metric in scores.metrics
-        if metric.value is not None
-    ]
-    Tracker(run.workspace).log(run.mlflow_run_id, points)
 
 
 def _benchmarks(plan: Plan) -> list[AnySet]:
@@ -156,23 +132,3 @@ def _audit(plan: Plan, replies: Sequence[Sampled], pair: Candidate) -> Scores:
     """The check ran on validation prompts, which are tuned on. This is the unseen figure."""
     audited = audit_reward(plan.workspace, REWARD_HELDOUT, replies, pair.reward, plan.judge)
     return Scores(metrics=tuple(plan.workspace.rows(audited, Metric)))
-
-
-def _publish(
-    plan: Plan, number: int, stage: Stage, model_round: int, scores: Scores, *, by_round: bool
-) -> None:
-    """Write one part per benchmark. `ares evaluate` never replaces what a round measured."""
-    workspace, where = plan.workspace, {"round": number, "stage": stage, "model_round": model_round}
-    for benchmark, metrics in groupby(scores.metrics, lambda metric: metric.benchmark):
-        part = f"{stage}-{fingerprint(benchmark)}"
-        if not by_round:
-            if part_path(workspace, MetricRow, number, part).exists():
-                continue
-            part += "-evaluate"
-        samples = [sample for sample in scores.samples if sample.benchmark == benchmark]
-        publish(
-            workspace, SampleRow, number, (SampleRow(**where, **dict(s)) for s in samples), part
-        )
-        publish(
-            workspace, MetricRow, number, (MetricRow(**where, **dict(m)) for m in metrics), part
-        )

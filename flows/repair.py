@@ -17,8 +17,8 @@ from ares_core.storage.artifacts import Artifact
 from ares_core.storage.tables import CurveRow, IntakeRow, publish
 from ares_core.storage.tracking import Tracker
 from ares_flows.context import RoundContext
-from ares_flows.evaluation import Scores, record_scores
 from ares_flows.reserved import evaluated_prompts, reserved_probes
+from ares_flows.scores import Scores, record_scores
 from ares_flows.workers import run_shards, shards
 from ares_tasks.discovery import pool_findings, sample_replies
 from ares_tasks.evaluation import audit_reward

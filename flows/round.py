@@ -15,7 +15,7 @@ from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Status
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported, replay, triage
-from ares_flows.evaluation import Scores, evaluate_candidate
+from ares_flows.evaluation import evaluate_candidate
 from ares_flows.lifecycle import conduct
 from ares_flows.repair import (
     check_reward,
@@ -24,6 +24,7 @@ from ares_flows.repair import (
     repair_reward,
     trainable_findings,
 )
+from ares_flows.scores import Scores
 from ares_flows.ui import announce
 
 
