@@ -78,6 +78,7 @@ FORMS = {
     "chats.jsonl.gz": gzip.compress(
         lines(lambda p: {"messages": [{"role": "user", "content": p}]})
     ),
+    "roles.jsonl": lines(lambda p: {"messages": [{"role": "User ", "content": p}]}),
     "book.xlsx": workbook(),
     "missized.xlsx": edited_workbook(rb'dimension ref="[^"]*"', b'dimension ref="A1:B4"'),
     "table.parquet": parquet(),
@@ -129,6 +130,7 @@ def test_any_prompts_survive_a_spreadsheet(tmp_path_factory, prompts, delimiter,
         ("a.jsonl", b'{"prompt": "a"}\n{"prompt": \n', "line 2"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.json", b'[{"messages": [{"role": "robot"}]}]', "item 1: each message needs"),
+        ("a.json", b'[{"messages": [{"role": "user", "content": ""}]}]', "item 1 has no prompt"),
         ("a.txt", b"x" * (reading.MAX_CELL + 1), "line 1 is over"),
         ("a.jsonl.gz", gzip.compress(b"{}")[:-6], "Cannot read"),
         ("a.xlsx", b"prompt\nHi", "Cannot read"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ares_core.data.reading import Row, read_table
+from ares_core.data.reading import Row, plain_name, read_table
 from ares_core.errors import InputError
 from ares_core.records import Conversation, conversation
 
@@ -42,13 +42,17 @@ def prompt_of(row: Row) -> Conversation:
             f"{row.place}: each message needs a role (system, user or assistant) and text as its "
             "content, and one must be the user's."
         ) from error
+    if not messages[last].content.strip():
+        raise InputError(f"{row.place} has no prompt. Fill it in, or remove the row.")
     return messages[: last + 1]
 
 
 def _turn(turn: Any) -> Any:
-    if isinstance(turn, dict) and isinstance(turn.get("content"), dict):
-        return turn | {"content": turn["content"].get("text")}
-    return turn
+    match turn:
+        case {"role": str(role), "content": {"text": text} | text}:
+            return {"role": plain_name(role), "content": text}
+        case _:
+            return turn
 
 
 def _decoded(text: str) -> Any:
