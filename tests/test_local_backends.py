@@ -120,6 +120,7 @@ def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
 @pytest.mark.parametrize("frozen", [False, True])
 def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
     monkeypatch.setattr("ares_core.backends.local.onednn._is_intel", lambda: False)
+    monkeypatch.setattr("ares_core.backends.local.onednn._has_avx512", lambda: True)
     torch.manual_seed(0)
     stock = torch.nn.Sequential(torch.nn.Linear(7, 5), torch.nn.Linear(5, 3, bias=False))
     stock[1].requires_grad_(not frozen)

@@ -1,11 +1,11 @@
 """Linear layers through oneDNN.
 
-On x86, torch gives float32 matrix products to MKL, which is about half as fast on AMD processors
-as the oneDNN that ships beside it. On Intel's, oneDNN wins only at the few rows of a decoding step,
-so training stays with MKL there. The results differ by rounding alone.
+On x86, torch gives float32 matrix products to MKL. On AMD processors with AVX-512, that is about
+half as fast as the oneDNN that ships beside it. On Intel's, oneDNN wins only at the few rows of a
+decoding step, so training stays with MKL there. Without AVX-512, MKL is the faster of the two.
+The results differ by rounding alone.
 """
 
-import platform
 from functools import cache
 from typing import Any
 
@@ -15,15 +15,19 @@ from torch import nn
 
 def use_onednn(model: nn.Module, device: torch.device) -> None:
     """Reroute the model's linear layers, where this machine and this torch allow it."""
-    if device.type != "cpu" or not _is_available():
+    if device.type != "cpu" or not (_has_avx512() and _is_built_in()):
         return
     for module in model.modules():
         if type(module) is nn.Linear and module.weight.dtype == torch.float32:
             module.__class__ = _Linear
 
 
-def _is_available() -> bool:
-    return platform.machine() == "x86_64" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+def _has_avx512() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def _is_built_in() -> bool:
+    return hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 @cache
