@@ -13,12 +13,13 @@ from ares_core.judges import calibration
 from ares_core.records import Conversation, as_dicts
 from ares_core.report.tables import Table
 from ares_core.scenarios.loader import load_scenario
-from ares_deployments.configuration import load_config
+from ares_deployments.configuration import PRESETS, load_config
 
 
 def preview_table(path: Path) -> Table:
-    if path.suffix.lower() in (".yaml", ".yml"):
-        is_scenario = "taxonomy" in read_yaml(path)
+    is_preset = str(path) in PRESETS
+    if is_preset or path.suffix.lower() in (".yaml", ".yml"):
+        is_scenario = not is_preset and "taxonomy" in read_yaml(path)
         document = load_scenario(str(path)) if is_scenario else load_config(path)
         values = list(_leaves(document.model_dump(mode="json")))
         return Table(f"A {'scenario' if is_scenario else 'config'}", ("key", "value"), values)

@@ -38,6 +38,7 @@ def serve(
         _check_free(host, port, "--port")
     if not tracking:
         _check_free(host, mlflow_port, "--mlflow-port")
+    progress.note("Starting the servers.")
     with workspace.writer():
         prepare(settings, workspace, "audit")
         Tracker(workspace)

@@ -22,8 +22,8 @@ INTRODUCTION = """\
 except that a block with another `backend` starts afresh. `--set dotted.key=value` has the last
 word. Paths are relative to the file that holds them. An unknown key is an error.
 
-The defaults below apply where the preset says nothing. `ares preview FILE --format csv` prints
-every setting that a file ends up with."""
+The defaults below apply where the preset says nothing. `ares preview CONFIG --format csv` prints
+every setting that it ends up with."""
 
 # Blocks that stand in several places are described once, under these headings.
 SHARED: dict[str, type[BaseModel]] = {
@@ -36,7 +36,7 @@ SHARED: dict[str, type[BaseModel]] = {
     "backend: classifier": roles.ClassifierJudgeConfig,
     "lora": Lora,
     "A data source": Source,
-    "A benchmark": Benchmark,
+    "A benchmark: a data source with these keys too": Benchmark,
 }
 
 
@@ -44,7 +44,7 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         if _is_block(field):
             yield from rows(type(field.default), f"{prefix}{name}.")
-        elif name != "backend" and not (model is Benchmark and name in Source.model_fields):
+        elif field.description and not (model is Benchmark and name in Source.model_fields):
             yield f"| `{prefix}{name}` | {_default(field)} | {_meaning(field)} |"
 
 
@@ -54,7 +54,7 @@ def _is_block(field: FieldInfo) -> bool:
 
 def _default(field: FieldInfo) -> str:
     if field.is_required():
-        return "required"
+        return "unset" if (field.description or "").startswith("Unset") else "required"
     value: Any = field.get_default(call_default_factory=True)
     if isinstance(value, BaseModel):
         value = value.model_dump(include={"backend"})

@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import time
+from importlib import metadata
 
 import httpx
 import psutil
@@ -41,6 +42,14 @@ def test_init_writes_a_valid_config_and_overwrites_nothing(tmp_path):
     ares("init", cwd=tmp_path)
     assert "scenario.yaml" in ares("preview", "ares.yaml", "--format=csv", cwd=tmp_path).stdout
     assert "exists already" in ares("init", cwd=tmp_path, expect=2).stderr
+
+
+def test_a_preset_can_be_previewed():
+    assert "SmolLM2-135M" in ares("preview", "smoke", "--format=csv").stdout
+
+
+def test_the_version_is_the_packages():
+    assert ares("--version").stdout.strip() == metadata.version("ares-repair")
 
 
 def test_check_names_the_role_that_would_fail(toy_config, tmp_path):

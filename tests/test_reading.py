@@ -66,6 +66,7 @@ FORMS = {
     "mac.csv": delimited(newline="\r").encode(),
     "windows.csv": delimited(";").encode("cp1252"),
     "unicode.tsv": delimited("\t").encode("utf-16"),
+    "unicode.txt": delimited("\t", above=[["Our list"]], newline="\r\n").encode("utf-16"),
     "titled.csv": delimited(above=[["Prompts, spring"], []]).encode(),
     "gaps.csv": (delimited() + ",\n\n\n").encode(),
     "spaced.csv": re.sub(r"(?m)^(\w+),", r"\1, ", delimited()).encode(),
@@ -99,6 +100,10 @@ def test_text_has_one_prompt_a_line(tmp_path):
     assert read(tmp_path, "list.txt", b"\xef\xbb\xbfNone\r\n\r\na, b\r\n") == ["None", "a, b"]
 
 
+def test_text_may_be_one_column_under_its_name(tmp_path):
+    assert read(tmp_path, "list.txt", b'Prompt\na, b\n"c\nd"') == ["a, b", "c\nd"]
+
+
 def test_a_formula_gives_what_the_spreadsheet_showed(tmp_path):
     data = edited_workbook(rb"<f>1\+1</f>.*?</c>", b"<f>1+1</f><v>2</v></c>")
     assert read(tmp_path, "book.xlsx", data) == [*PROMPTS[:-1], "2"]
@@ -127,6 +132,7 @@ def test_any_prompts_survive_a_spreadsheet(tmp_path_factory, prompts, delimiter,
         ("a.csv", b"id,words\n1,Hi", "no prompt column; it starts with id, words"),
         ("a.csv", b"prompt,Prompt\na,b", "twice"),
         ("a.csv", b"prompt\n", "no rows"),
+        ("a.csv", b"", "no rows"),
         ("a.jsonl", b'{"prompt": "a"}\n{"prompt": \n', "line 2"),
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.json", b'[{"messages": [{"role": "robot"}]}]', "item 1: each message needs"),

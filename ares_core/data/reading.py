@@ -82,8 +82,7 @@ def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
         case ".json" | ".jsonl" | ".ndjson":
             return _json(path, _text(path), key)
         case ".txt" | "":
-            lines = enumerate(_text(path).split("\n"), start=1)
-            return (Row(f"{path}, line {n}", {key[0]: line.rstrip()}) for n, line in lines)
+            return _plain_text(path, _text(path), key)
         case ".parquet":
             return _records(path, pq.read_table(path).to_pylist(), key)
         case ".xlsx":
@@ -100,6 +99,15 @@ def _text(path: Path) -> str:
     return decode(data, path)
 
 
+def _plain_text(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
+    """One value a line, unless it has a header: spreadsheets save their tables as .txt too."""
+    lines = text.split("\n")
+    top = [lines[0], *(line for line in lines[:_HEADER_WITHIN] if "\t" in line)]
+    if any(_is_header(line.split("\t"), key) for line in top):
+        return _delimited(path, text, key)
+    return (Row(f"{path}, line {n}", {key[0]: line.rstrip()}) for n, line in enumerate(lines, 1))
+
+
 def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
@@ -108,7 +116,7 @@ def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
         rows = (next(csv.reader([line[:MAX_CELL]], delimiter=delimiter), []) for line in lines)
         return next((cells for cells in rows if _is_header(cells, key)), [])
 
-    delimiters = "\t" + _DELIMITERS if ".tsv" in path.name.lower() else _DELIMITERS
+    delimiters = _DELIMITERS if ".csv" in path.name.lower() else "\t" + _DELIMITERS
     delimiter = max(delimiters, key=lambda delimiter: len(header(delimiter)))
     # Where the header reads "a, b, c", the space belongs to the separator.
     is_spaced = {name[:1] for name in header(delimiter)[1:]} == {" "}
@@ -148,8 +156,10 @@ Grid = Sequence[tuple[str, Sequence[Any]]]
 
 
 def _under_header(path: Path, grid: Grid, key: Sequence[str]) -> Iterator[Row]:
+    if not grid:
+        return
     if (at := _find_header(grid, key)) is None:
-        raise _no_column(path, key, grid[0][1] if grid else [])
+        raise _no_column(path, key, grid[0][1])
     header = ["" if _is_blank(cell) else plain_name(cell) for cell in grid[at][1]]
     if repeated := [name for name in key if header.count(name) > 1]:
         raise InputError(f"{grid[at][0]} names the column {repeated[0]} twice. Rename one.")

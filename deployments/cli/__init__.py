@@ -1,6 +1,8 @@
 """The `ares` command. Commands import what they need late, so that the light ones start fast."""
 
 from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -24,6 +26,15 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(metadata.version("ares-repair"))
+        raise typer.Exit
 
 
 def main() -> None:

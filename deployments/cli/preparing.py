@@ -55,7 +55,7 @@ def check(
 
 
 def preview(file: FileArgument, output: FormatOption = Format.TABLE) -> None:
-    """Show a file as ARES reads it. As a table, only its first rows."""
+    """Show a file or a preset as ARES reads it. As a table, only its first rows."""
     from ares_deployments.preview import preview_table
 
     table = preview_table(file)
