@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,13 +18,19 @@ def decode(data: bytes, path: Path) -> str:
     raise InputError(f"{path}, line {line} is in no known encoding. Fix it, and save it as UTF-8.")
 
 
-def _candidates(data: bytes) -> list[str]:
+def _candidates(data: bytes) -> Iterator[str]:
     """Attack prompts often look odd, so nothing is guessed from how plausible a text is."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return ["utf-16"]
-    if b"\0" in data[:2]:
-        return ["utf-16-le" if data[0] else "utf-16-be"]
-    # Read as Windows-1252, UTF-8 with a few stray bytes would have every accent garbled.
+        yield "utf-16"
+    elif b"\0" in data[:2]:
+        yield "utf-16-le" if data[0] else "utf-16-be"
+    else:
+        yield "utf-8"
+        if not _is_mostly_utf8(data):
+            yield "cp1252"
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Read as Windows-1252, UTF-8 with a few stray bytes would have every accent garbled."""
     foreign = re.sub(r"[\0-\x7f]+", "", data.decode(errors="replace"))
-    is_mostly_utf8 = 2 * foreign.count("\ufffd") < len(foreign)
-    return ["utf-8"] if is_mostly_utf8 else ["utf-8", "cp1252"]
+    return 2 * foreign.count("\ufffd") < len(foreign)
