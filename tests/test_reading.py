@@ -109,6 +109,11 @@ def test_a_formula_gives_what_the_spreadsheet_showed(tmp_path):
     assert read(tmp_path, "book.xlsx", data) == [*PROMPTS[:-1], "2"]
 
 
+def test_a_formula_that_shows_nothing_is_an_empty_cell(tmp_path):
+    data = edited_workbook(rb"><f>1\+1</f>.*?</c>", b' t="str"><f>T(1)</f><v></v></c>')
+    assert read(tmp_path, "book.xlsx", data) == PROMPTS[:-1]
+
+
 TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\r\0\ufeff")).filter(str.strip)
 
 

@@ -19,16 +19,18 @@ def read_sheets(path: Path) -> Sheets:
     except (KeyError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} is not a whole xlsx file. Save it again.") from error
     return {
-        name: [
-            tuple(text if value is None else value for value, text in zip(*row, strict=True))
-            for row in zip(rows, typed[name], strict=True)
-        ]
+        name: [tuple(map(_value, *row)) for row in zip(rows, typed[name], strict=True)]
         for name, rows in shown.items()
     }
+
+
+def _value(shown: Any, typed: Any) -> Any:
+    # openpyxl reads an empty result as none at all, and leaves only the cell's type to tell.
+    return typed.value if shown.value is None and shown.data_type != "str" else shown.value
 
 
 def _cells(data: bytes, *, results: bool) -> Sheets:
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # Some programs state too small a size, which would hide rows.
-    return {sheet.title: list(sheet.iter_rows(values_only=True)) for sheet in book.worksheets}
+    return {sheet.title: list(sheet.iter_rows()) for sheet in book.worksheets}
