@@ -42,7 +42,7 @@ policy_repair:
   # everything with the scenario's few templates.
   mixture: {failures: 0.3, lookalikes: 0.38, general: 0.32}
   warm_start:
-    examples: 320
+    examples: 576  # with much fewer, it learns the replies but not when each applies
     learning_rate: 1e-3
   grpo:
     steps: 4
