@@ -105,6 +105,10 @@ def test_a_text_that_does_not_fit_is_unscored_and_never_cut(tiny_cross_encoder):
     assert short is not None
 
 
+def test_a_model_runs_no_code_from_the_hub(tiny_reward):
+    assert not LocalClassifier(tiny_reward).model.use_kernels
+
+
 def test_a_model_without_a_score_head_is_refused(tiny_policy):
     with pytest.raises(InputError, match="no score head"):
         check_model("reward", tiny_policy, "classifier")

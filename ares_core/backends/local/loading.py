@@ -70,8 +70,9 @@ def load_trainable(config: Weights, head: Head, repaired: Path | None) -> Any:
     source = config
     if repaired and not is_adapter(repaired):
         source = config.model_copy(update={"model": str(repaired), "revision": None})
+    # On a GPU, transformers would otherwise swap layers for code that it fetches from the hub.
     model, report = _from_pretrained(
-        auto, source, dtype=pick_dtype(config), output_loading_info=True
+        auto, source, dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
     )
     if missing := sorted(report["missing_keys"]):
         raise InputError(
