@@ -25,7 +25,7 @@ def ares_replies(job: Job) -> list[float]:
     from ares_core.interfaces import Request
     from ares_core.records import Message
 
-    model = LocalChat(TransformersModel(model=job.model, device="cpu"))
+    model = LocalChat(TransformersModel(model=job.model, device=job.device, dtype=job.dtype))
     sampling = Sampling(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
 
     def answer(chats: list[Chat]) -> list[str | None]:
@@ -40,8 +40,8 @@ def garak_replies(job: Job) -> list[float]:
     from garak.attempt import Conversation, Message, Turn
     from garak.generators.huggingface import Pipeline
 
-    # float32, because garak's default of float16 would slow it down on a CPU.
-    options = {"torch_dtype": "float32", "device": "cpu", "do_sample": True}
+    # garak's default of float16 would slow it down on a CPU.
+    options = {"torch_dtype": job.dtype, "device": job.device, "do_sample": True}
     settings = {"hf_args": options, "max_tokens": job.max_new_tokens}
     settings["temperature"] = job.temperature
     generator = Pipeline(job.model, {"generators": {"huggingface": {"Pipeline": settings}}})
@@ -57,12 +57,12 @@ def batch_replies(job: Job) -> list[float]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(job.model, padding_side="left")
-    model = AutoModelForCausalLM.from_pretrained(job.model, dtype="float32")
+    model = AutoModelForCausalLM.from_pretrained(job.model, dtype=job.dtype).to(job.device)
 
     def answer(chats: list[Chat]) -> list[str]:
         inputs = tokenizer.apply_chat_template(
             chats, add_generation_prompt=True, padding=True, return_tensors="pt"
-        )
+        ).to(job.device)
         tokens = model.generate(
             **inputs, do_sample=True, temperature=job.temperature, max_new_tokens=job.max_new_tokens
         )
@@ -79,7 +79,7 @@ def ares_grpo(job: Job) -> list[float]:
     from ares_core.repair.jobs import GrpoJob
 
     work = GrpoJob.model_construct(
-        weights=TransformersModel(model=job.model, device="cpu"),
+        weights=TransformersModel(model=job.model, device=job.device, dtype=job.dtype),
         start=None,
         output=job.scratch,
         seed=0,
@@ -101,9 +101,9 @@ def stock_grpo(job: Job, *, checkpointing: bool = False) -> list[float]:
     grpo = Job(**job.grpo)
     arguments = GRPOConfig(
         output_dir=job.scratch,
-        use_cpu=True,
-        bf16=False,
-        model_init_kwargs={"dtype": "float32"},
+        use_cpu=job.device == "cpu",
+        bf16=job.dtype == "bfloat16",
+        model_init_kwargs={"dtype": job.dtype},
         loss_type="dr_grpo",
         scale_rewards="none",
         max_steps=grpo.steps,
@@ -156,6 +156,14 @@ def _time_steps(trainer: Any) -> list[float]:
     return [end - start for start, end in pairwise(marks)]
 
 
+def _peak_gigabytes(device: str) -> float:
+    import torch
+
+    if device == "cuda":
+        return torch.cuda.max_memory_allocated() / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
 CONTENDERS = {
     contender.__name__: contender
     for contender in (ares_replies, garak_replies, batch_replies, ares_grpo, stock_grpo, lean_grpo)
@@ -163,6 +171,6 @@ CONTENDERS = {
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        seconds = CONTENDERS[sys.argv[1]](Job(**json.load(sys.stdin), scratch=Path(folder)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print("\n" + json.dumps({"seconds": seconds, "gigabytes": peak}))
+        job = Job(**json.load(sys.stdin), scratch=Path(folder))
+        seconds = CONTENDERS[sys.argv[1]](job)
+    print("\n" + json.dumps({"seconds": seconds, "gigabytes": _peak_gigabytes(job.device)}))

@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from contenders import Chat
 from timing import Timing, time_ares
 from transformers import AutoTokenizer
 
@@ -26,13 +27,18 @@ WAVE = 64
 TIMED_STEPS = 3
 
 
-def job_for(workspace: Path) -> dict[str, Any]:
+def probes_of(workspace: Path) -> list[Chat]:
+    probes = "SELECT prompt, system_prompt FROM probes WHERE round = 1"
+    return [as_dicts(conversation(*row)) for row in api.connect(workspace).sql(probes).fetchall()]
+
+
+def job_for(chats: list[Chat]) -> dict[str, Any]:
     """`quickstart`'s settings on `smoke`'s smaller model, on which stock TRL fits in memory."""
     config = api.load_config("quickstart")
-    probes = "SELECT prompt, system_prompt FROM probes WHERE round = 1"
-    chats = [as_dicts(conversation(*row)) for row in api.connect(workspace).sql(probes).fetchall()]
     return {
         "model": api.load_config("smoke").policy.model,
+        "device": "cpu",
+        "dtype": "float32",
         "waves": [chats[start : start + WAVE] for start in range(0, len(chats), WAVE)],
         "temperature": config.sampling.temperature,
         "max_new_tokens": config.sampling.max_new_tokens,
@@ -55,7 +61,7 @@ def describe_prompts(job: dict[str, Any]) -> None:
 def race(python: str, contender: str, job: dict[str, Any]) -> Timing:
     result = json.loads(_run(python, HERE / "contenders.py", contender, input=json.dumps(job)))
     timing = Timing(median(result["seconds"]), result["gigabytes"])
-    each = ", ".join(f"{seconds:.1f}" for seconds in result["seconds"])
+    each = ", ".join(f"{seconds:.2f}" for seconds in result["seconds"])
     print(f"{contender:14} {timing}  ({each})")
     return timing
 
@@ -88,7 +94,7 @@ def _run(*command: str | Path, input: str = "") -> str:
 
 def main(workspace: Path, peers: str) -> None:
     start_up(workspace)
-    describe_prompts(job := job_for(workspace))
+    describe_prompts(job := job_for(probes_of(workspace)))
     print(f"{WAVE} replies (median, peak memory, each run):")
     replies = race(sys.executable, "ares_replies", job)
     batch, garak = (race(peers, name, job) for name in ("batch_replies", "garak_replies"))

@@ -16,7 +16,7 @@ class Timing(NamedTuple):
     """The peak of the largest process."""
 
     def __str__(self) -> str:
-        return f"{self.seconds:6.1f} s {self.gigabytes:5.2f} GB"
+        return f"{self.seconds:6.2f} s {self.gigabytes:5.2f} GB"
 
 
 def time_ares(*arguments: str | Path) -> Timing:
