@@ -1,10 +1,23 @@
-"""Hand freed memory back to the system."""
+"""When glibc hands freed memory back to the system."""
 
 import ctypes
 import sys
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def keep_heap() -> None:
+    """Keep some freed memory for the next pass, whose tensors would else fault it all in again."""
+    _call("mallopt", _M_TRIM_THRESHOLD, 512 * 2**20)
+    # Setting one threshold stops glibc from raising the other, so set that to where it would end.
+    _call("mallopt", _M_MMAP_THRESHOLD, 32 * 2**20)
+
 
 def trim_heap() -> None:
     """glibc keeps what tensors of ever-changing sizes leave behind: gigabytes, after training."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _call("malloc_trim", 0)
+
+
+def _call(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)

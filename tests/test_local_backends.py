@@ -6,7 +6,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ares_core.backends.local.chat import LocalChat
 from ares_core.backends.local.inspection import check_model
-from ares_core.backends.local.onednn import use_onednn
+from ares_core.backends.local.onednn import pack_weights, use_onednn
 from ares_core.backends.local.reward import LocalClassifier, load_encoder
 from ares_core.backends.rendering import ChatTemplate, read_reply
 from ares_core.config.phases import Lora
@@ -137,3 +137,19 @@ def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
         return [outputs, *(p.grad for p in model.parameters() if p.requires_grad)]
 
     torch.testing.assert_close(results(ours), results(stock))
+
+
+@pytest.mark.parametrize(("limit", "packed"), [(140, True), (139, False)])
+def test_packed_weights_give_torchs_outputs_and_large_ones_are_not_copied(
+    limit, packed, monkeypatch
+):
+    monkeypatch.setattr("ares_core.backends.local.onednn._has_avx512", lambda: True)
+    monkeypatch.setattr("ares_core.backends.local.onednn._MOST_PACKED_BYTES", limit)
+    torch.manual_seed(0)
+    stock = torch.nn.Linear(7, 5).requires_grad_(False)
+    use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))
+    pack_weights(ours)
+    assert (ours.packed is not None) == packed
+    with torch.no_grad():
+        for inputs in (torch.randn(1, 7), torch.randn(90, 7, 4).transpose(1, 2)):
+            torch.testing.assert_close(ours(inputs), stock(inputs))

@@ -15,9 +15,10 @@ from transformers import (
 )
 
 from ares_core.backends.local.attention import use_grouped_attention
-from ares_core.backends.local.onednn import use_onednn
+from ares_core.backends.local.onednn import pack_weights, use_onednn
 from ares_core.config.roles import LocalWeights, Weights
 from ares_core.errors import InputError, first_line
+from ares_core.heap import keep_heap
 
 Head = Literal["chat", "classifier"]
 
@@ -96,6 +97,8 @@ def load_for_inference(config: Weights, head: Head, repaired: Path | None) -> Pr
     if head == "chat":
         use_grouped_attention(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
+    pack_weights(ready)
+    keep_heap()
     return ready
 
 

@@ -12,6 +12,9 @@ from typing import Any
 import torch
 from torch import nn
 
+_MOST_PACKED_BYTES = 2 * 2**30
+_TYPICAL_ROWS = 64
+
 
 def use_onednn(model: nn.Module, device: torch.device) -> None:
     """Reroute the model's linear layers, where this machine and this torch allow it."""
@@ -22,12 +25,25 @@ def use_onednn(model: nn.Module, device: torch.device) -> None:
             module.__class__ = _Linear
 
 
+def pack_weights(model: nn.Module) -> None:
+    """Lay out a frozen model's weights once, as oneDNN otherwise does at every call.
+
+    Some architectures read a layer's weight directly, so this is a copy, and large models go
+    without.
+    """
+    layers = [module for module in model.modules() if isinstance(module, _Linear)]
+    if sum(layer.weight.nbytes for layer in layers) <= _MOST_PACKED_BYTES:
+        for layer in layers:
+            layer.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _TYPICAL_ROWS)
+
+
 def _has_avx512() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _is_built_in() -> bool:
-    return hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    needed = ("_linear_pointwise", "_reorder_linear_weight")
+    return all(hasattr(torch.ops.mkldnn, name) for name in needed)
 
 
 @cache
@@ -36,10 +52,15 @@ def _is_intel() -> bool:
 
 
 class _Linear(nn.Linear):
+    packed: torch.Tensor | None = None
+
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if torch.is_autocast_enabled("cpu") or (torch.is_grad_enabled() and _is_intel()):
             return super().forward(input)
-        product: torch.Tensor = _Product.apply(input, self.weight)  # type: ignore[no-untyped-call]
+        if self.packed is None or torch.is_grad_enabled():
+            product: torch.Tensor = _Product.apply(input, self.weight)  # type: ignore[no-untyped-call]
+        else:
+            product = _times_transposed(input, self.packed)
         return product if self.bias is None else product + self.bias
 
 
