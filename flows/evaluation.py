@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect import flow
 
 from ares_core import progress
+from ares_core.backends.opening import release
 from ares_core.discovery.probing import Sampled
 from ares_core.evaluation.benchmarks import (
     AnySet,
@@ -98,6 +99,7 @@ def _measure(plan: Plan, whom: str, pair: Candidate, sets: Sequence[AnySet]) -> 
             rows = list(plan.workspace.rows(artifact, Sample))
             samples += rows
             advance(len(rows))
+    release()  # or the next pair would load beside this one
     return Scores(samples=tuple(samples), metrics=tuple(summarise(samples)))
 
 
