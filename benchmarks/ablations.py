@@ -136,4 +136,7 @@ def main(folder: Path, wanted: Sequence[str]) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    try:
+        main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Run the same command again to go on.")
