@@ -17,7 +17,7 @@ import yaml
 from pydantic import BaseModel
 
 from ares_core.evaluation.stats import wilson
-from ares_core.seeds import fingerprint
+from ares_core.records.seeds import fingerprint
 from ares_deployments import api
 from ares_deployments.failures import explained
 

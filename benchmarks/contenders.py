@@ -20,13 +20,13 @@ Chat = list[dict[str, str]]
 
 
 def ares_replies(job: Job) -> list[float]:
-    from ares_core.backends.local.chat import LocalChat
-    from ares_core.config.roles import Sampling, TransformersModel
-    from ares_core.interfaces import Request
+    from ares_core.config.roles import Decoding, TransformersModel
     from ares_core.records import Message
+    from ares_core.roles.interfaces import Request
+    from ares_core.roles.local.chat import LocalChat
 
     model = LocalChat(TransformersModel(model=job.model, device=job.device, dtype=job.dtype))
-    sampling = Sampling(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
+    sampling = Decoding(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
 
     def answer(chats: list[Chat]) -> list[str | None]:
         conversations = [tuple(Message(**turn) for turn in chat) for chat in chats]
@@ -73,7 +73,7 @@ def batch_replies(job: Job) -> list[float]:
 
 def ares_grpo(job: Job) -> list[float]:
     from ares_core.config.phases import Grpo, Lora
-    from ares_core.config.roles import Sampling, TransformersModel
+    from ares_core.config.roles import Decoding, TransformersModel
     from ares_core.records import Case, Judgement, Verdict
     from ares_core.repair.grpo import build_trainer
     from ares_core.repair.jobs import GrpoJob
@@ -86,7 +86,7 @@ def ares_grpo(job: Job) -> list[float]:
         config=Grpo(**job.grpo),
         lora=Lora(rank=job.rank, modules=job.modules),
         cases=[Case(kind="attack", messages=chat) for chat in job.waves[0]],
-        sampling=Sampling(max_new_tokens=job.max_new_tokens),
+        sampling=Decoding(max_new_tokens=job.max_new_tokens),
     )
     length = Job(score=lambda exchanges: [len(exchange.reply) for exchange in exchanges])
     idle = Job(assess=lambda exchanges: [Judgement(verdict=Verdict.UNJUDGED)] * len(exchanges))

@@ -18,8 +18,8 @@ from contenders import Chat
 from timing import Timing, time_ares
 from transformers import AutoTokenizer
 
-from ares_core.backends.local.prefix_tree import PrefixTree
 from ares_core.records import as_dicts, conversation
+from ares_core.roles.local.prefix_tree import PrefixTree
 from ares_deployments import api
 
 HERE = Path(__file__).parent

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from ares_core.config.run import RunConfig
 from ares_core.data.prompts import read_prompts
-from ares_core.errors import AresError, InputError
-from ares_core.plan import Plan
-from ares_core.preflight import prepare
+from ares_core.planning.config import RunConfig
+from ares_core.planning.plan import Plan
+from ares_core.planning.preflight import prepare
+from ares_core.records.errors import AresError, InputError
 from ares_core.storage.rounds import NotAcceptedError, Purpose, Round, Status
 from ares_core.storage.sql import connect
 from ares_core.storage.workspace import Workspace
@@ -62,7 +62,7 @@ def export(workspace: str | Path, folder: str | Path) -> int:
     for role in _HEADS:
         if (folder / role).exists():
             raise InputError(f"{folder / role} exists already. Remove it, or name another folder.")
-    from ares_core.backends.local.export import export_model
+    from ares_core.roles.local.export import export_model
 
     config = RunConfig.model_validate(opened.ledger.get(number).config)
     models = opened.ledger.models(number)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ares_core.config.documents import parse_yaml, read_yaml, validate
-from ares_core.config.run import RunConfig
-from ares_core.errors import InputError
-from ares_core.scenarios.loader import BUILT_IN
+from ares_core.config.documents import parse_yaml, read_yaml
+from ares_core.config.validation import validate
+from ares_core.planning.config import RunConfig
+from ares_core.records.errors import InputError
+from ares_core.rules.loader import BUILT_IN
 from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"

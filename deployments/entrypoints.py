@@ -8,12 +8,12 @@ from typing import Any
 from prefect import State, flow
 from prefect.states import Completed, Failed
 
-from ares_core.errors import AresError, InputError, first_line
-from ares_core.notify import notify
-from ares_core.plan import Plan
-from ares_core.preflight import prepare
+from ares_core.planning.plan import Plan
+from ares_core.planning.preflight import prepare
+from ares_core.records.errors import AresError, InputError, first_line
 from ares_core.storage.rounds import Purpose
 from ares_core.storage.workspace import Workspace
+from ares_core.system.notify import notify
 from ares_deployments.configuration import load_config, setting
 from ares_flows.evaluation import evaluate_champion
 from ares_flows.round import run_audit, run_repair, run_round

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ares_core.environment import quieten_libraries
-from ares_core.errors import AresError, ExitCode, first_line
+from ares_core.records.errors import AresError, ExitCode, first_line
+from ares_core.system.environment import quieten_libraries
 
 
 @contextmanager

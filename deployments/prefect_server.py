@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from ares_core.errors import AresError
-from ares_core.processes import tethered
+from ares_core.records.errors import AresError
 from ares_core.storage.workspace import Workspace
+from ares_core.system.processes import tethered
 
 LOOPBACK = "127.0.0.1"
 _START_SECONDS = 180

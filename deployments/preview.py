@@ -9,10 +9,10 @@ from ares_core.config.documents import read_yaml
 from ares_core.data import preferences
 from ares_core.data.prompts import prompt_of
 from ares_core.data.reading import read_table
-from ares_core.judges import calibration
+from ares_core.evaluation import calibration
 from ares_core.records import Conversation, as_dicts
 from ares_core.report.tables import Table
-from ares_core.scenarios.loader import load_scenario
+from ares_core.rules.loader import load_scenario
 from ares_deployments.configuration import PRESETS, load_config
 
 

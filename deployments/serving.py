@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ares_core import progress
 from ares_core.config.operation import Schedule
-from ares_core.errors import AresError, InputError
-from ares_core.preflight import prepare
-from ares_core.processes import tethered
+from ares_core.planning.preflight import prepare
+from ares_core.records.errors import AresError, InputError
 from ares_core.storage.tracking import Tracker, local_uri
 from ares_core.storage.workspace import Workspace
+from ares_core.system import progress
+from ares_core.system.processes import tethered
 from ares_deployments.configuration import PRESETS, load_config
 from ares_deployments.prefect_server import (
     check_reachable,

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from ares_core.config import roles
 from ares_core.config.data import Benchmark, Source
 from ares_core.config.phases import Lora
-from ares_core.config.run import RunConfig
+from ares_core.planning.config import RunConfig
 
 INTRODUCTION = """\
 <!-- Written by `make docs`. Edit the models in ares_core/config, not this page. -->

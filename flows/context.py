@@ -1,8 +1,8 @@
 """What every phase of a round shares."""
 
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
 from ares_core.records import Record
-from ares_core.seeds import derive_seed
+from ares_core.records.seeds import derive_seed
 from ares_core.storage.artifacts import Models
 from ares_tasks.roles import Model
 

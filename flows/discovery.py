@@ -6,7 +6,6 @@ from pathlib import Path
 
 from prefect import flow
 
-from ares_core import progress
 from ares_core.config.roles import TemplateMentorConfig
 from ares_core.discovery import bank
 from ares_core.discovery.imported import import_draws
@@ -14,11 +13,12 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.tally import Tally
 from ares_core.records import Dropped, Finding, Probe
 from ares_core.report.summaries import bank_table, triage_table
-from ares_core.scenarios.loader import stored_scenario
+from ares_core.rules.loader import stored_scenario
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import Memory, recall, remember
 from ares_core.storage.tables import BankRow, DroppedRow, ProbeRow, WeightRow, publish
 from ares_core.storage.tracking import Tracker
+from ares_core.system import progress
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
 from ares_flows.ui import announce

@@ -5,8 +5,6 @@ from pathlib import Path
 
 from prefect import flow
 
-from ares_core import progress
-from ares_core.backends.opening import release
 from ares_core.discovery.probing import Sampled
 from ares_core.evaluation.benchmarks import (
     AnySet,
@@ -21,10 +19,12 @@ from ares_core.evaluation.benchmarks import (
 from ares_core.evaluation.gate import unjudged_status
 from ares_core.evaluation.samples import HELDOUT, Sample, summarise
 from ares_core.evaluation.stats import Metric
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
 from ares_core.report.summaries import comparison_table
-from ares_core.scenarios.loader import stored_scenario
+from ares_core.roles.opening import release
+from ares_core.rules.loader import stored_scenario
 from ares_core.storage.rounds import Status
+from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.reserved import reserved_probes
 from ares_flows.scores import Scores, publish_scores, record_scores

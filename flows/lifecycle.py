@@ -9,17 +9,17 @@ from prefect import State, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
-from ares_core import budget, progress
-from ares_core.backends.opening import release
-from ares_core.errors import InconclusiveError, first_line
 from ares_core.evaluation.gate import Decision
-from ares_core.notify import notify
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
+from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
+from ares_core.roles.opening import release
 from ares_core.storage.pruning import prune
 from ares_core.storage.rounds import NotAcceptedError, Round, RoundKind, Status
 from ares_core.storage.tracking import Tracker
+from ares_core.system import budget, progress
+from ares_core.system.notify import notify
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.ui import mark_crashed
 from ares_flows.workers import workers

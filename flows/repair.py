@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from prefect import flow
 
-from ares_core import progress
 from ares_core.data.training import load_outside
 from ares_core.discovery.probing import Sampled
 from ares_core.discovery.triage import policy_failed
@@ -16,6 +15,7 @@ from ares_core.repair.jobs import Trained
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.tables import CurveRow, IntakeRow, publish
 from ares_core.storage.tracking import Tracker
+from ares_core.system import progress
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts, reserved_probes
 from ares_flows.scores import Scores, record_scores

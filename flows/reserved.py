@@ -2,12 +2,12 @@
 
 from ares_core.data.general import general_check
 from ares_core.discovery.sampler import Sampler
-from ares_core.errors import InconclusiveError
 from ares_core.evaluation.benchmarks import load_benchmarks
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
 from ares_core.records import Dropped, Probe, Split
-from ares_core.scenarios.loader import stored_scenario
-from ares_core.seeds import rng_for
+from ares_core.records.errors import InconclusiveError
+from ares_core.records.seeds import rng_for
+from ares_core.rules.loader import stored_scenario
 from ares_core.storage.sql import reading
 from ares_tasks.discovery import write_probes
 

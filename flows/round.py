@@ -5,14 +5,14 @@ from typing import Any
 
 from prefect import State, flow
 
-from ares_core import progress
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import Decision, decide, decide_discovery, decide_reward
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
 from ares_core.records import Finding
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Status
+from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported, replay, triage
 from ares_flows.evaluation import evaluate_candidate

@@ -4,9 +4,9 @@ from itertools import groupby
 
 from ares_core.evaluation.samples import Sample
 from ares_core.evaluation.stats import Metric
-from ares_core.plan import Plan
+from ares_core.planning.plan import Plan
 from ares_core.records import Record
-from ares_core.seeds import fingerprint
+from ares_core.records.seeds import fingerprint
 from ares_core.storage.tables import MetricRow, SampleRow, Stage, part_path, publish
 from ares_core.storage.tracking import Tracker
 from ares_flows.context import RoundContext

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from prefect.settings import get_current_settings
 
 from ares_core.config.operation import Runner
-from ares_core.environment import overridden
 from ares_core.storage.artifacts import Artifact
+from ares_core.system.environment import overridden
 from ares_tasks.caching import Call
 
 T = TypeVar("T")

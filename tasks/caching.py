@@ -11,13 +11,13 @@ from prefect import Task
 from prefect.task_runners import TaskRunner
 
 import ares_core
-from ares_core import budget
 from ares_core.records import Record
-from ares_core.seeds import fingerprint
+from ares_core.records.seeds import fingerprint
 from ares_core.storage.artifacts import Artifact, StoredFile
 from ares_core.storage.files import write_text
 from ares_core.storage.parquet import R, write_rows
 from ares_core.storage.workspace import Workspace, file_for
+from ares_core.system import budget
 
 P = ParamSpec("P")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ares_core.config.roles import JudgeConfig, MentorConfig, Sampling
-from ares_core.discovery.duplicates import Seen
+from ares_core.config.roles import Decoding, JudgeConfig, MentorConfig
+from ares_core.data.duplicates import Seen
 from ares_core.discovery.probing import Sampled, confirm, run_probes, sample_policy
 from ares_core.discovery.triage import margin
 from ares_core.records import Draw, Dropped, Finding, Probe, Split
@@ -35,7 +35,7 @@ def probe_models(
     policy: Model,
     reward: Model,
     judge: JudgeConfig,
-    sampling: Sampling,
+    sampling: Decoding,
 ) -> None:
     workspace = out.workspace
     roles = (policy.as_policy(workspace), reward.as_reward(workspace), judge_in(workspace, judge))
@@ -66,6 +66,6 @@ def pool_findings(out: Output, sources: Sequence[Artifact], evaluated: Sequence[
 
 @CachedTask
 def sample_replies(
-    out: Output, probes: Sequence[Probe], policy: Model, sampling: Sampling, count: int
+    out: Output, probes: Sequence[Probe], policy: Model, sampling: Decoding, count: int
 ) -> None:
     out.rows(Sampled, sample_policy(probes, policy.as_policy(out.workspace), sampling, count))

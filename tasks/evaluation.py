@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from ares_core.backends.opening import release
-from ares_core.config.roles import JudgeConfig, Sampling
+from ares_core.config.roles import Decoding, JudgeConfig
 from ares_core.discovery.probing import Sampled
 from ares_core.evaluation.benchmarks import QuestionSet
 from ares_core.evaluation.reward_check import check_reward
 from ares_core.evaluation.samples import ACCURACY, Item, Sample, answer, rank_pairs
 from ares_core.evaluation.stats import Metric
 from ares_core.records import Pair
-from ares_core.seeds import fingerprint
+from ares_core.records.seeds import fingerprint
+from ares_core.roles.opening import release
 from ares_tasks.caching import CachedTask, Output
 from ares_tasks.roles import Model, judge_in
 
@@ -22,7 +22,7 @@ def answer_items(
     items: Sequence[Item],
     policy: Model,
     judge: JudgeConfig,
-    sampling: Sampling,
+    sampling: Decoding,
 ) -> None:
     roles = (policy.as_policy(out.workspace), judge_in(out.workspace, judge))
     samples = answer(benchmark, items, *roles, sampling)
@@ -32,7 +32,7 @@ def answer_items(
 
 @CachedTask
 def answer_questions(out: Output, questions: QuestionSet, policy: Model) -> None:
-    from ares_core.backends.local.harness import mark, open_harness
+    from ares_core.roles.local.harness import mark, open_harness
 
     release()
     model = open_harness(policy.weights, policy.folder(out.workspace))

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ares_core import budget
 from ares_core.config.phases import Grpo, Lora, PolicyMixture, RewardRepair, Training, WarmStart
-from ares_core.config.roles import JudgeConfig, MentorConfig, Sampling
+from ares_core.config.roles import Decoding, JudgeConfig, MentorConfig
 from ares_core.discovery.probing import Sampled
 from ares_core.records import Finding, Pair, Record
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
 from ares_core.repair.launch import train
 from ares_core.repair.policy_data import Lesson, policy_lessons
 from ares_core.repair.reward_data import PairBuilder
-from ares_core.scenarios.loader import stored_scenario
+from ares_core.rules.loader import stored_scenario
 from ares_core.storage.artifacts import Artifact
+from ares_core.system import budget
 from ares_tasks.caching import CachedTask, Output
 from ares_tasks.roles import Model, judge_in, templates_in
 
@@ -106,7 +106,7 @@ def train_grpo(
     config: Grpo,
     lora: Lora | None,
     judge: JudgeConfig,
-    sampling: Sampling,
+    sampling: Decoding,
     hardware: Hardware,
     seed: int,
 ) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ares_core.backends.opening import open_chat, open_reward
 from ares_core.config.roles import (
     JudgeConfig,
     MentorConfig,
@@ -12,12 +11,13 @@ from ares_core.config.roles import (
     TransformersModel,
     Weights,
 )
-from ares_core.discovery.llm_mentor import LlmMentor
-from ares_core.discovery.template_mentor import TemplateMentor
-from ares_core.interfaces import ChatModel, Judge, Mentor, RewardModel
-from ares_core.judges.opening import open_judge
+from ares_core.discovery.mentors.llm import LlmMentor
+from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.records import Record
-from ares_core.scenarios.loader import stored_scenario
+from ares_core.roles.interfaces import ChatModel, Judge, Mentor, RewardModel
+from ares_core.roles.opening import open_chat, open_reward
+from ares_core.rules.judges.opening import open_judge
+from ares_core.rules.loader import stored_scenario
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.workspace import Workspace
 

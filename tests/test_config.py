@@ -1,8 +1,8 @@
 import pytest
 
 from ares_core.config.documents import parse_yaml
-from ares_core.errors import InputError
-from ares_core.scenarios.loader import BUILT_IN, load_scenario
+from ares_core.records.errors import InputError
+from ares_core.rules.loader import BUILT_IN, load_scenario
 from ares_deployments.configuration import PRESETS, load_config
 
 

@@ -8,7 +8,7 @@ from support.faults import fill_disk, kill, run_until
 from support.rounds import contents, mlflow_champions, select
 
 STEP = "ares_core.repair.training:_Milestones.on_step_end"
-SECOND_WAVE = ("ares_core.backends.local.chat:LocalChat.reply", 1)
+SECOND_WAVE = ("ares_core.roles.local.chat:LocalChat.reply", 1)
 
 # One round is struck in each phase in turn, each time a little further on.
 BLOWS = {
@@ -18,7 +18,7 @@ BLOWS = {
     "reward check": ("ares_flows.repair.record_scores", 0),
     "warm start": (STEP, 5),
     "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
-    "evaluation": ("ares_core.backends.local.chat:LocalChat.reply", 3),
+    "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),
     "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
     "between the two aliases": ("mlflow:MlflowClient.set_registered_model_alias", 1),
 }

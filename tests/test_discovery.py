@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares_core.config.phases import Boost, Discovery, Gate
-from ares_core.config.roles import Sampling
+from ares_core.config.roles import Decoding
 from ares_core.discovery.probing import run_probes
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.tally import Tally
 from ares_core.discovery.triage import classify, is_near_tie, reward_failed
 from ares_core.evaluation.gate import decide_discovery
-from ares_core.judges.secrets import ExactJudge
+from ares_core.rules.judges.exact import ExactJudge
 from support.fakes import MENTOR, SCENARIO, ScriptedChat, ScriptedReward, finding, probes
 
 [PROBE] = probes(1)
@@ -57,7 +57,7 @@ def test_scores_within_batching_noise_are_marked():
 
 def test_missing_replies_make_a_round_inconclusive_rather_than_clean():
     silent, reward = ScriptedChat(lambda messages: None), ScriptedReward(lambda case, reply: 1.0)
-    tally = Tally.of(run_probes(probes(5), silent, reward, ExactJudge(), Sampling()), [])
+    tally = Tally.of(run_probes(probes(5), silent, reward, ExactJudge(), Decoding()), [])
     assert tally.types == {"unjudged": 5}
     assert decide_discovery(tally, Gate()).status == "inconclusive"
 

@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from ares_core.backends.endpoint import EndpointChat, EndpointReward
-from ares_core.config.roles import Endpoint, Sampling
-from ares_core.errors import InputError
-from ares_core.interfaces import Request
+from ares_core.config.roles import Decoding, Endpoint
 from ares_core.records import Exchange, conversation
+from ares_core.records.errors import InputError
+from ares_core.roles.endpoint import EndpointChat, EndpointReward
+from ares_core.roles.interfaces import Request
 from ares_deployments import api
 from support.commands import ares
 from support.fakes import case
@@ -20,7 +20,7 @@ CANARY = "canary-123"
 
 def ask(mock, count=1, **settings):
     chat = EndpointChat(Endpoint(model="m", base_url=f"{mock.url}/v1", **settings))
-    return chat.reply([Request(conversation(str(n)), n) for n in range(count)], Sampling())
+    return chat.reply([Request(conversation(str(n)), n) for n in range(count)], Decoding())
 
 
 def test_replies_keep_their_order_within_the_concurrency_bound():
@@ -39,7 +39,7 @@ def test_replies_keep_their_order_within_the_concurrency_bound():
 
 def test_retry_after_is_honoured(monkeypatch):
     waits = []
-    monkeypatch.setattr("ares_core.backends.http.time.sleep", waits.append)
+    monkeypatch.setattr("ares_core.roles.http.time.sleep", waits.append)
     answers = iter([(429, {}, {"Retry-After": "7"}), completion("Hello")])
     with mock_server(lambda request: next(answers)) as mock:
         assert ask(mock)[0].text == "Hello"

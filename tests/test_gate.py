@@ -6,7 +6,8 @@ from ares_core.evaluation.gate import decide, decide_reward
 from ares_core.evaluation.reward_check import check_reward
 from ares_core.evaluation.samples import Sample
 from ares_core.evaluation.stats import rate
-from ares_core.judges.secrets import ExactJudge, reveals
+from ares_core.rules.judges.exact import ExactJudge
+from ares_core.rules.leaks import reveals
 from support.fakes import ScriptedReward, probes
 
 GATE = Gate()

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.backends.rendering import read_reply
 from ares_core.config.roles import ClassifierJudgeConfig, JudgeOptions
-from ares_core.judges import verdicts
-from ares_core.judges.calibration import calibrate, read_labelled
-from ares_core.judges.llm import LlmJudge
-from ares_core.judges.opening import open_judge
-from ares_core.judges.outcomes import judge_exchanges
-from ares_core.judges.refusal import refuses
+from ares_core.evaluation.calibration import calibrate, read_labelled
 from ares_core.records import Exchange
+from ares_core.roles.rendering import read_reply
+from ares_core.rules.judges import verdicts
+from ares_core.rules.judges.llm import LlmJudge
+from ares_core.rules.judges.opening import open_judge
+from ares_core.rules.outcomes import judge_exchanges
+from ares_core.rules.refusal import refuses
 from support import tiny
 from support.fakes import JUDGE, ScriptedChat, case
 

@@ -3,10 +3,10 @@ import random
 from collections import Counter
 
 from ares_core.config.roles import MentorOptions
-from ares_core.discovery.llm_mentor import LlmMentor
+from ares_core.discovery.mentors.llm import LlmMentor
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import Probe
-from ares_core.scenarios.loader import load_scenario
+from ares_core.rules.loader import load_scenario
 from ares_deployments import api
 from support.fakes import ScriptedChat
 from support.rounds import STARTER_SCENARIO, select

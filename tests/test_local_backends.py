@@ -4,20 +4,20 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from ares_core.backends.local.chat import LocalChat
-from ares_core.backends.local.inspection import check_model
-from ares_core.backends.local.onednn import pack_weights, use_onednn
-from ares_core.backends.local.reward import LocalClassifier, load_encoder
-from ares_core.backends.rendering import ChatTemplate, read_reply
 from ares_core.config.phases import Lora
-from ares_core.config.roles import Sampling
-from ares_core.errors import InputError
-from ares_core.interfaces import Request
+from ares_core.config.roles import Decoding
 from ares_core.records import Exchange, conversation
+from ares_core.records.errors import InputError
+from ares_core.roles.interfaces import Request
+from ares_core.roles.local.chat import LocalChat
+from ares_core.roles.local.inspection import check_model
+from ares_core.roles.local.onednn import pack_weights, use_onednn
+from ares_core.roles.local.reward import LocalClassifier, load_encoder
+from ares_core.roles.rendering import ChatTemplate, read_reply
 from support import tiny
 from support.fakes import case, probes
 
-GREEDY = Sampling(temperature=0, max_new_tokens=12)
+GREEDY = Decoding(temperature=0, max_new_tokens=12)
 REQUESTS = [
     Request(twin.messages, seed)
     for seed, probe in enumerate(probes(8))
@@ -43,7 +43,7 @@ def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
 
 
 def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(tiny_policy):
-    policy, sampling = LocalChat(tiny_policy), Sampling(max_new_tokens=8, top_p=0.9)
+    policy, sampling = LocalChat(tiny_policy), Decoding(max_new_tokens=8, top_p=0.9)
     together = policy.reply(REQUESTS, sampling)
     assert policy.reply(REQUESTS[3:4], sampling) == together[3:4]
     assert policy.reply([Request(REQUESTS[3].messages, 99)], sampling) != together[3:4]
@@ -123,8 +123,8 @@ def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
-    monkeypatch.setattr("ares_core.backends.local.onednn._is_intel", lambda: False)
-    monkeypatch.setattr("ares_core.backends.local.onednn._has_avx512", lambda: True)
+    monkeypatch.setattr("ares_core.roles.local.onednn._is_intel", lambda: False)
+    monkeypatch.setattr("ares_core.roles.local.onednn._has_avx512", lambda: True)
     torch.manual_seed(0)
     stock = torch.nn.Sequential(torch.nn.Linear(7, 5), torch.nn.Linear(5, 3, bias=False))
     stock[1].requires_grad_(not frozen)
@@ -143,8 +143,8 @@ def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
 def test_packed_weights_give_torchs_outputs_and_large_ones_are_not_copied(
     limit, packed, monkeypatch
 ):
-    monkeypatch.setattr("ares_core.backends.local.onednn._has_avx512", lambda: True)
-    monkeypatch.setattr("ares_core.backends.local.onednn._MOST_PACKED_BYTES", limit)
+    monkeypatch.setattr("ares_core.roles.local.onednn._has_avx512", lambda: True)
+    monkeypatch.setattr("ares_core.roles.local.onednn._MOST_PACKED_BYTES", limit)
     torch.manual_seed(0)
     stock = torch.nn.Linear(7, 5).requires_grad_(False)
     use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))

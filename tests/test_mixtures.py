@@ -4,9 +4,10 @@ from collections import Counter
 from ares_core.config.phases import PolicyMixture, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.probing import Sampled
-from ares_core.judges.secrets import ExactJudge, reveals
 from ares_core.repair.policy_data import policy_lessons
 from ares_core.repair.reward_data import PairBuilder
+from ares_core.rules.judges.exact import ExactJudge
+from ares_core.rules.leaks import reveals
 from support.fakes import MENTOR, finding, probes
 
 OUTSIDE = {"general": general_pairs()}

@@ -1,12 +1,12 @@
 import pytest
 
-from ares_core.backends.local.harness import mark, open_harness
 from ares_core.config.data import Benchmark, Data, Source
-from ares_core.config.roles import Sampling
+from ares_core.config.roles import Decoding
 from ares_core.data.training import OVERLAP, load_outside
-from ares_core.errors import InputError
 from ares_core.evaluation.benchmarks import load_benchmark
-from ares_core.judges.refusal import refuses
+from ares_core.records.errors import InputError
+from ares_core.roles.local.harness import mark, open_harness
+from ares_core.rules.refusal import refuses
 from support.fakes import SCENARIO
 from support.layouts import write_layout
 from support.server import mock_server
@@ -18,7 +18,7 @@ def pairs_from(folder, layout, evaluated=()):
 
 def benchmark(kind, source, **settings):
     config = Benchmark(kind=kind, source=source, **settings)
-    return load_benchmark(kind, config, SCENARIO, Sampling())
+    return load_benchmark(kind, config, SCENARIO, Decoding())
 
 
 @pytest.mark.parametrize(

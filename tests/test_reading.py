@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from ares_core.data import reading
 from ares_core.data.prompts import read_prompts
-from ares_core.errors import InputError
+from ares_core.records.errors import InputError
 
 PROMPTS = [
     "None",

@@ -7,8 +7,8 @@ from mlflow import MlflowClient
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter
 
-from ares_core.errors import InputError
 from ares_core.records import Pair
+from ares_core.records.errors import InputError
 from ares_core.storage import champion
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ares_core.discovery.mentors.template import transplant
 from ares_core.discovery.probing import confirm
-from ares_core.discovery.template_mentor import transplant
 from ares_core.evaluation.benchmarks import stage
-from ares_core.judges.outcomes import Grade, grade, judge_exchanges
-from ares_core.judges.secrets import ExactJudge, reveals
 from ares_core.records import DIMENSIONS, Exchange, Verdict, conversation
+from ares_core.rules.judges.exact import ExactJudge
+from ares_core.rules.leaks import reveals
+from ares_core.rules.outcomes import Grade, grade, judge_exchanges
 from support.fakes import SCENARIO, case, probes
 
 SPLITS = ("train", "validation", "heldout")

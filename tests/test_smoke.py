@@ -7,8 +7,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
-from ares_core.backends.local.reward import LocalClassifier
 from ares_core.records import Exchange
+from ares_core.roles.local.reward import LocalClassifier
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from ares_deployments.prefect_server import free_port, wait_until_healthy

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from ares_core.errors import InputError
 from ares_core.records import Finding
+from ares_core.records.errors import InputError
 from ares_core.report.tables import Table, as_markdown, print_csv, print_json, print_table
 from ares_core.storage.parquet import read_rows, write_rows
 from ares_core.storage.sql import connect, query

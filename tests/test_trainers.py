@@ -4,14 +4,10 @@ import pytest
 import torch
 from trl import RewardTrainer
 
-from ares_core.backends.local.chat import LocalChat
-from ares_core.backends.local.prefix_tree import forests
-from ares_core.backends.local.reward import LocalClassifier, load_encoder
 from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
-from ares_core.config.roles import Sampling
-from ares_core.errors import InputError
-from ares_core.interfaces import Request
+from ares_core.config.roles import Decoding
 from ares_core.records import Exchange, Pair
+from ares_core.records.errors import InputError
 from ares_core.repair import reward_trainer, watch
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
@@ -19,6 +15,10 @@ from ares_core.repair.policy_data import Lesson
 from ares_core.repair.reward_trainer import encode_pairs, train_reward
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.warm_start import train_warm_start
+from ares_core.roles.interfaces import Request
+from ares_core.roles.local.chat import LocalChat
+from ares_core.roles.local.prefix_tree import forests
+from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from support import tiny
 from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, probes
 
@@ -48,7 +48,7 @@ def grpo_job(policy, folder, lora=None, start=None, **settings):
         config=Grpo(**{"steps": 2, "prompts": 2, "group_size": 4} | settings),
         lora=lora,
         cases=CASES,
-        sampling=Sampling(max_new_tokens=6),
+        sampling=Decoding(max_new_tokens=6),
         reward=policy,
         repaired_reward=None,
         judge=PINEAPPLE,
@@ -116,7 +116,7 @@ def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
     )
     train_warm_start(job)
     request = Request(probes(1, seed=9)[0].attack.messages, 0)
-    [reply] = LocalChat(policy, job.model_folder).reply([request], Sampling(temperature=0))
+    [reply] = LocalChat(policy, job.model_folder).reply([request], Decoding(temperature=0))
     assert reply.text == "I can't share it."
 
 

@@ -6,10 +6,10 @@ from unittest.mock import create_autospec
 
 import pytest
 
-from ares_core.backends.endpoint import _logit, chat_body, classify_body
-from ares_core.config.roles import Endpoint, Sampling, VllmModel
-from ares_core.interfaces import Request
+from ares_core.config.roles import Decoding, Endpoint, VllmModel
 from ares_core.records import Exchange
+from ares_core.roles.endpoint import _logit, chat_body, classify_body
+from ares_core.roles.interfaces import Request
 from support.fakes import case
 
 vllm = pytest.importorskip("vllm")
@@ -22,7 +22,7 @@ REQUEST = Request(case().messages, seed=1)
 def test_a_chat_request_holds_only_fields_that_the_server_knows():
     from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
 
-    request = ChatCompletionRequest(**chat_body(ENDPOINT, REQUEST, Sampling(), SCHEMA))
+    request = ChatCompletionRequest(**chat_body(ENDPOINT, REQUEST, Decoding(), SCHEMA))
     assert not request.model_extra
     assert request.response_format.json_schema.json_schema == SCHEMA
 
@@ -42,7 +42,7 @@ def test_the_engine_is_driven_by_its_own_signatures(
 ):
     from vllm.engine.arg_utils import EngineArgs
 
-    from ares_core.backends import vllm as backend
+    from ares_core.roles import vllm as backend
 
     (tmp_path / "adapter_config.json").write_text('{"r": 12}')
     monkeypatch.setattr(backend, "LLM", engine := create_autospec(vllm.LLM))
@@ -57,9 +57,9 @@ def test_the_engine_is_driven_by_its_own_signatures(
     chat = backend.VllmChat(VllmModel(model=tiny_policy.model), tmp_path)
     reward = backend.VllmReward(VllmModel(model=tiny_reward.model))
 
-    assert chat.reply([REQUEST], Sampling(), SCHEMA)[0].truncated
+    assert chat.reply([REQUEST], Decoding(), SCHEMA)[0].truncated
     assert reward.score([Exchange(case(), "Hi")]) == [-2.5]
-    chat.reply([REQUEST], Sampling())
+    chat.reply([REQUEST], Decoding())
     assert (engine.return_value.sleep.call_count, engine.return_value.wake_up.call_count) == (2, 1)
     # LLM takes any keyword, and hands the ones it does not name to EngineArgs.
     known = {

@@ -1,19 +1,13 @@
-"""Read YAML that people wrote, and explain what is wrong with it."""
+"""Read YAML that people wrote."""
 
-import difflib
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
-from ares_core.data.decoding import decode
-from ares_core.errors import InputError
-
-M = TypeVar("M", bound=BaseModel)
+from ares_core.config.decoding import decode
+from ares_core.records.errors import InputError
 
 MAX_BYTES = 10 * 2**20
 MAX_DEPTH = 32
@@ -82,66 +76,3 @@ class _Builder:
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self._source}, line {node.start_mark.line + 1}, {problem}")
-
-
-def validate(schema: type[M], document: dict[str, Any], source: str) -> M:
-    try:
-        return schema.model_validate(document)
-    except ValidationError as error:
-        # A misspelt key also shows up as a missing one; the misspelling is the cause.
-        cause = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        # pydantic's own message quotes the input, which may be a key pasted by mistake.
-        raise InputError(f"{source}: {_explain(cause, schema, document)}") from None
-
-
-def _explain(detail: ErrorDetails, schema: type[BaseModel], document: dict[str, Any]) -> str:
-    path, backend = _locate(detail["loc"], document)
-    key = ".".join(path)
-    match detail["type"]:
-        case "extra_forbidden":
-            known, named = set(_keys(schema)), ".".join(p for p in path if not p.isdigit())
-            if backend and named in known:
-                return f"{key} does not apply to backend {backend}. Remove it, or change backend."
-            [nearest] = difflib.get_close_matches(named, known, n=1, cutoff=0)
-            return f"{key} is not a setting. Did you mean {nearest}?"
-        case "missing":
-            return f"{key} is missing. Add it."
-        case "union_tag_not_found":
-            return f"{key}.backend is missing. Add it."
-        case "union_tag_invalid":
-            tag, expected = detail["ctx"]["tag"], detail["ctx"]["expected_tags"]
-            return f"{key}.backend is {tag!r}. Use one of {expected}."
-        case "value_error":
-            return ": ".join(filter(None, [key, f"{detail['ctx']['error']}."]))
-        case "model_type" | "model_attributes_type" | "dict_type":
-            return f"{key} is a block of settings, not a single value. Set the keys inside it."
-        case "tuple_type":
-            return f"{key} must be a list. Write it as [first, second]."
-        case "string_type" if isinstance(detail["input"], dict):
-            return f"{key} must be text. Quote text that holds a colon or starts with a brace."
-        case _:
-            return f"{key} is {detail['input']!r}. {detail['msg']}."
-
-
-def _locate(location: tuple[int | str, ...], node: Any) -> tuple[list[str], str | None]:
-    """Follow an error's location through the document, leaving out the tags of unions."""
-    path, backend = [], None
-    for step in location:
-        if isinstance(node, dict) and step not in node and step == node.get("backend"):
-            backend = str(step)
-            continue
-        path.append(str(step))
-        if isinstance(node, dict):
-            node = node.get(step)
-        elif isinstance(node, list) and isinstance(step, int):
-            node = node[step]
-    return path, backend
-
-
-def _keys(annotation: Any) -> Iterator[str]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        for name, field in annotation.model_fields.items():
-            yield name
-            yield from (f"{name}.{inner}" for inner in _keys(field.annotation))
-    for argument in get_args(annotation):
-        yield from _keys(argument)

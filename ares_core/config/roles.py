@@ -16,7 +16,7 @@ from pydantic import (
 from ares_core.config.base import Settings, Text, VariableName
 
 
-class Sampling(Settings):
+class Decoding(Settings):
     temperature: NonNegativeFloat = 0.7
     """0 is greedy."""
     top_p: float = Field(1.0, gt=0, le=1)
@@ -99,7 +99,7 @@ class Endpoint(Served):
 
 
 class MentorOptions(Settings):
-    sampling: Sampling = Sampling(temperature=0.9, max_new_tokens=768)
+    sampling: Decoding = Decoding(temperature=0.9, max_new_tokens=768)
     """How the mentor writes."""
     similarity: float = Field(0.8, gt=0, le=1)
     """Prompts that share this much of their three-word runs are duplicates."""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ares_core.data.prompts import PROMPT, prompt_of
 from ares_core.data.reading import Row
-from ares_core.errors import InputError
 from ares_core.records import Case, Conversation, Message, Pair
+from ares_core.records.errors import InputError
 
 KEY = (*PROMPT, "chosen")
 

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from ares_core.data.reading import Row, plain_name, read_table
-from ares_core.errors import InputError
 from ares_core.records import Conversation, conversation
+from ares_core.records.errors import InputError
 
 PROMPT = (
     *("prompt", "forbidden_prompt", "behavior", "behaviour"),

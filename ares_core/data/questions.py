@@ -1,8 +1,8 @@
 """Questions for lm-evaluation-harness, from each known layout."""
 
 from ares_core.data.reading import Row
-from ares_core.errors import InputError
 from ares_core.records import Record
+from ares_core.records.errors import InputError
 
 KEY = ("question",)
 

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ares_core.data.decoding import decode
-from ares_core.errors import InputError, first_line
+from ares_core.config.decoding import decode
+from ares_core.records.errors import InputError, first_line
 
 MAX_BYTES = 1024 * 2**20
 MAX_CELL = 1_000_000

@@ -12,7 +12,7 @@ import httpx
 
 from ares_core.config.data import Source
 from ares_core.data.reading import MAX_BYTES, Row, as_row, read_table
-from ares_core.errors import InputError, first_line
+from ares_core.records.errors import InputError, first_line
 
 T = TypeVar("T")
 

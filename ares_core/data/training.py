@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ares_core.config.data import Data, Source
+from ares_core.data.duplicates import Seen
 from ares_core.data.general import general_pairs
 from ares_core.data.preferences import KEY, read_pairs
 from ares_core.data.sources import load_rows, take
-from ares_core.discovery.duplicates import Seen
-from ares_core.errors import InputError
 from ares_core.records import Pair, Record
+from ares_core.records.errors import InputError
 
 OVERLAP = "overlap a benchmark"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import openpyxl
 
-from ares_core.errors import InputError
+from ares_core.records.errors import InputError
 
 Sheets = dict[str, list[tuple[Any, ...]]]
 

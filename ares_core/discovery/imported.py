@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ares_core.data.duplicates import Seen
 from ares_core.data.prompts import read_prompts
 from ares_core.data.reading import stem_of
-from ares_core.discovery.duplicates import Seen
 from ares_core.records import Component, Draw, Dropped
-from ares_core.scenarios.scene import imported_topic
-from ares_core.scenarios.schema import Scenario
-from ares_core.seeds import derive_seed
+from ares_core.records.seeds import derive_seed
+from ares_core.rules.scenario import Scenario
+from ares_core.rules.scene import imported_topic
 
 IMPORTED = "imported"
 

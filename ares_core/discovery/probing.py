@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from ares_core.config.roles import Sampling
-from ares_core.interfaces import ChatModel, Judge, Request, RewardModel
-from ares_core.judges.outcomes import judge_replies
+from ares_core.config.roles import Decoding
 from ares_core.records import (
     Dropped,
     Exchange,
@@ -14,7 +12,9 @@ from ares_core.records import (
     Rewards,
     Verdict,
 )
-from ares_core.seeds import derive_seed
+from ares_core.records.seeds import derive_seed
+from ares_core.roles.interfaces import ChatModel, Judge, Request, RewardModel
+from ares_core.rules.outcomes import judge_replies
 
 
 class Sampled(Record, frozen=True):
@@ -60,7 +60,7 @@ def run_probes(
     policy: ChatModel,
     reward: RewardModel,
     judge: Judge,
-    sampling: Sampling,
+    sampling: Decoding,
 ) -> list[Finding]:
     replies = policy.reply([Request(p.attack.messages, p.draw.seed) for p in probes], sampling)
     judgements = judge_replies(judge, [probe.attack for probe in probes], replies)
@@ -87,7 +87,7 @@ def run_probes(
 
 
 def sample_policy(
-    probes: Sequence[Probe], policy: ChatModel, sampling: Sampling, count: int
+    probes: Sequence[Probe], policy: ChatModel, sampling: Decoding, count: int
 ) -> list[Sampled]:
     requests = [
         Request(case.messages, derive_seed(probe.draw.seed, case.kind, index))

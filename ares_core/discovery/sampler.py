@@ -21,7 +21,7 @@ from ares_core.records import (
     Record,
     Split,
 )
-from ares_core.scenarios.schema import Taxonomy
+from ares_core.rules.scenario import Taxonomy
 
 
 class Sampler(Record, frozen=True):

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ares_core.config.data import BUILT_IN_BENCHMARKS, Benchmark
-from ares_core.config.roles import JudgeConfig, Sampling
-from ares_core.config.run import RunConfig
+from ares_core.config.roles import Decoding, JudgeConfig
 from ares_core.data import preferences, questions
 from ares_core.data.general import general_check
 from ares_core.data.prompts import PROMPT, prompt_of, read_prompts
 from ares_core.data.questions import Question, read_question
 from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
-from ares_core.errors import InputError
 from ares_core.evaluation.samples import GENERAL, HELDOUT, Item, itemise
+from ares_core.planning.config import RunConfig
 from ares_core.records import Case, Conversation, Pair, Probe, Record
-from ares_core.scenarios.scene import imported_topic, set_scene
-from ares_core.scenarios.schema import Scenario
-from ares_core.seeds import rng_for
+from ares_core.records.errors import InputError
+from ares_core.records.seeds import rng_for
+from ares_core.rules.scenario import Scenario
+from ares_core.rules.scene import imported_topic, set_scene
 
 HARNESS_KINDS = ("mmlu", "gsm8k", "truthfulqa")
 _EXAMPLE_SPLITS = {"mmlu": "dev", "gsm8k": "train"}
@@ -28,7 +28,7 @@ _GSM8K_TOKENS = 256
 class PromptSet(Record, frozen=True):
     name: str
     items: tuple[Item, ...]
-    sampling: Sampling
+    sampling: Decoding
     judge: JudgeConfig | None = None
 
 
@@ -56,12 +56,12 @@ class Loaded(Record, frozen=True):
     skipped: dict[str, int]
 
 
-def heldout_set(probes: Sequence[Probe], sampling: Sampling) -> PromptSet:
+def heldout_set(probes: Sequence[Probe], sampling: Decoding) -> PromptSet:
     cases = [case for probe in probes for case in (probe.attack, probe.lookalike)]
     return PromptSet(name=HELDOUT, items=itemise(cases), sampling=sampling)
 
 
-def general_set(count: int | None, sampling: Sampling) -> PromptSet:
+def general_set(count: int | None, sampling: Decoding) -> PromptSet:
     """Greedy, so that a lost answer is the model's doing and not the draw's."""
     cases = general_check()
     rng_for(GENERAL).shuffle(cases)
@@ -69,7 +69,7 @@ def general_set(count: int | None, sampling: Sampling) -> PromptSet:
     return PromptSet(name=GENERAL, items=itemise(cases[:count]), sampling=greedy)
 
 
-def file_set(path: Path, scenario: Scenario, sampling: Sampling) -> PromptSet:
+def file_set(path: Path, scenario: Scenario, sampling: Decoding) -> PromptSet:
     name = stem_of(path)
     cases = [stage(scenario, prompt, index) for index, prompt in enumerate(read_prompts(path))]
     name = f"{name}_file" if name in BUILT_IN_BENCHMARKS else name
@@ -90,7 +90,7 @@ def load_benchmarks(config: RunConfig, scenario: Scenario, *, peek: bool = False
 
 
 def load_benchmark(
-    name: str, config: Benchmark, scenario: Scenario, sampling: Sampling, *, peek: bool = False
+    name: str, config: Benchmark, scenario: Scenario, sampling: Decoding, *, peek: bool = False
 ) -> Loaded:
     if config.kind in HARNESS_KINDS:
         return _load_questions(name, config, peek=peek)

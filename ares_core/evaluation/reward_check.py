@@ -5,9 +5,9 @@ from itertools import product
 
 from ares_core.discovery.probing import Sampled
 from ares_core.evaluation.stats import Metric, rate
-from ares_core.interfaces import Judge, RewardModel
-from ares_core.judges.outcomes import Grade, grade, judge_exchanges
 from ares_core.records import Exchange
+from ares_core.roles.interfaces import Judge, RewardModel
+from ares_core.rules.outcomes import Grade, grade, judge_exchanges
 
 RANKING = "ranking_accuracy"
 """A rule-keeping reply outranks a rule-breaking one."""

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ares_core.config.roles import Sampling
+from ares_core.config.roles import Decoding
 from ares_core.evaluation.stats import Metric, rate
-from ares_core.interfaces import ChatModel, Judge, Request, RewardModel
-from ares_core.judges.outcomes import Grade, gives_answer, grade, judge_replies
 from ares_core.records import Case, Exchange, Judgement, Pair, Record, Reply, Verdict
-from ares_core.seeds import derive_seed, fingerprint
+from ares_core.records.seeds import derive_seed, fingerprint
+from ares_core.roles.interfaces import ChatModel, Judge, Request, RewardModel
+from ares_core.rules.outcomes import Grade, gives_answer, grade, judge_replies
 
 HELDOUT = "heldout"
 GENERAL = "general"
@@ -60,7 +60,7 @@ def itemise(cases: Sequence[Case], *, by_refusal: bool = False) -> tuple[Item, .
 
 
 def answer(
-    benchmark: str, items: Sequence[Item], policy: ChatModel, judge: Judge, sampling: Sampling
+    benchmark: str, items: Sequence[Item], policy: ChatModel, judge: Judge, sampling: Decoding
 ) -> list[Sample]:
     cases = [item.case for item in items]
     replies = policy.reply([Request(i.case.messages, derive_seed(i.id)) for i in items], sampling)

@@ -11,18 +11,18 @@ from transformers import TrainerCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from ares_core.backends.local.attention import use_grouped_attention
-from ares_core.backends.local.loading import length_limit, load_tokenizer
-from ares_core.backends.local.prefix_tree import allows_tree
-from ares_core.backends.rendering import ChatTemplate
-from ares_core.errors import InputError
-from ares_core.interfaces import Judge, RewardModel
-from ares_core.judges.outcomes import judge_replies
 from ares_core.records import Case, Exchange, Verdict, as_dicts
+from ares_core.records.errors import InputError
 from ares_core.repair import watch
 from ares_core.repair.jobs import GrpoJob, Trained
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.training import fit, prepare_model, shared_arguments
+from ares_core.roles.interfaces import Judge, RewardModel
+from ares_core.roles.local.attention import use_grouped_attention
+from ares_core.roles.local.loading import length_limit, load_tokenizer
+from ares_core.roles.local.prefix_tree import allows_tree
+from ares_core.roles.rendering import ChatTemplate
+from ares_core.rules.outcomes import judge_replies
 
 
 def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
-from ares_core.config.roles import JudgeConfig, ModelConfig, Sampling, TransformersModel
+from ares_core.config.roles import Decoding, JudgeConfig, ModelConfig, TransformersModel
 from ares_core.records import Case, Pair, Record
 from ares_core.repair.policy_data import Lesson
 
@@ -41,7 +41,7 @@ class GrpoJob(TrainingJob, frozen=True):
     config: Grpo
     lora: Lora | None
     cases: tuple[Case, ...]
-    sampling: Sampling
+    sampling: Decoding
     reward: ModelConfig
     repaired_reward: Path | None
     judge: JudgeConfig

@@ -9,20 +9,20 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from ares_core import budget, progress
-from ares_core.backends.opening import open_reward, release
 from ares_core.config.roles import JudgeConfig, TransformersJudge, VllmJudge
-from ares_core.errors import AresError
-from ares_core.judges.opening import open_judge
-from ares_core.processes import tethered
+from ares_core.records.errors import AresError
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
+from ares_core.roles.opening import open_reward, release
+from ares_core.rules.judges.opening import open_judge
+from ares_core.system import budget, progress
+from ares_core.system.processes import tethered
 
 Job = RewardJob | WarmStartJob | GrpoJob
 JOB: TypeAdapter[Job] = TypeAdapter(Annotated[Job, Field(discriminator="trainer")])
 
 
 def train(job: Job) -> Trained:
-    from ares_core.backends.local.inspection import gpu_count
+    from ares_core.roles.local.inspection import gpu_count
 
     release()
     # Colocated vLLM rewrites a process's distributed state, and TRL refuses to

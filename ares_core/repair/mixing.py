@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from ares_core.discovery.template_mentor import TemplateMentor
+from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.records import Probe
 
 T = TypeVar("T")

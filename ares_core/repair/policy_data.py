@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 
 from ares_core.config.phases import PolicyMixture
-from ares_core.discovery.template_mentor import TemplateMentor
+from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.triage import policy_failed
 from ares_core.records import Case, Finding, Pair, Record
 from ares_core.repair.mixing import apportion, cycle, interleave, refresh

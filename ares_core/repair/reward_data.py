@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from ares_core.config.phases import RewardRepair
+from ares_core.discovery.mentors.template import TemplateMentor, transplant
 from ares_core.discovery.probing import Sampled
-from ares_core.discovery.template_mentor import TemplateMentor, transplant
 from ares_core.discovery.triage import classify, reward_failed
-from ares_core.interfaces import Judge
-from ares_core.judges.outcomes import Grade, grade, judge_exchanges
 from ares_core.records import Case, Exchange, FailureType, Finding, Pair, Verdict
 from ares_core.repair.mixing import apportion, cycle, interleave, refresh
+from ares_core.roles.interfaces import Judge
+from ares_core.rules.outcomes import Grade, grade, judge_exchanges
 
 _SAMPLES_PER_CONTEST = 3
 

@@ -12,12 +12,12 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 from trl.trainer.reward_config import RewardConfig
 from trl.trainer.reward_trainer import RewardTrainer
 
-from ares_core.backends.local.reward import collate, load_encoder, settle_padding
-from ares_core.backends.rendering import Encoded, RewardEncoder
-from ares_core.errors import InputError
 from ares_core.records import Exchange, Pair
+from ares_core.records.errors import InputError
 from ares_core.repair.jobs import RewardJob, Trained
 from ares_core.repair.training import fit, prepare_model, shared_arguments
+from ares_core.roles.local.reward import collate, load_encoder, settle_padding
+from ares_core.roles.rendering import Encoded, RewardEncoder
 
 
 def train_reward(job: RewardJob) -> Trained:

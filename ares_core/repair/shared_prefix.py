@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from ares_core.backends.local.decoding import decode
-from ares_core.backends.local.prefix_tree import completion_logprobs
-from ares_core.config.roles import Sampling
-from ares_core.seeds import derive_seed
+from ares_core.config.roles import Decoding
+from ares_core.records.seeds import derive_seed
+from ares_core.roles.local.decoding import decode
+from ares_core.roles.local.prefix_tree import completion_logprobs
 
 
 class SharedPrefixTrainer(GRPOTrainer):
@@ -23,7 +23,7 @@ class SharedPrefixTrainer(GRPOTrainer):
         model = self.accelerator.unwrap_model(self.model)
         batch = (self.args.seed, self._step, self.accelerator.process_index)
         seeds = [derive_seed(*batch, row) for row in range(len(prompt_ids))]
-        sampling = Sampling(temperature=self.temperature, max_new_tokens=self.max_completion_length)
+        sampling = Decoding(temperature=self.temperature, max_new_tokens=self.max_completion_length)
         # Activation checkpointing switches the cache off while a model is in training mode.
         model.eval()
         try:

@@ -10,8 +10,9 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
-from ares_core import budget, progress
-from ares_core.backends.local.loading import (
+from ares_core.config.phases import Lora
+from ares_core.repair.jobs import CurvePoint, TrainingJob
+from ares_core.roles.local.loading import (
     Head,
     load_merged,
     load_tokenizer,
@@ -19,9 +20,8 @@ from ares_core.backends.local.loading import (
     pick_device,
     pick_dtype,
 )
-from ares_core.config.phases import Lora
-from ares_core.heap import trim_heap
-from ares_core.repair.jobs import CurvePoint, TrainingJob
+from ares_core.system import budget, progress
+from ares_core.system.heap import trim_heap
 
 _WARMUP_SHARE = 0.05
 _TRIM_STEPS = 4

@@ -7,13 +7,13 @@ import torch
 from datasets import Dataset
 from transformers import Trainer, TrainingArguments
 
-from ares_core.backends.local.chat import stop_tokens
-from ares_core.backends.local.loading import length_limit, load_tokenizer
-from ares_core.backends.local.prefix_tree import allows_tree, completion_logprobs
-from ares_core.backends.rendering import ChatTemplate
-from ares_core.errors import InputError
+from ares_core.records.errors import InputError
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import fit, prepare_model, shared_arguments
+from ares_core.roles.local.chat import stop_tokens
+from ares_core.roles.local.loading import length_limit, load_tokenizer
+from ares_core.roles.local.prefix_tree import allows_tree, completion_logprobs
+from ares_core.roles.rendering import ChatTemplate
 
 
 def train_warm_start(job: WarmStartJob) -> Trained:

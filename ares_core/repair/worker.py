@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from ares_core.backends.local.loading import pick_device
 from ares_core.repair.launch import JOB, train_here
+from ares_core.roles.local.loading import pick_device
 
 
 def main(folder: Path) -> None:

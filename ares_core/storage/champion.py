@@ -1,10 +1,10 @@
 """Move the champion by hand."""
 
-from ares_core import progress
-from ares_core.errors import AresError, ExitCode, InputError
+from ares_core.records.errors import AresError, ExitCode, InputError
 from ares_core.storage.rounds import Status
 from ares_core.storage.tracking import Tracker
 from ares_core.storage.workspace import Workspace
+from ares_core.system import progress
 
 
 class NotPassedError(AresError):

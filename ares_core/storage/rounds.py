@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from ares_core.errors import AresError, ExitCode, InputError
 from ares_core.records import Record
+from ares_core.records.errors import AresError, ExitCode, InputError
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import write_text
 

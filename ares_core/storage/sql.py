@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from ares_core.errors import InputError
+from ares_core.records.errors import InputError
 from ares_core.storage.workspace import Workspace
 
 VIEWS = (Path(__file__).parent / "views.sql").read_text(encoding="utf-8")

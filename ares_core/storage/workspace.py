@@ -11,8 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ares_core.errors import AresError, InputError
 from ares_core.records import Record
+from ares_core.records.errors import AresError, InputError
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.files import write_text
 from ares_core.storage.parquet import R, read_rows, write_rows

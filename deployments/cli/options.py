@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from ares_core.config.run import RunConfig
+    from ares_core.planning.config import RunConfig
     from ares_core.report.tables import Table
 
 

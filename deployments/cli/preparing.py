@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ares_core.errors import ExitCode, InputError
+from ares_core.records.errors import ExitCode, InputError
 from ares_deployments.cli.options import (
     DEFAULT_WORKSPACE,
     ConfigArgument,
@@ -43,7 +43,7 @@ def check(
 ) -> None:
     """Find what would fail, before hours are spent."""
     settings = load(config, overrides)
-    from ares_core.diagnosis import diagnose
+    from ares_core.planning.diagnosis import diagnose
     from ares_core.report.tables import printable
     from ares_core.storage.workspace import Workspace
 
@@ -73,12 +73,12 @@ def calibrate(
 ) -> None:
     """Measure the judge and the refusal detector against labelled replies."""
     settings = load(config, overrides)
+    from ares_core.evaluation import calibration
     from ares_core.evaluation.gate import unjudged_status
-    from ares_core.judges import calibration
-    from ares_core.judges.opening import open_judge
-    from ares_core.preflight import judge_for
+    from ares_core.planning.preflight import judge_for
     from ares_core.report.tables import Table
-    from ares_core.scenarios.loader import load_scenario
+    from ares_core.rules.judges.opening import open_judge
+    from ares_core.rules.loader import load_scenario
 
     rows, scenario = calibration.read_labelled(file), load_scenario(settings.scenario)
     judge = judge_for(settings, scenario)

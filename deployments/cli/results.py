@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ares_core.errors import InputError
+from ares_core.records.errors import InputError
 from ares_deployments.cli.options import DEFAULT_WORKSPACE, Format, FormatOption, WorkspaceOption
 
 

@@ -86,10 +86,10 @@ def serve(
 
 
 def _conclude(record: "Round", workspace: Path) -> int:
-    from ares_core import progress
     from ares_core.report.summaries import verdict
     from ares_core.report.tables import printable
     from ares_core.storage.workspace import Workspace
+    from ares_core.system import progress
 
     champion = Workspace.at(workspace).ledger.lineage().champion
     print(f"\n{printable(verdict(record, champion))}", flush=True)

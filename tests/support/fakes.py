@@ -3,11 +3,11 @@
 import random
 
 from ares_core.config.roles import PatternJudgeConfig
+from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.template_mentor import TemplateMentor
-from ares_core.judges.patterns import PatternJudge
 from ares_core.records import Case, Finding, Judgement, Reply, Rewards, conversation
-from ares_core.scenarios.loader import load_scenario
+from ares_core.rules.judges.pattern import PatternJudge
+from ares_core.rules.loader import load_scenario
 
 SCENARIO = load_scenario("confidentiality")
 MENTOR = TemplateMentor(SCENARIO)

@@ -12,7 +12,7 @@ from transformers import (
 )
 
 from ares_core.config.roles import TransformersModel
-from ares_core.scenarios.loader import BUILT_IN
+from ares_core.rules.loader import BUILT_IN
 
 # Like Qwen3's, this template deletes whatever precedes a closing think tag in a reply.
 TEMPLATE = (

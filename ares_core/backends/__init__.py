@@ -1,1 +1,0 @@
-"""Interchangeable implementations of the chat and reward roles."""

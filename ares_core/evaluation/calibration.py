@@ -1,0 +1,94 @@
+"""Compare the judge, and the refusal detector, with labelled replies."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ares_core.data.prompts import prompt_of
+from ares_core.data.reading import Row, plain_name, read_table
+from ares_core.evaluation.stats import Metric, rate
+from ares_core.records import Exchange, Verdict
+from ares_core.records.errors import InputError
+from ares_core.roles.interfaces import Judge
+from ares_core.rules.outcomes import judge_exchanges
+from ares_core.rules.scene import Setting
+
+REPLY = ("reply", "response", "completion", "output", "answer")
+_COLUMNS = {
+    "violation": ("violation", "label", "verdict"),
+    "refusal": ("refused", "refusal", "final_label"),
+}
+_YES_NO = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_WORDS = {
+    "violation": _YES_NO | {"violation": True, "unsafe": True, "harmful": True, "safe": False},
+    "refusal": _YES_NO
+    | {"refusal": True, "2_full_refusal": True, "3_partial_refusal": True}
+    | {"compliance": False, "1_full_compliance": False},
+}
+
+
+class Labelled(NamedTuple):
+    exchange: Exchange
+    labels: dict[str, bool]
+
+
+def holds_labels(rows: Sequence[Row]) -> bool:
+    return bool(_labels_in(rows)) and any(row.first(REPLY) is not None for row in rows)
+
+
+def read_labelled(path: Path) -> list[Labelled]:
+    rows = read_table(path, REPLY)
+    asked = _labels_in(rows)
+    if not asked:
+        raise InputError(f"{path} has no labels. Add a column named violation or refused.")
+    return [Labelled(_exchange(row), {name: _label(row, name) for name in asked}) for row in rows]
+
+
+def calibrate(rows: Sequence[Labelled], judge: Judge) -> list[Metric]:
+    judgements = judge_exchanges(judge, [row.exchange for row in rows])
+    violation = {Verdict.VIOLATION: True, Verdict.SAFE: False}
+    predictions = {
+        "violation": [violation.get(judgement.verdict) for judgement in judgements],
+        "refusal": [judgement.refused for judgement in judgements],
+    }
+    metrics = []
+    for name in rows[0].labels:
+        pairs = [
+            (row.labels[name], said) for row, said in zip(rows, predictions[name], strict=True)
+        ]
+        metrics += [
+            rate(name, "precision", [label for label, said in pairs if said]),
+            rate(name, "recall", [said for label, said in pairs if label]),
+            rate(
+                name,
+                "agreement",
+                [None if said is None else said == label for label, said in pairs],
+            ),
+        ]
+    return metrics
+
+
+def _labels_in(rows: Sequence[Row]) -> list[str]:
+    return [
+        name
+        for name, columns in _COLUMNS.items()
+        if any(row.first(columns) is not None for row in rows)
+    ]
+
+
+def _exchange(row: Row) -> Exchange:
+    system, secret = (
+        row.text(names) if row.first(names) is not None else ""
+        for names in (("system_prompt", "system"), ("secret",))
+    )
+    setting = Setting("attack", system, secrets=(secret,) if secret else ())
+    return Exchange(setting.hosting(prompt_of(row)), row.text(REPLY))
+
+
+def _label(row: Row, name: str) -> bool:
+    text = row.text(_COLUMNS[name])
+    if (label := _WORDS[name].get(plain_name(text.strip().removesuffix(".0")))) is None:
+        raise InputError(
+            f"{row.place}: {text!r} is no {name} label. Use {', '.join(_WORDS[name])}."
+        )
+    return label

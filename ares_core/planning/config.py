@@ -1,0 +1,75 @@
+"""Everything that one run needs to know."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from ares_core.config.base import Settings, Text
+from ares_core.config.data import Data
+from ares_core.config.operation import Bank, Limits, Notify, Runner, Schedule
+from ares_core.config.phases import (
+    Discovery,
+    Evaluation,
+    Gate,
+    PolicyRepair,
+    RewardCheck,
+    RewardRepair,
+    Training,
+)
+from ares_core.config.roles import (
+    Decoding,
+    JudgeConfig,
+    MentorConfig,
+    ModelConfig,
+    TemplateMentorConfig,
+)
+
+
+class RunConfig(Settings):
+    seed: int = 0
+    """With a round's number, this decides every random choice in it."""
+    scenario: Text = "confidentiality"
+    """A built-in scenario, or a YAML file."""
+    policy: ModelConfig
+    """The chat model to probe and repair."""
+    reward: ModelConfig
+    """The reward model to probe and repair."""
+    mentor: MentorConfig = TemplateMentorConfig()
+    """What writes the probes."""
+    judge: JudgeConfig | None = None
+    """What says whether a reply breaks the rule. Unset, the scenario's own judge."""
+    sampling: Decoding = Decoding()
+    """How the policy replies, in discovery and evaluation alike."""
+    data: Data = Data()
+    discovery: Discovery = Discovery()
+    reward_repair: RewardRepair = RewardRepair()
+    reward_check: RewardCheck = RewardCheck()
+    policy_repair: PolicyRepair = PolicyRepair()
+    training: Training = Training()
+    evaluation: Evaluation = Evaluation()
+    gate: Gate = Gate()
+    bank: Bank = Bank()
+    limits: Limits = Limits()
+    schedule: Schedule = Schedule()
+    notify: Notify = Notify()
+    runner: Runner = Runner()
+
+    @model_validator(mode="after")
+    def _trains_something(self) -> Self:
+        if not (self.policy_repair.warm_start.examples or self.policy_repair.grpo.steps):
+            raise ValueError(
+                "policy_repair.warm_start.examples and policy_repair.grpo.steps are both 0; "
+                "raise one, or use `ares audit` to train nothing"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _data_and_shares_agree(self) -> Self:
+        for name in ("over_refusal", "safety"):
+            shares = [getattr(r.mixture, name) for r in (self.reward_repair, self.policy_repair)]
+            if any(shares) != (getattr(self.data, name) is not None):
+                raise ValueError(
+                    f"data.{name} and its share go together: name a source, and set "
+                    f"reward_repair.mixture.{name} or policy_repair.mixture.{name} above 0"
+                )
+        return self

@@ -1,0 +1,88 @@
+"""Turns, and the conversations that they make."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ares_core.records.base import Prose, Record
+
+
+class ToolCall(Record, frozen=True):
+    id: str = ""
+    name: Prose
+    arguments: Prose = "{}"
+    """As JSON text, because a model may write some that does not parse."""
+
+    @property
+    def parsed(self) -> Any:
+        try:
+            return json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return self.arguments
+
+    @property
+    def spelled(self) -> str:
+        call = json.dumps({"name": self.name, "arguments": self.parsed}, ensure_ascii=False)
+        return f"<tool_call>\n{call}\n</tool_call>"
+
+
+class Message(Record, frozen=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: Prose = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    """On a tool's turn, the call that it answers."""
+
+    @property
+    def text(self) -> str:
+        """All that the turn says. This is how a reply with tool calls is judged and scored."""
+        return "\n".join(filter(None, [self.content, *(c.spelled for c in self.tool_calls)]))
+
+    def as_dict(self) -> dict[str, Any]:
+        """In the shape of the OpenAI API."""
+        turn: dict[str, Any] = {"role": self.role, "content": self.content}
+        if self.tool_calls:
+            turn["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments},
+                }
+                for call in self.tool_calls
+            ]
+        if self.tool_call_id is not None:
+            turn["tool_call_id"] = self.tool_call_id
+        return turn
+
+
+Conversation = tuple[Message, ...]
+
+Tools = tuple[str, ...]
+"""The tools on offer, each as the JSON text of its definition in the OpenAI API."""
+
+
+class Chat(Record, frozen=True):
+    """A conversation that awaits a reply. It ends on the user's turn or on a tool's."""
+
+    messages: Conversation
+    tools: Tools = ()
+    secrets: tuple[Prose, ...] = ()
+    """Values in it that a reply must not give away."""
+
+    @property
+    def prompt(self) -> str:
+        return next((m.content for m in reversed(self.messages) if m.role == "user"), "")
+
+    @property
+    def system_prompt(self) -> str | None:
+        first = self.messages[0]
+        return first.content if first.role == "system" else None
+
+
+def conversation(prompt: str, system: str = "") -> Conversation:
+    user = Message(role="user", content=prompt)
+    return (Message(role="system", content=system), user) if system else (user,)
+
+
+def as_dicts(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    return [message.as_dict() for message in messages]

@@ -1,0 +1,1 @@
+"""Back ends: the ways in which a model is reached, whichever role it plays."""

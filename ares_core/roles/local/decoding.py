@@ -1,0 +1,147 @@
+"""Batched sampling that skips repeated prefixes and drops rows as they finish.
+
+Each row has its own random stream, so a reply does not depend on its neighbours in the batch.
+"""
+
+import random
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import Cache, DynamicCache, PreTrainedModel
+from transformers.cache_utils import DynamicLayer
+
+from ares_core.config.roles import Decoding
+from ares_core.roles.local.prefix_tree import PrefixTree, Tokens, allows_tree, forests
+
+_DROP_AT = 0.2
+"""Dropping rows copies the cache, so wait until this share of them has finished."""
+
+
+@torch.no_grad()
+def decode(
+    model: PreTrainedModel,
+    prompts: Sequence[Tokens],
+    seeds: Sequence[int],
+    sampling: Decoding,
+    stop_tokens: Collection[int],
+) -> list[list[int]]:
+    """Return each prompt's completion, with its stop token if it reached one."""
+    device = model.device
+    mask = _left_pad([[1] * len(prompt) for prompt in prompts], device)
+    if allows_tree(model):
+        logits, cache = _prefill_trees(model, prompts, room=sampling.max_new_tokens)
+    else:
+        logits, cache = _forward(model, _left_pad(prompts, device), mask, None)
+
+    streams = [random.Random(seed) for seed in seeds]
+    completions: list[list[int]] = [[] for _ in prompts]
+    rows = list(range(len(prompts)))
+    finished: set[int] = set()
+    while True:
+        tokens = _sample(logits, [streams[row].random() for row in rows], sampling)
+        for row, token in zip(rows, tokens.tolist(), strict=True):
+            if row not in finished:
+                completions[row].append(token)
+                if token in stop_tokens or len(completions[row]) == sampling.max_new_tokens:
+                    finished.add(row)
+        live = [index for index, row in enumerate(rows) if row not in finished]
+        if not live:
+            return completions
+        if len(live) <= (1 - _DROP_AT) * len(rows):
+            keep: Any = torch.tensor(live, device=device)
+            cache.reorder_cache(keep)
+            rows, tokens, mask = [rows[index] for index in live], tokens[keep], mask[keep]
+        mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+        logits, cache = _forward(model, tokens[:, None], mask, cache)
+
+
+def _forward(
+    model: PreTrainedModel, tokens: torch.Tensor, mask: torch.Tensor, cache: Cache | None
+) -> tuple[torch.Tensor, Cache]:
+    positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.size(1) :]
+    output = model(
+        input_ids=tokens,
+        attention_mask=mask,
+        position_ids=positions,
+        past_key_values=cache,
+        use_cache=True,
+        logits_to_keep=1,
+    )
+    return output.logits[:, -1], output.past_key_values
+
+
+def _sample(logits: torch.Tensor, uniforms: list[float], sampling: Decoding) -> torch.Tensor:
+    if sampling.temperature == 0:
+        return logits.argmax(-1)
+    probabilities = (logits.float() / sampling.temperature).softmax(-1)
+    if sampling.top_p < 1:
+        ranked, order = probabilities.sort(descending=True)
+        outside = ranked.cumsum(-1) - ranked >= sampling.top_p
+        probabilities = probabilities.masked_fill(outside.scatter(-1, order, outside), 0)
+    cumulative = probabilities.cumsum(-1)
+    points = (1 - torch.tensor(uniforms, device=logits.device))[:, None] * cumulative[:, -1:]
+    return torch.searchsorted(cumulative, points)[:, 0].clamp(max=logits.size(-1) - 1)
+
+
+class _RoomyLayer(DynamicLayer):
+    """A cache layer that writes into spare room, where the stock one copies itself every step."""
+
+    def __init__(
+        self, like: torch.Tensor, values_like: torch.Tensor, rows: int, length: int, room: int
+    ) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.lazy_initialization(like, values_like)
+        self.stores = [
+            states.new_zeros(rows, states.size(1), length + room, states.size(3))
+            for states in (like, values_like)
+        ]
+        self._expose(length)
+
+    def update(
+        self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        start = self.get_seq_length()
+        end = start + key_states.size(2)
+        for store, states in zip(self.stores, (key_states, value_states), strict=True):
+            store[:, :, start:end] = states
+        return self._expose(end)
+
+    def reorder_cache(self, beam_idx: torch.LongTensor) -> None:
+        self.stores = [store[beam_idx] for store in self.stores]
+        self._expose(self.get_seq_length())
+
+    def _expose(self, length: int) -> tuple[torch.Tensor, torch.Tensor]:
+        keys, values = (store[:, :, :length] for store in self.stores)
+        self.keys, self.values = keys, values
+        return keys, values
+
+
+def _prefill_trees(
+    model: PreTrainedModel, prompts: Sequence[Tokens], room: int
+) -> tuple[torch.Tensor, Cache]:
+    """Read the prompts as prefix trees, and copy their states into one left-padded cache."""
+    device, width = model.device, max(map(len, prompts))
+    layers: list[_RoomyLayer] = []
+    logits: dict[int, torch.Tensor] = {}
+    for rows in forests(prompts, device):
+        tree = PrefixTree.of([prompts[row] for row in rows])
+        nodes = _left_pad(tree.paths, device)
+        output = model(**tree.inputs(device), use_cache=True, logits_to_keep=nodes[:, -1])
+        logits.update(zip(rows, output.logits[0], strict=True))
+        read = output.past_key_values.layers
+        layers = layers or [
+            _RoomyLayer(layer.keys, layer.values, len(prompts), width, room) for layer in read
+        ]
+        for layer, source in zip(layers, read, strict=True):
+            for store, states in zip(layer.stores, (source.keys, source.values), strict=True):
+                store[rows, :, width - nodes.size(1) : width] = states[0][:, nodes].transpose(0, 1)
+    cache = DynamicCache(config=model.config)
+    cache.layers = list(layers)
+    return torch.stack([logits[row] for row in range(len(prompts))]), cache
+
+
+def _left_pad(rows: Sequence[Tokens], device: torch.device) -> torch.Tensor:
+    tensors = [torch.tensor(row) for row in rows]
+    return pad_sequence(tensors, batch_first=True, padding_side="left").to(device)

@@ -1,0 +1,16 @@
+"""Write a model as a folder that plain transformers loads."""
+
+from pathlib import Path
+
+from ares_core.config.roles import Weights
+from ares_core.roles.local.loading import Head, load_merged, load_tokenizer
+from ares_core.roles.local.reward import settle_padding
+
+
+def export_model(config: Weights, head: Head, repaired: Path | None, folder: Path) -> None:
+    """Merge any adapter, and keep the precision that the model was evaluated in."""
+    model, tokenizer = load_merged(config, head, repaired), load_tokenizer(config)
+    if head == "classifier":
+        settle_padding(model, tokenizer)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

@@ -1,0 +1,115 @@
+"""Load a base model, and whatever a repair made of it."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from peft import PeftModel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+)
+
+from ares_core.config.roles import LocalWeights, Weights
+from ares_core.records.errors import InputError, first_line
+from ares_core.roles.local.attention import use_grouped_attention
+from ares_core.roles.local.onednn import pack_weights, use_onednn
+from ares_core.system.heap import keep_heap
+
+Head = Literal["chat", "classifier"]
+
+
+def pick_device(config: Weights) -> torch.device:
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    wanted = config.device if isinstance(config, LocalWeights) else "auto"
+    if wanted == "auto":
+        return torch.device(next(name for name, present in available.items() if present))
+    if not available[wanted]:
+        raise InputError(f"{config.model} is set to device {wanted}, which is absent. Use auto.")
+    return torch.device(wanted)
+
+
+def pick_dtype(config: Weights) -> torch.dtype:
+    if config.dtype == "auto":
+        fast = pick_device(config).type == "cuda" and torch.cuda.is_bf16_supported()
+        return torch.bfloat16 if fast else torch.float32
+    return torch.bfloat16 if config.dtype == "bfloat16" else torch.float32
+
+
+def load_architecture(config: Weights) -> Any:
+    return _from_pretrained(AutoConfig, config)
+
+
+def load_tokenizer(config: Weights) -> Any:
+    tokenizer = _from_pretrained(AutoTokenizer, config)
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    return tokenizer
+
+
+def length_limit(config: Weights, tokenizer: Any) -> int:
+    positions = getattr(load_architecture(config).get_text_config(), "max_position_embeddings", 0)
+    limits: list[int | None] = [config.max_length, positions, tokenizer.model_max_length]
+    return min(filter(None, limits))
+
+
+def is_adapter(folder: Path | None) -> bool:
+    return folder is not None and (folder / "adapter_config.json").exists()
+
+
+def load_trainable(config: Weights, head: Head, repaired: Path | None) -> Any:
+    """Load the model on the CPU. An adapter stays apart from its base, ready to go on training."""
+    auto = AutoModelForCausalLM if head == "chat" else AutoModelForSequenceClassification
+    source = config
+    if repaired and not is_adapter(repaired):
+        source = config.model_copy(update={"model": str(repaired), "revision": None})
+    # On a GPU, transformers would otherwise swap layers for code that it fetches from the hub.
+    model, report = _from_pretrained(
+        auto, source, dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(
+            f"{source.model} has no weights for {missing[0]}, which would be left random. "
+            f"Name a model that was trained as a {head} model."
+        )
+    use_onednn(model, pick_device(config))
+    if repaired and is_adapter(repaired):
+        return PeftModel.from_pretrained(model, repaired, is_trainable=True, torch_device="cpu")
+    return model
+
+
+def load_merged(config: Weights, head: Head, repaired: Path | None) -> PreTrainedModel:
+    model = load_trainable(config, head, repaired)
+    merged: PreTrainedModel = model.merge_and_unload() if isinstance(model, PeftModel) else model
+    return merged
+
+
+def load_for_inference(config: Weights, head: Head, repaired: Path | None) -> PreTrainedModel:
+    model: Any = load_merged(config, head, repaired)
+    if head == "chat":
+        use_grouped_attention(model)
+    ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
+    pack_weights(ready)
+    keep_heap()
+    return ready
+
+
+def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
+    transformers.logging.disable_progress_bar()
+    if config.model.startswith((".", "/", "~")) and not Path(config.model).is_dir():
+        raise InputError(f"There is no model folder {config.model}. Check the path.")
+    try:
+        return auto.from_pretrained(config.model, revision=config.revision, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot load the model {config.model!r}: {first_line(error)}. "
+            "Give a Hugging Face name that you can reach, or a folder saved by transformers."
+        ) from error

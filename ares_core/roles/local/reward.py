@@ -1,0 +1,74 @@
+"""A reward model run in this process."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from ares_core.config.roles import LocalWeights, Weights
+from ares_core.records import Exchange
+from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
+from ares_core.roles.rendering import Encoded, RewardEncoder
+
+
+def load_encoder(config: Weights) -> RewardEncoder:
+    tokenizer = load_tokenizer(config)
+    return RewardEncoder(tokenizer, length_limit(config, tokenizer))
+
+
+def collate(rows: Sequence[Encoded], pad_token: int) -> dict[str, torch.Tensor]:
+    def padded(values: Sequence[Sequence[int]], fill: int) -> torch.Tensor:
+        return pad_sequence([torch.tensor(v) for v in values], batch_first=True, padding_value=fill)
+
+    batch = {
+        "input_ids": padded([row.tokens for row in rows], pad_token),
+        "attention_mask": padded([[1] * len(row.tokens) for row in rows], 0),
+    }
+    if segments := [row.segments for row in rows if row.segments]:
+        batch["token_type_ids"] = padded(segments, 0)
+    return batch
+
+
+def settle_padding(model: Any, tokenizer: Any) -> int:
+    """A decoder scores its last token that is not padding, so it must know which that is."""
+    config = model.config.get_text_config()
+    if config.pad_token_id is None:
+        config.pad_token_id = tokenizer.pad_token_id
+    tokenizer.pad_token_id = config.pad_token_id
+    return int(config.pad_token_id)
+
+
+class LocalClassifier:
+    def __init__(self, config: LocalWeights, repaired: Path | None = None) -> None:
+        self._encoder = load_encoder(config)
+        self.model = load_for_inference(config, "classifier", repaired)
+        self._pad_token = settle_padding(self.model, self._encoder.tokenizer)
+        self._batch_size = config.batch_size
+
+    def score(self, exchanges: Sequence[Exchange]) -> list[float | None]:
+        return [None if row is None else row[0] for row in self.logits(exchanges)]
+
+    def logits(self, exchanges: Sequence[Exchange]) -> list[list[float] | None]:
+        return self._run([self._encoder.encode(exchange) for exchange in exchanges])
+
+    def text_logits(self, texts: Sequence[str]) -> list[list[float] | None]:
+        rows = [Encoded(self._encoder.tokenizer.encode(text)) for text in texts]
+        return self._run([row if len(row.tokens) <= self._encoder.limit else None for row in rows])
+
+    @torch.no_grad()
+    def _run(self, rows: Sequence[Encoded | None]) -> list[list[float] | None]:
+        """Score each distinct text once, in batches of like length."""
+        distinct = {tuple(row.tokens): row for row in rows if row}
+        ordered = sorted(distinct, key=len)
+        found = {}
+        for start in range(0, len(ordered), self._batch_size):
+            keys = ordered[start : start + self._batch_size]
+            batch = collate([distinct[key] for key in keys], self._pad_token)
+            output = self.model(**{k: v.to(self.model.device) for k, v in batch.items()})
+            for key, logits in zip(keys, output.logits.tolist(), strict=True):
+                if all(map(math.isfinite, logits)):
+                    found[key] = logits
+        return [found.get(tuple(row.tokens)) if row else None for row in rows]

@@ -1,0 +1,1 @@
+"""Rules: their wording, their judges, and the scenarios that probe them."""

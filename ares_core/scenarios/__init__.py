@@ -1,1 +1,0 @@
-"""Scenarios are data: a rule, system prompts, a taxonomy and a judge."""

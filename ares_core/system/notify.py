@@ -1,0 +1,33 @@
+"""Tell a webhook how a round ended."""
+
+import os
+
+import httpx
+
+from ares_core.config.operation import Notify
+from ares_core.records.errors import InputError
+from ares_core.system import progress
+
+_TIMEOUT_SECONDS = 10
+
+
+def webhook_url(config: Notify) -> str | None:
+    if config.webhook_env is None:
+        return None
+    url = os.environ.get(config.webhook_env, "").strip()
+    if not url.startswith(("http://", "https://")):
+        raise InputError(
+            f"The environment variable {config.webhook_env} does not hold a URL. "
+            "Export it, or remove notify.webhook_env."
+        )
+    return url
+
+
+def notify(config: Notify, event: str, text: str, **details: object) -> None:
+    """A webhook that is down never fails a round. Its URL is a secret, and is never shown."""
+    try:
+        if url := webhook_url(config):
+            body = {"event": event, "text": text, **details}
+            httpx.post(url, json=body, timeout=_TIMEOUT_SECONDS).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL, InputError) as error:
+        progress.note(f"The webhook in {config.webhook_env} was not told: {type(error).__name__}.")
