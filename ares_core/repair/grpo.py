@@ -29,6 +29,7 @@ def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
     trainer = build_trainer(job, reward, judge)
     before = _weight_sums(trainer.model)
     curves = fit(trainer, job, "Repair the policy with Dr. GRPO", job.config.steps)
+    moved = _weight_sums(trainer.model) != before
     kept = len(trainer.train_dataset)
     samples = trainer.args.generation_batch_size * job.config.accumulation
     return Trained(
@@ -36,7 +37,7 @@ def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
         dropped={"too long": len(job.cases) - kept} if kept < len(job.cases) else {},
         curves=curves,
         tokens=round(samples * sum(p.value for p in curves if p.name == "completions/mean_length")),
-        fault=watch.fault(trainer.state.log_history, _weight_sums(trainer.model) != before),
+        fault=watch.fault(trainer.state.log_history, job.config.steps, moved),
     )
 
 
@@ -82,9 +83,10 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
     shares = config.share_prompts and allows_tree(model)
     if shares:
         use_grouped_attention(model)
+    prompts_per_step = config.prompts * config.accumulation * arguments.world_size
     return (SharedPrefixTrainer if shares else GRPOTrainer)(
         model,
-        reward_funcs=[_Scorer(job.cases, template, reward, judge).rewards],
+        reward_funcs=[_Scorer(job.cases, template, reward, judge, prompts_per_step).rewards],
         args=arguments,
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,
@@ -98,6 +100,7 @@ class _Scorer:
     template: ChatTemplate
     reward: RewardModel
     judge: Judge
+    prompts_per_step: int
 
     def rewards(
         self,
@@ -117,13 +120,16 @@ class _Scorer:
         log_metric(
             "violation_rate", verdicts.count(Verdict.VIOLATION) / judged if judged else math.nan
         )
+        # TRL averages each metric over the step's batches and processes.
+        log_metric("judged_prompts", self.prompts_per_step * judged / len(verdicts))
+        log_metric("groups_with_spread", watch.groups_with_spread(case, scores))
         log_metric("unscored", scores.count(None))
         return scores
 
 
 class _StopOnHacking(TrainerCallback):
     def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if watch.reward_is_hacked(state.log_history):
+        if watch.reward_is_hacked(state.log_history, state.max_steps):
             control.should_training_stop = True
 
 
