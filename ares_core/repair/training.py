@@ -74,6 +74,9 @@ def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> tuple[Cur
     """Train from the last whole checkpoint, save the model, and return the curves."""
     checkpoints = job.output / "checkpoints"
     trainer.remove_callback(PrinterCallback)
+    if steps == 1:
+        # A warm-up starts at a learning rate of zero, which would waste the only step.
+        trainer.args.warmup_steps = 0
     if resume := _last_checkpoint(checkpoints):
         progress.note(f"{label}: going on from {resume.name}")
     with progress.bar(label, steps, shown=trainer.is_world_process_zero()) as advance:
