@@ -35,6 +35,8 @@ def parse_yaml(text: str, source: str) -> Any:
     The schema then converts it, so `no` and `0123` stay as typed where text is expected.
     """
     try:
+        if len(text) > MAX_VALUES:
+            _check_size(text, source)
         root = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -45,8 +47,28 @@ def parse_yaml(text: str, source: str) -> Any:
     except yaml.YAMLError as error:
         raise InputError(f"{source} holds a control character. Remove it.") from error
     except RecursionError as error:
-        raise InputError(f"{source} nests over {MAX_DEPTH} levels deep. Flatten it.") from error
+        raise _too_deep(source) from error
     return None if root is None else _Builder(source).build(root, depth=0)
+
+
+def _check_size(text: str, source: str) -> None:
+    """Count with libyaml, because the parser in Python takes minutes over a large file."""
+    values = depth = 0
+    for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        values += isinstance(event, yaml.NodeEvent)
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH + 1:
+            raise _too_deep(source)
+        if values > 2 * MAX_VALUES:  # Keys are events too.
+            raise InputError(
+                f"{source} holds over {MAX_VALUES:,} values. Shorten its lists, "
+                "and keep prompts in a table of their own."
+            )
+
+
+def _too_deep(source: str) -> InputError:
+    return InputError(f"{source} nests over {MAX_DEPTH} levels deep. Flatten it.")
 
 
 class _Builder:
@@ -64,6 +86,9 @@ class _Builder:
             return None if not node.style and _NULL.fullmatch(node.value) else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]
+        return self._mapping(node, depth)
+
+    def _mapping(self, node: yaml.Node, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
@@ -71,8 +96,15 @@ class _Builder:
             if key.value in mapping:
                 raise self._error(key, f"gives {key.value!r} a second time. Keep one.")
             mapping[key.value] = self.build(value, depth + 1)
-        inherited = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
-        return inherited | mapping
+        merge = next((key for key, _ in node.value if key.value == "<<" and not key.style), None)
+        return mapping if merge is None else self._inherited(merge, mapping.pop("<<")) | mapping
+
+    def _inherited(self, key: yaml.Node, value: Any) -> dict[str, Any]:
+        """Of several merged blocks, the first to give a key wins."""
+        blocks = value if isinstance(value, list) else [value]
+        if not all(isinstance(block, dict) for block in blocks):
+            raise self._error(key, "merges what is not a block of keys. Write `<<: *name`.")
+        return {name: item for block in reversed(blocks) for name, item in block.items()}
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
         return InputError(f"{self._source}, line {node.start_mark.line + 1}, {problem}")
