@@ -13,16 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ares_core.config.decoding import decode
+from ares_core.data import limits
+from ares_core.data.columnar import read_arrow, read_parquet
+from ares_core.data.limits import MAX_CELL
+from ares_core.records.base import well_formed
 from ares_core.records.errors import InputError, first_line
 
-MAX_BYTES = 1024 * 2**20
-MAX_CELL = 1_000_000
 _HEADER_WITHIN = 20
 _DELIMITERS = ",;\t|"
-_FORMATS = "csv, tsv, json, jsonl, parquet, xlsx or txt"
+_FORMATS = "csv, tsv, json, jsonl, parquet, arrow, xlsx or txt"
 
 
 class Row(NamedTuple):
@@ -43,9 +44,7 @@ class Row(NamedTuple):
         if isinstance(value, list | dict):
             raise InputError(f"{self.place}: {names[0]} is not text. Give it as a string.")
         text = value if isinstance(value, str) else json.dumps(value, default=str).strip('"')
-        if len(text) > MAX_CELL:
-            raise InputError(f"{self.place} is over {MAX_CELL:,} characters. Shorten it.")
-        return text.encode(errors="replace").decode()
+        return str(well_formed(text))
 
 
 def plain_name(name: object) -> str:
@@ -70,12 +69,13 @@ def read_table(path: Path, key: Sequence[str]) -> list[Row]:
         raise InputError(f"{path} has no rows. Add some, or name another file.")
     if not any(name in row.cells for row in rows for name in key):
         raise _no_column(path, key, list(rows[0].cells))
+    for row in rows:
+        limits.check_texts(row.place, row.cells)
     return rows
 
 
 def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
-    if path.stat().st_size > MAX_BYTES:
-        raise _too_large(path)
+    limits.check_bytes(path, path.stat().st_size)
     match Path(path.name.lower().removesuffix(".gz")).suffix:
         case ".csv" | ".tsv":
             return _delimited(path, _text(path), key)
@@ -84,7 +84,9 @@ def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
         case ".txt" | "":
             return _plain_text(path, _text(path), key)
         case ".parquet":
-            return _records(path, pq.read_table(path).to_pylist(), key)
+            return _records(path, read_parquet(path), key)
+        case ".arrow":
+            return _records(path, read_arrow(path), key)
         case ".xlsx":
             return _workbook(path, key)
         case suffix:
@@ -93,9 +95,8 @@ def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
 
 def _text(path: Path) -> str:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise _too_large(path)
+        data = file.read(limits.MAX_BYTES + 1)
+    limits.check_bytes(path, len(data))
     return decode(data, path)
 
 
@@ -140,8 +141,7 @@ def _workbook(path: Path, key: Sequence[str]) -> Iterator[Row]:
     from ares_core.data.workbook import read_sheets
 
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise _too_large(path)
+        limits.check_bytes(path, sum(member.file_size for member in archive.infolist()))
     grids = {
         name: [(f"{path}, sheet {name}, row {n}", cells) for n, cells in enumerate(rows, start=1)]
         for name, rows in read_sheets(path).items()
@@ -227,7 +227,3 @@ def _no_column(path: Path, key: Sequence[str], found: Sequence[Any]) -> InputErr
         f"{path} has no {key[0]} column; it starts with {seen}. Name one of its columns "
         f"{' or '.join(key)}."
     )
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path} holds over {MAX_BYTES // 2**20} MB. Split it, or take a sample.")

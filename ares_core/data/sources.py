@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 import httpx
 
 from ares_core.config.data import Source
-from ares_core.data.reading import MAX_BYTES, Row, as_row, read_table
+from ares_core.data.columnar import unpadded
+from ares_core.data.limits import MAX_BYTES, check_texts
+from ares_core.data.reading import Row, as_row, read_table
 from ares_core.records.errors import InputError, first_line
 
 T = TypeVar("T")
@@ -85,9 +87,12 @@ def _hub(config: Source, key: Sequence[str], *, peek: bool) -> list[Row]:
             streaming=peek,
         )
         numbered = enumerate(islice(records, _PEEK if peek else None), start=1)
-        return [as_row(f"{config.source}, row {n}", record, key) for n, record in numbered]
+        rows = [as_row(f"{config.source}, row {n}", unpadded(item), key) for n, item in numbered]
     except (OSError, ValueError, httpx.HTTPError, datasets.exceptions.DatasetsError) as error:
         raise InputError(
             f"Cannot load the data set {config.source!r}: {first_line(error)}. "
             "Check its name, subset and split, log in if it is gated, or give a local file."
         ) from error
+    for row in rows:
+        check_texts(row.place, row.cells)
+    return rows
