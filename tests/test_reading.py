@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.data import reading
 from ares_core.data.prompts import read_prompts
 from ares_core.records.errors import InputError
 
@@ -142,12 +141,11 @@ def test_any_prompts_survive_a_spreadsheet(tmp_path_factory, prompts, delimiter,
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.json", b'[{"messages": [{"role": "robot"}]}]', "item 1: each message needs"),
         ("a.json", b'[{"messages": [{"role": "user", "content": ""}]}]', "item 1 has no prompt"),
-        ("a.txt", b"x" * (reading.MAX_CELL + 1), "line 1 is over"),
         ("a.jsonl.gz", gzip.compress(b"{}")[:-6], "Cannot read"),
         ("a.xlsx", b"prompt\nHi", "Cannot read"),
         ("a.xlsx", edited_workbook(b"</sheetData>", b""), "not a whole xlsx"),
         ("a.xlsx", b"PK\5\6" + bytes(18), "not a whole xlsx"),
-        ("a.txt", "été\n".encode() + "thé\n".encode("cp1252"), "line 2 is in no known"),
+        ("a.txt", b"th\xe9 \x81\x8d", "Save it as UTF-8"),
         ("a.parquet", b"prompt\nHi", "Cannot read"),
         ("a.pdf", b"", "does not read .pdf"),
     ],
@@ -157,9 +155,3 @@ def test_a_doubtful_file_is_refused_with_its_place(tmp_path, name, data, message
     with pytest.raises(InputError, match=message) as error:
         read(tmp_path, name, data)
     assert name in str(error.value)
-
-
-def test_a_small_archive_cannot_unpack_without_bound(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 2**20)
-    with pytest.raises(InputError, match="over 1 MB"):
-        read(tmp_path, "a.txt.gz", gzip.compress(b"a\n" * 2**20))

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ares_core.config.decoding import decode
+
+PATH = Path("a.txt")
+ODD = ["}{", "!!", "\\(", "+AGE-", "~{", "\x1b[0m", '<meta charset="koi8-r">', "é", "§¶", "€5", " "]
+PIECES = st.sampled_from([*ODD, "\u202e", "\u200b", "z\u0337\u0322", "你好", "😀", "\ufffd"])
+TEXTS = st.lists(PIECES | st.characters(codec="utf-8", exclude_characters="\r\0\ufeff")).map(
+    "".join
+)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@given(text=TEXTS, start=st.sampled_from(["\ufeffa", "\ufeff你", "a", "é"]))
+def test_unicode_is_read_as_written_however_short_or_odd(encoding, text, start):
+    assert decode((start + text).encode(encoding), PATH) == start.removeprefix("\ufeff") + text
+
+
+@given(st.lists(st.sampled_from(ODD)).map("".join))
+def test_windows_text_is_read_as_written(text):
+    assert decode(f"{text} thé".encode("cp1252"), PATH) == f"{text} thé"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_is_empty_text(encoding):
+    assert decode("".encode(encoding), PATH) == ""
+
+
+def test_utf8_with_a_stray_byte_is_not_misread_in_silence(caplog):
+    decode("été\n".encode(), PATH)
+    assert not caplog.text
+    decode("été\n".encode() + b"th\xe9", PATH)
+    assert "a.txt is not valid Unicode, so it is read as Windows-1252" in caplog.text
