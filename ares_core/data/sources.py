@@ -12,6 +12,7 @@ import httpx
 
 from ares_core.config.data import Source
 from ares_core.data.columnar import unpadded
+from ares_core.data.folders import SUFFIXES, split_files
 from ares_core.data.limits import MAX_BYTES, check_texts
 from ares_core.data.reading import Row, as_row, read_table
 from ares_core.records.errors import InputError, first_line
@@ -19,17 +20,21 @@ from ares_core.records.errors import InputError, first_line
 T = TypeVar("T")
 
 _PEEK = 200
-_FILE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".gz", ".parquet", ".xlsx", ".txt"}
 
 
-def load_rows(config: Source, key: Sequence[str], *, peek: bool = False) -> list[Row]:
-    """Read every row. With `peek`, a hub data set gives its first few, without a full download."""
+def load_rows(
+    config: Source, key: Sequence[str], *, peek: bool = False, training: bool = False
+) -> list[Row]:
+    """Read every row. With `peek`, a hub data set gives its first few, without a full download.
+
+    Where `split` is unset, a folder gives its train split for `training`, and else its test split.
+    """
     path = Path(config.source)
     if urlsplit(config.source).scheme in ("http", "https"):
         return _download(config.source, key)
     if path.is_dir():
-        return _folder(path, config.split or "test", key)
-    if path.exists() or path.suffix in _FILE_SUFFIXES or path.is_absolute():
+        return _folder(*split_files(config, training=training), key)
+    if path.exists() or path.suffix in SUFFIXES or path.is_absolute():
         return read_table(path, key)
     return _hub(config, key, peek=peek)
 
@@ -42,13 +47,8 @@ def take(items: Sequence[T], config: Source) -> list[T]:
     return [items[index] for index in sorted(order[: config.limit])]
 
 
-def _folder(folder: Path, split: str, key: Sequence[str]) -> list[Row]:
-    """Read SPLIT.* or SPLIT/*. A file's name is kept as `subject`, as MMLU is laid out."""
-    paths = sorted([*folder.glob(f"{split}.*"), *folder.glob(f"{split}/[!.]*")])
-    if not paths:
-        raise InputError(
-            f"{folder} has no file or folder named {split}. Name a file, or set split."
-        )
+def _folder(split: str, paths: Sequence[Path], key: Sequence[str]) -> list[Row]:
+    """A file's name is kept as `subject`, as MMLU is laid out."""
     return [
         Row(row.place, {"subject": path.stem.removesuffix(f"_{split}")} | row.cells)
         for path in paths

@@ -33,7 +33,7 @@ def load_outside(data: Data, evaluated: Iterable[str], *, peek: bool = False) ->
     for name, source in sources.items():
         pairs, fates = general_pairs(), {}
         if source:
-            pairs, skipped = read_pairs(load_rows(source, KEY, peek=peek), name)
+            pairs, skipped = read_pairs(load_rows(source, KEY, peek=peek, training=True), name)
             fates = dict(skipped)
         clean = [
             p
