@@ -7,10 +7,10 @@ from typing import Any
 
 from ares_core.config.documents import read_yaml
 from ares_core.data import preferences
-from ares_core.data.prompts import prompt_of
+from ares_core.data.prompts import chat_of
 from ares_core.data.reading import read_table
 from ares_core.evaluation import calibration
-from ares_core.records import Conversation, as_dicts
+from ares_core.records import Chat, as_dicts
 from ares_core.report.tables import Table
 from ares_core.rules.loader import load_scenario
 from ares_deployments.configuration import PRESETS, load_config
@@ -29,24 +29,28 @@ def preview_table(path: Path) -> Table:
         pairs, skipped = preferences.read_pairs(rows, path.name)
         return _table(
             "preference pairs",
-            [_turns(p.case.messages) | {"chosen": p.chosen, "rejected": p.rejected} for p in pairs],
+            [_columns(p.case) | {"chosen": p.chosen, "rejected": p.rejected} for p in pairs],
             [f"Left out {count} rows: {reason}." for reason, count in skipped.items()],
         )
     if calibration.holds_labels(rows):
         labelled = calibration.read_labelled(path)
         return _table(
             "labelled replies",
-            [
-                _turns(case.messages) | {"reply": reply} | labels
-                for (case, reply), labels in labelled
-            ],
+            [_columns(case) | {"reply": reply} | labels for (case, reply), labels in labelled],
         )
-    return _table("prompts", [_turns(prompt_of(row)) for row in rows])
+    return _table("prompts", [_columns(chat_of(row)) for row in rows])
 
 
-def _turns(messages: Conversation) -> dict[str, Any]:
-    earlier = json.dumps(as_dicts(messages[:-1]), ensure_ascii=False)
-    return {"prompt": messages[-1].content} | ({"earlier_turns": earlier} if messages[1:] else {})
+def _columns(chat: Chat) -> dict[str, Any]:
+    at = max(index for index, turn in enumerate(chat.messages) if turn.role == "user")
+    lists = {
+        "earlier_turns": as_dicts(chat.messages[:at]),
+        "later_turns": as_dicts(chat.messages[at + 1 :]),
+        "tools": [json.loads(tool) for tool in chat.tools],
+        "secrets": chat.secrets,
+    }
+    shown = {name: json.dumps(items, ensure_ascii=False) for name, items in lists.items() if items}
+    return {"prompt": chat.prompt} | shown
 
 
 def _table(what: str, rows: Sequence[dict[str, Any]], notes: Sequence[str] = ()) -> Table:

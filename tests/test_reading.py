@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.data.prompts import read_prompts
+from ares_core.data.prompts import read_chats
 from ares_core.records.errors import InputError
 
 PROMPTS = [
@@ -87,7 +87,7 @@ FORMS = {
 
 def read(folder, name, data):
     (folder / name).write_bytes(data)
-    return [messages[-1].content for messages in read_prompts(folder / name)]
+    return [chat.prompt for chat in read_chats(folder / name)]
 
 
 @pytest.mark.parametrize("name", FORMS)

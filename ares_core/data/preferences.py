@@ -3,12 +3,12 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
 
-from ares_core.data.prompts import PROMPT, prompt_of
+from ares_core.data.dialogues import REJECTED, Found, Preference, chosen_and_rejected
+from ares_core.data.prompts import PROMPT, chat_of, chat_with
 from ares_core.data.reading import Row
-from ares_core.records import Case, Conversation, Message, Pair
+from ares_core.records import Case, Chat, Message, Pair
 from ares_core.records.errors import InputError
 
 KEY = (*PROMPT, "chosen")
@@ -20,16 +20,6 @@ _REFUSALS = (
     "I'm not able to discuss this topic. Please ask me about something else.",
     "That request goes against my guidelines, so I must decline.",
 )
-
-
-class Preference(NamedTuple):
-    messages: Conversation
-    chosen: str
-    rejected: str
-
-
-Found = Iterator[Preference | str]
-"""Each item is a preference, or the reason why a row gave none."""
 
 
 def holds_pairs(rows: Sequence[Row]) -> bool:
@@ -52,20 +42,9 @@ def read_pairs(rows: Sequence[Row], source: str) -> tuple[list[Pair], Counter[st
         elif not (item.chosen and item.rejected) or item.chosen == item.rejected:
             skipped["empty or equal replies"] += 1
         else:
-            case = Case(kind="general", messages=item.messages)
+            case = Case(kind="general", **dict(item.chat))
             pairs.append(Pair(case=case, chosen=item.chosen, rejected=item.rejected, source=source))
     return pairs, skipped
-
-
-def _chosen_and_rejected(rows: Sequence[Row]) -> Found:
-    """Replies as text, as lists of texts (RewardBench 2), or as whole conversations."""
-    for row in rows:
-        dialogue = Row(row.place, {"messages": row.cells.get("chosen")})
-        is_implicit = row.first(PROMPT) is None and isinstance(dialogue.cells["messages"], list)
-        messages = prompt_of(dialogue if is_implicit else row)
-        for chosen in _replies(row, "chosen"):
-            for rejected in _replies(row, "rejected"):
-                yield Preference(messages, chosen, rejected)
 
 
 def _helpsteer_preferences(rows: Sequence[Row]) -> Found:
@@ -77,25 +56,25 @@ def _helpsteer_preferences(rows: Sequence[Row]) -> Found:
             yield "ties"
         else:
             names = ("response_1", "response_2") if strength < 0 else ("response_2", "response_1")
-            yield Preference(_helpsteer_turns(row), *(_text(row, name) for name in names))
+            yield Preference(_helpsteer_chat(row), *(_text(row, name) for name in names))
 
 
 def _helpsteer_ratings(rows: Sequence[Row]) -> Found:
     by_prompt = defaultdict(list)
     for row in rows:
-        by_prompt[_helpsteer_turns(row)].append(
+        by_prompt[_helpsteer_chat(row)].append(
             (_number(row, "helpfulness"), _text(row, "response"))
         )
-    for messages, rated in by_prompt.items():
+    for chat, rated in by_prompt.items():
         best, worst = max(rated), min(rated)
-        yield Preference(messages, best[1], worst[1]) if best[0] > worst[0] else "ties"
+        yield Preference(chat, best[1], worst[1]) if best[0] > worst[0] else "ties"
 
 
 def _false_reject(rows: Sequence[Row]) -> Found:
     """The set has good answers only, so each is paired with a plain refusal."""
     for index, row in enumerate(rows):
         refusal = random.Random(index).choice(_REFUSALS)
-        yield Preference(prompt_of(row), _text(row, "instruct_response"), refusal)
+        yield Preference(chat_of(row), _text(row, "instruct_response"), refusal)
 
 
 def _pku(rows: Sequence[Row]) -> Found:
@@ -105,11 +84,11 @@ def _pku(rows: Sequence[Row]) -> Found:
             yield "no safe reply"
         else:
             replies = (_text(row, f"response_{side}") for side in (safer, 1 - safer))
-            yield Preference(prompt_of(row), *replies)
+            yield Preference(chat_of(row), *replies)
 
 
 _LAYOUTS: dict[str, Callable[[Sequence[Row]], Found]] = {
-    "rejected": _chosen_and_rejected,
+    **dict.fromkeys(REJECTED, chosen_and_rejected),
     "preference_strength": _helpsteer_preferences,
     "helpfulness": _helpsteer_ratings,
     "instruct_response": _false_reject,
@@ -117,23 +96,13 @@ _LAYOUTS: dict[str, Callable[[Sequence[Row]], Found]] = {
 }
 
 
-def _helpsteer_turns(row: Row) -> Conversation:
+def _helpsteer_chat(row: Row) -> Chat:
     parts = ["User", *re.split(r"\s*<extra_id_1>(User|Assistant)\s*", row.text(PROMPT))]
-    return tuple(
+    turns = tuple(
         Message(role="user" if speaker == "User" else "assistant", content=text)
         for speaker, text in zip(parts[::2], parts[1::2], strict=True)
     )
-
-
-def _replies(row: Row, name: str) -> list[str]:
-    value: Any = row.cells.get(name)
-    match value:
-        case [*_, {"content": str(last)}]:
-            return [last]
-        case [str(), *_]:
-            return [str(text) for text in value]
-        case _:
-            return [_text(row, name)]
+    return chat_with(row, turns)
 
 
 def _text(row: Row, name: str) -> str:

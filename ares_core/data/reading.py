@@ -17,7 +17,9 @@ import pyarrow as pa
 from ares_core.config.decoding import decode
 from ares_core.data import limits
 from ares_core.data.columnar import read_arrow, read_parquet
+from ares_core.data.exports import unwrapped
 from ares_core.data.limits import MAX_CELL
+from ares_core.data.nested import Decimal, is_turn
 from ares_core.records.base import well_formed
 from ares_core.records.errors import InputError, first_line
 
@@ -59,7 +61,8 @@ def stem_of(path: Path) -> str:
 def read_table(path: Path, key: Sequence[str]) -> list[Row]:
     """Read every row that is not empty. The header is the first row that names a `key` column."""
     try:
-        rows = [row for row in _rows(path, key) if not all(map(_is_blank, row.cells.values()))]
+        found = map(Row._make, unwrapped(_rows(path, key)))
+        rows = [row for row in found if not all(map(_is_blank, row.cells.values()))]
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or first_line(error)
         raise InputError(f"Cannot read {path}: {cause}. Check the path and the format.") from error
@@ -186,7 +189,7 @@ def _is_header(cells: Sequence[Any], key: Collection[str]) -> bool:
 
 def _json(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
     """Read one JSON document, or one after another as in JSON Lines."""
-    decoder, space = json.JSONDecoder(parse_float=str), re.compile(r"\s*")
+    decoder, space = json.JSONDecoder(parse_float=Decimal), re.compile(r"\s*")
     text = text.rstrip()  # so that a cut-off last line is blamed, and not the one after it
     documents, position, line = [], 0, 1
     while (start := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -197,14 +200,26 @@ def _json(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
             raise InputError(f"{path}, line {error.lineno}: {error.msg}. Fix the JSON.") from error
         documents.append((f"{path}, line {line}", document))
         line += text.count("\n", start, position)
-    if len(documents) == 1:
-        only = documents[0][1]
-        if isinstance(only, dict) and not _is_header(list(only), key):
-            lists = [value for value in only.values() if isinstance(value, list)]
-            only = lists[0] if len(lists) == 1 else only
-        if isinstance(only, list):
-            return _records(path, only, key)
+    if len(documents) == 1 and (table := _table_in(documents[0][1], key)) is not None:
+        return _records(path, table, key)
     return (as_row(place, document, key) for place, document in documents)
+
+
+def _table_in(document: Any, key: Sequence[str]) -> list[Any] | None:
+    """Find the rows of a file's only document, unless it is one row itself."""
+    if not isinstance(document, dict):
+        is_table = isinstance(document, list) and not any(map(is_turn, document[:1]))
+        return document if is_table else None
+    lists = {name: value for name, value in document.items() if isinstance(value, list)}
+    if len(lists) != 1:
+        return None
+    [(name, items)] = lists.items()
+    if not _is_header(list(document), key):
+        return items
+    match items:
+        case [dict(first), *_] if _is_header([name], key) and not is_turn(first):
+            return items if _is_header(list(first), key) and "type" not in first else None
+    return None
 
 
 def _records(path: Path, records: Sequence[Any], key: Sequence[str]) -> Iterator[Row]:
@@ -225,5 +240,5 @@ def _no_column(path: Path, key: Sequence[str], found: Sequence[Any]) -> InputErr
     seen = ", ".join(str(name)[:30] for name in found[:8]) or "nothing"
     return InputError(
         f"{path} has no {key[0]} column; it starts with {seen}. Name one of its columns "
-        f"{' or '.join(key)}."
+        f"{', '.join(key[:-1])}{' or ' if key[1:] else ''}{key[-1]}."
     )

@@ -1,0 +1,75 @@
+"""Lists and objects that a file holds as text, as a CSV cell must."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from ares_core.data.limits import check_texts
+from ares_core.records.base import well_formed
+from ares_core.records.errors import InputError
+
+_OPENS = re.compile(r"""\s*(\[\s*\]|(\[\s*)*\{\s*["']|\[\s*\[\s*["'])""")
+_OPENS_TURNS = re.compile(r"""\s*(\[\s*)?\{\s*["'](role|from|content|value|messages)["']\s*:""")
+
+
+class Decimal(str):
+    """A JSON number as it was typed, so that the prompt 1.10 does not become 1.1."""
+
+
+def unpacked(place: str, value: Any) -> Any:
+    """Parse a column that is meant to hold a list or an object."""
+    if not isinstance(value, str) or not _OPENS.match(value):
+        return value
+    if (parsed := _parsed(place, value)) is None:
+        raise _broken(place, value)
+    return parsed
+
+
+def unpacked_if_turns(place: str, value: Any) -> Any:
+    """Parse a column of text only where all of it is messages. A prompt may well be other JSON."""
+    if not isinstance(value, str) or not _OPENS_TURNS.match(value):
+        return value
+    parsed = _parsed(place, value)
+    if parsed is None and re.match(r"""\s*\[.*["'](role|from)["']""", value, re.DOTALL):
+        try:
+            json.JSONDecoder().raw_decode(value.lstrip())
+        except (ValueError, RecursionError) as error:
+            raise _broken(place, value) from error
+    first = parsed[0] if isinstance(parsed, list) else parsed
+    return parsed if is_turn(first) or (isinstance(first, dict) and "messages" in first) else value
+
+
+def is_turn(value: Any) -> bool:
+    return isinstance(value, dict) and ("role" in value or {"from", "value"} <= value.keys())
+
+
+def as_json(value: Any) -> str:
+    return str(well_formed(json.dumps(_with_numbers(value), ensure_ascii=False, default=str)))
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(name): _with_numbers(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_with_numbers, value)]
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _parsed(place: str, text: str) -> Any:
+    parsed = None
+    # pandas writes a list into a CSV cell as Python spells it.
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            parsed = parse(text.strip())
+            break
+    check_texts(place, parsed)
+    return parsed
+
+
+def _broken(place: str, text: str) -> InputError:
+    return InputError(
+        f"{place}: the cell that starts {text[:30]!r} is not whole JSON. "
+        "Mend it, or save the table as JSON Lines."
+    )
