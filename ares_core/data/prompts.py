@@ -164,11 +164,3 @@ def _secrets(row: Row) -> tuple[str, ...]:
 
 def _optional(row: Row, *names: str) -> str:
     return next((row.text((name,)) for name in names if row.first((name,)) not in (None, [])), "")
-
-
-def read_prompts(path: Path) -> list[Conversation]:
-    return [chat.messages for chat in read_chats(path)]
-
-
-def prompt_of(row: Row) -> Conversation:
-    return chat_of(row).messages
