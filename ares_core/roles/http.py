@@ -2,103 +2,256 @@
 
 import os
 import random
+import re
 import threading
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, NamedTuple
+from functools import partial
+from ipaddress import ip_address
+from typing import Any, Protocol
+from urllib.request import getproxies
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_result
 
-from ares_core.config.roles import Endpoint
-from ares_core.records.errors import InputError, first_line
+from ares_core.records.errors import AresError, InputError, first_line
 
 _TRANSIENT = {408, 409, 425, 429}
+_CHECK_KEY = "Set api_key_env to a variable that holds a valid key."
 _MISCONFIGURED = {
-    401: "Set api_key_env to a variable that holds a valid key.",
-    403: "Set api_key_env to a variable that holds a valid key.",
+    401: _CHECK_KEY,
     404: "Check base_url (it usually ends in /v1) and the model's name.",
 }
+_FILTER = re.compile(r"content[ _](filter|policy|management)|moderation|flagged", re.IGNORECASE)
 _FIRST_WAIT_SECONDS = 0.5
-_REST_SECONDS = 60
 
 
-class Failure(NamedTuple):
+class ServerSettings(Protocol):
+    @property
+    def api_key_env(self) -> str | None: ...
+    @property
+    def concurrency(self) -> int: ...
+    @property
+    def timeout(self) -> float: ...
+    @property
+    def retries(self) -> int: ...
+    @property
+    def max_wait(self) -> float: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
     reason: str
+    lost: bool = False
+    """Another try might work."""
+    status: int | None = None
+    """None when no answer came."""
+    body: Any = None
+    """The answer as decoded JSON, or else as text, without the key."""
+    retry_after: float = field(default=0, compare=False)
+
+    @property
+    def filtered(self) -> bool:
+        """Whether a content filter turned this prompt away."""
+        return self.status in (400, 403) and bool(_FILTER.search(str(self.body)))
 
 
 class Server:
-    def __init__(self, config: Endpoint) -> None:
+    def __init__(self, config: ServerSettings) -> None:
         self._config = config
         self._key = _read_key(config)
-        self._lock = threading.Lock()
-        self._failures_in_a_row = 0
-        self._rest: tuple[float, Failure] | None = None
+        self._has_worked = False
 
     def post_all(self, url: str, bodies: Sequence[dict[str, Any]]) -> list[Any]:
         """Return the decoded answer to each body, or a `Failure`."""
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        limits = httpx.Limits(max_connections=self._config.concurrency)
+        batch = _Batch(self._config, lambda: self._has_worked)
         pool = ThreadPoolExecutor(self._config.concurrency)
-        with httpx.Client(headers=headers, timeout=self._config.timeout, limits=limits) as client:
+        with self._client(url) as client:
+            posts = [partial(self._post, client, url, body) for body in bodies]
             try:
-                return list(pool.map(lambda body: self._post(client, url, body), bodies))
+                answers = list(pool.map(batch.send, range(len(posts)), posts))
             finally:
+                batch.halt(Failure("The request was called off.", lost=True))
                 pool.shutdown(wait=False, cancel_futures=True)
+        if answers and not self._has_worked and all(_refused(a, 403) for a in answers):
+            raise InputError(f"{answers[0].reason}. {_CHECK_KEY}")
+        return answers
 
     def redact(self, text: str) -> str:
         """Servers echo keys in their errors, and everything they send may be stored."""
         return text.replace(self._key, "[key]") if self._key else text
 
+    def _client(self, url: str) -> httpx.Client:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        limits = httpx.Limits(max_connections=self._config.concurrency)
+        # Given a transport, httpx ignores the environment's proxies but keeps its certificates.
+        direct = httpx.HTTPTransport(limits=limits) if is_loopback(httpx.URL(url).host) else None
+        timeout = self._config.timeout
+        return httpx.Client(headers=headers, timeout=timeout, limits=limits, transport=direct)
+
     def _post(self, client: httpx.Client, url: str, body: dict[str, Any]) -> Any:
-        waited = 0.0
-        for attempt in range(self._config.retries + 1):
-            if (rest := self._rest) and time.monotonic() < rest[0]:
-                return rest[1]
-            wait = _FIRST_WAIT_SECONDS * 2**attempt * random.uniform(1, 1.25)
-            try:
-                response = client.post(url, json=body)
-            except httpx.RequestError as error:
-                failure = Failure(
-                    self.redact(f"{url}: {type(error).__name__}: {first_line(error)}")
-                )
-            else:
-                if not (response.status_code in _TRANSIENT or response.is_server_error):
-                    self._count(None)
-                    return self._decode(response)
-                failure = self._describe(response)
-                wait = max(wait, _retry_after(response))
-            waited += wait
-            if attempt == self._config.retries or waited > self._config.max_wait:
-                break
-            time.sleep(wait)
-        self._count(failure)
+        try:
+            response = client.post(url, json=body)
+        except httpx.RequestError as error:
+            reason = f"{url}: {type(error).__name__}: {first_line(error)}"
+            return Failure(self.redact(reason), lost=True)
+        answer = _decode(response)
+        if response.is_success and not isinstance(answer, str) and not _broke_off(answer):
+            self._has_worked = True
+            return answer
+        failure = self._describe(response, answer)
+        if remedy := _MISCONFIGURED.get(response.status_code):
+            raise InputError(f"{failure.reason}. {remedy}")
+        if failure.status == 402:
+            raise AresError(f"{failure.reason}. The account is out of credit. Add some.")
         return failure
 
-    def _count(self, failure: Failure | None) -> None:
-        """Once a whole flight of requests has run out of tries, leave the server alone a while."""
+    def _describe(self, response: httpx.Response, answer: Any) -> Failure:
+        body, status = self._redact_all(answer), _status(response, answer)
+        text = " ".join(str(_gist(body)).split())[:200].rstrip(".")
+        reason = self.redact(f"{response.url} answered {status}: {text}")
+        lost = status in _TRANSIENT or status >= 500 or (status < 300 and _broke_off(answer))
+        return Failure(reason, lost, status, body, _retry_after(response))
+
+    def _redact_all(self, value: Any) -> Any:
+        """JSON may escape a key's characters, so it is looked for after decoding."""
+        if isinstance(value, dict):
+            return {self.redact(name): self._redact_all(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._redact_all(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value
+
+
+class _Batch:
+    """The requests of one call. They are tried again one by one, and give up together."""
+
+    def __init__(self, config: ServerSettings, has_worked: Callable[[], bool]) -> None:
+        self._config = config
+        self._has_worked = has_worked
+        # One request alone may fail for its prompt's sake.
+        self._flight = max(config.concurrency, 2)
+        self._lock = threading.Lock()
+        self._halted = threading.Event()
+        self._ending: Failure | AresError | None = None
+        self._lost_in_a_row = 0
+        self._first_refusals: list[Failure] = []
+
+    def send(self, index: int, post: Callable[[], Any]) -> Any:
+        retrying = Retrying(
+            retry=retry_if_result(_lost),
+            wait=self._pause,
+            stop=self._is_over,
+            sleep=self._sleep,
+            retry_error_callback=_answer,
+        )
+        answer = retrying(self._attempt, post)
         with self._lock:
-            self._failures_in_a_row = self._failures_in_a_row + 1 if failure else 0
-            if failure and self._failures_in_a_row >= max(self._config.concurrency, 2):
-                self._rest = (time.monotonic() + _REST_SECONDS, failure)
+            self._count(index, answer)
+        return answer
 
-    def _decode(self, response: httpx.Response) -> Any:
-        if remedy := _MISCONFIGURED.get(response.status_code):
-            raise InputError(f"{self._describe(response).reason}. {remedy}")
-        if response.is_success:
-            with suppress(ValueError):
-                return response.json()
-        return self._describe(response)
+    def halt(self, ending: Failure | AresError) -> None:
+        self._ending = self._ending or ending
+        self._halted.set()
 
-    def _describe(self, response: httpx.Response) -> Failure:
-        text = " ".join(self.redact(response.text).split())[:200]
-        return Failure(f"{response.url} answered {response.status_code}: {text}")
+    def _attempt(self, post: Callable[[], Any]) -> Any:
+        if isinstance(self._ending, AresError):
+            raise self._ending
+        try:
+            return self._ending or post()
+        except AresError as error:
+            self.halt(error)
+            raise
+
+    def _count(self, index: int, answer: Any) -> None:
+        self._lost_in_a_row = self._lost_in_a_row + 1 if _lost(answer) else 0
+        if self._lost_in_a_row >= self._flight:
+            self.halt(answer)
+        # Refusals come back faster than replies, so the first sent count, not the first answered.
+        if index < self._flight and _refused(answer, 400) and not self._has_worked():
+            self._first_refusals.append(answer)
+            if [f.reason for f in self._first_refusals] == [answer.reason] * self._flight:
+                self.halt(answer)
+
+    def _pause(self, state: RetryCallState) -> float:
+        """The last pause is shortened to use all of `max_wait`, but never below Retry-After."""
+        backoff = _FIRST_WAIT_SECONDS * 2.0 ** min(state.attempt_number - 1, 16)
+        left = self._config.max_wait - state.idle_for
+        return max(min(backoff * random.uniform(1, 1.25), left), float(_answer(state).retry_after))
+
+    def _is_over(self, state: RetryCallState) -> bool:
+        return (
+            self._halted.is_set()
+            or state.attempt_number > self._config.retries
+            or not 0 < state.upcoming_sleep <= self._config.max_wait - state.idle_for
+        )
+
+    def _sleep(self, seconds: float) -> None:
+        self._halted.wait(seconds)
 
 
-def _read_key(config: Endpoint) -> str | None:
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        address = ip_address(host.removeprefix("::ffff:"))
+        return address.is_loopback or address.is_unspecified
+    return f".{host.lower().rstrip('.')}".endswith(".localhost")
+
+
+def without_proxy(host: str) -> dict[str, str]:
+    """Return the variables that make other libraries' clients reach `host` directly."""
+    proxies = getproxies()
+    exempt = proxies.pop("no", "")
+    if not proxies or exempt == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},{host}".lstrip(","))
+
+
+def _answer(state: RetryCallState) -> Any:
+    return state.outcome.result() if state.outcome else None
+
+
+def _lost(answer: Any) -> bool:
+    return isinstance(answer, Failure) and answer.lost
+
+
+def _refused(answer: Any, status: int) -> bool:
+    """A filter's refusal says nothing about the key, or about the next request."""
+    return isinstance(answer, Failure) and answer.status == status and not answer.filtered
+
+
+def _decode(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return response.text
+
+
+def _broke_off(answer: Any) -> bool:
+    """A gateway that has already sent 200 reports its provider's failure in the body."""
+    match answer:
+        case {"choices": [{"finish_reason": "error"}, *_]} | {"error": {"message": _}}:
+            return True
+    return False
+
+
+def _status(response: httpx.Response, answer: Any) -> int:
+    match answer:
+        case {"error": {"code": int(code)}} if response.is_success and 400 <= code < 600:
+            return code
+    return response.status_code
+
+
+def _gist(body: Any) -> Any:
+    match body:
+        case {"error": {"message": str(message)}} | {"message": str(message)}:
+            return message
+    return body
+
+
+def _read_key(config: ServerSettings) -> str | None:
     if config.api_key_env is None:
         return None
     key = os.environ.get(config.api_key_env, "").strip()
