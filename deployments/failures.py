@@ -3,13 +3,32 @@
 import errno
 import logging
 import os
+import re
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from ares_core.records.errors import AresError, ExitCode, first_line
 from ares_core.system.environment import quieten_libraries
+
+# safetensors, tokenizers, SQLite and training workers report it as text, with no errno.
+_FULL = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
+# torch.save says this of any failed write, and drops the cause.
+_TORCH_WRITE = re.compile(r"inline_container\.cc.*(unexpected pos|failed writing)")
+_DESTINATIONS = {
+    "save": ("f",),
+    "save_file": ("filename",),
+    "save_pretrained": ("save_directory",),
+    "_save_checkpoint": ("output_dir",),
+    "write_bytes": ("self",),
+    "write_text": ("self",),
+    "write_table": ("where",),
+    "write_rows": ("path",),
+}
+"""The variable that holds the destination, in each function that writes a large file."""
 
 
 @contextmanager
@@ -31,13 +50,43 @@ def explained() -> Iterator[None]:
 
 
 def _message(error: Exception) -> str:
+    causes = list(_causes(error))
+    if problem := _disk_problem(causes):
+        if isinstance(error, AresError):
+            return f"{error} {problem}. Free some space and try again."
+        place = next(filter(None, map(_place, reversed(causes))), None)
+        where = f": {place} could not be written" if place else ""
+        return f"{problem}{where}. Free some space and try again."
     if isinstance(error, AresError):
         return str(error)
-    if getattr(error, "errno", None) == errno.ENOSPC or any(
-        sign in str(error) for sign in ("No space left", "disk is full")
-    ):
-        return "The disk is full. Free some space, and the same command goes on where it stopped."
-    return (
-        f"{type(error).__name__}: {first_line(error)}. The same command goes on where it "
-        "stopped; set ARES_DEBUG=1 to see the traceback."
-    )
+    return f"{type(error).__name__}: {first_line(error)}. Set ARES_DEBUG=1 to see the traceback."
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    seen, waiting = set(), [error]
+    while waiting:
+        if id(cause := waiting.pop()) not in seen:
+            seen.add(id(cause))
+            yield cause
+            waiting += filter(None, (cause.__context__, cause.__cause__))
+            waiting += cause.exceptions if isinstance(cause, BaseExceptionGroup) else ()
+
+
+def _disk_problem(causes: list[BaseException]) -> str | None:
+    if any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for cause in causes):
+        return "The disk is full"
+    text = "\n".join(map(str, causes))
+    if _FULL.search(text):
+        return "The disk is full"
+    return "The disk is full or failing" if _TORCH_WRITE.search(text) else None
+
+
+def _place(error: BaseException) -> str | None:
+    """A failed write seldom names its file, but the call that made it still holds the name."""
+    if isinstance(error, OSError) and isinstance(error.filename, str | Path):
+        return str(error.filename2 or error.filename)
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        for name in _DESTINATIONS.get(frame.f_code.co_name, ()):
+            if isinstance(value := frame.f_locals.get(name), str | Path):
+                return str(value)
+    return None

@@ -5,14 +5,18 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 from filelock import FileLock
 
 from ares_core.records.errors import AresError
+from ares_core.roles.http import is_loopback, without_proxy
+from ares_core.storage.mirror import set_aside_if_damaged
 from ares_core.storage.workspace import Workspace
+from ares_core.system import progress
+from ares_core.system.environment import overridden
 from ares_core.system.processes import tethered
 
 LOOPBACK = "127.0.0.1"
@@ -25,7 +29,8 @@ def orchestration(workspace: Workspace) -> Iterator[None]:
     """Let flows run: on the server in PREFECT_API_URL, or else on a private one for this block."""
     if url := os.environ.get("PREFECT_API_URL"):
         check_reachable(url)
-        yield
+        with direct_if_loopback(url):
+            yield
         return
     private = {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
     with prefect_server(workspace, LOOPBACK, free_port(), private) as (url, _):
@@ -59,11 +64,27 @@ def prefect_server(
     address = ["--host", host, "--port", str(port), "--log-level", "warning"]
     url = f"http://{reachable(host)}:{port}/api"
     with ExitStack() as stack:
+        stack.enter_context(overridden(without_proxy(reachable(host))))
         # Two servers that both create the database both fail.
         with FileLock(home / "start.lock"):
+            _replace_if_damaged(home / "prefect.db")
             process = stack.enter_context(tethered([*app, *address], log, settings | env))
             wait_until_healthy("Prefect", f"{url}/health", process, log)
         yield url, process
+
+
+def _replace_if_damaged(database: Path) -> None:
+    if aside := set_aside_if_damaged(database):
+        progress.note(
+            f"{database} is damaged. It is kept as {aside.name}, and a new one is made. "
+            "It held only the history in Prefect's UI; no round or result is lost."
+        )
+
+
+def direct_if_loopback(url: str) -> AbstractContextManager[None]:
+    """Keep this process and its children from asking a proxy for a server on this machine."""
+    host = httpx.URL(url).host
+    return overridden(without_proxy(host) if is_loopback(host) else {})
 
 
 def wait_until_healthy(name: str, url: str, process: subprocess.Popen[bytes], log: Path) -> None:
@@ -89,7 +110,7 @@ def free_port() -> int:
 def check_reachable(url: str) -> None:
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
+    with direct_if_loopback(url), get_client(sync_client=True) as client:
         if client.api_healthcheck():
             raise AresError(
                 f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL."
