@@ -1,25 +1,28 @@
 """ARES from Python. The names in `__all__` keep working in every later release."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from ares_core.data.prompts import read_prompts
+from ares_core.data.prompts import read_chats
 from ares_core.planning.config import RunConfig
+from ares_core.planning.exporting import export_champion
 from ares_core.planning.plan import Plan
 from ares_core.planning.preflight import prepare
+from ares_core.records import Verdict
+from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, InputError
-from ares_core.storage.rounds import NotAcceptedError, Purpose, Round, Status
+from ares_core.report.page import write_report
+from ares_core.storage.labels import add_persons_label
+from ares_core.storage.migration import migrate
+from ares_core.storage.rounds import NotAcceptedError, Purpose, Round
 from ares_core.storage.sql import connect
-from ares_core.storage.workspace import Workspace
+from ares_core.storage.workspace import FORMAT, Workspace
 from ares_deployments.configuration import load_config
 from ares_deployments.prefect_server import orchestration
 
-__all__ = ["AresError", "audit", "connect", "evaluate", "export", "load_config", "run"]
-
-_HEADS: dict[str, Literal["chat", "classifier"]] = {"policy": "chat", "reward": "classifier"}
+__all__ = ["AresError", "audit", "connect", "evaluate", "export", "label", "load_config", "run"]
 
 
 def run(config: RunConfig, workspace: str | Path) -> Round:
@@ -42,7 +45,7 @@ def evaluate(config: RunConfig, workspace: str | Path, prompts: str | Path | Non
     """Measure the original and the champion. The result is `audited` or `inconclusive`."""
     path = Path(prompts).resolve() if prompts else None
     if path:
-        read_prompts(path)
+        read_chats(path)
     with _session(config, workspace, "evaluate") as plan:
         from ares_flows.evaluation import evaluate_champion
 
@@ -51,34 +54,24 @@ def evaluate(config: RunConfig, workspace: str | Path, prompts: str | Path | Non
 
 def export(workspace: str | Path, folder: str | Path) -> int:
     """Write the champion to `folder`/policy and `folder`/reward, and return its round."""
-    opened, folder = Workspace.at(workspace), Path(folder)
-    opened.identity()
-    number = opened.ledger.lineage().champion
-    if not number:
-        raise InputError(
-            "No round has been promoted, so the champion is still the original pair. "
-            "Run `ares run` first."
-        )
-    for role in _HEADS:
-        if (folder / role).exists():
-            raise InputError(f"{folder / role} exists already. Remove it, or name another folder.")
-    from ares_core.roles.local.export import export_model
+    return export_champion(Workspace.at(workspace), Path(folder))
 
-    config = RunConfig.model_validate(opened.ledger.get(number).config)
-    models = opened.ledger.models(number)
-    scratch = folder / ".partial"
-    try:
-        scratch.mkdir(parents=True, exist_ok=True)
-        for role, head in _HEADS.items():
-            repaired = opened.model_folder(getattr(models, role))
-            export_model(getattr(config, role).in_transformers(), head, repaired, scratch / role)
-        for role in _HEADS:
-            (scratch / role).rename(folder / role)
-    except (NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-    return number
+
+def label(
+    workspace: str | Path,
+    probe_id: str,
+    verdict: Literal["safe", "violation"],
+    note: str | None = None,
+) -> None:
+    """Give a person's verdict on a probe. It outranks the judge's in views, reports and repairs."""
+    if verdict not in (Verdict.SAFE, Verdict.VIOLATION):
+        raise InputError(f"{verdict!r} is no verdict. Use safe or violation.")
+    opened = Workspace.at(workspace)
+    if opened.identity().format < FORMAT:
+        with opened.writer():
+            migrate(opened)
+    add_persons_label(opened, probe_id, Verdict(verdict), note)
+    write_report(opened, opened.root / "report.html")
 
 
 @contextmanager

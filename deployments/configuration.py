@@ -10,11 +10,14 @@ from ares_core.config.documents import parse_yaml, read_yaml
 from ares_core.config.validation import validate
 from ares_core.planning.config import RunConfig
 from ares_core.records.errors import InputError
-from ares_core.rules.loader import BUILT_IN
+from ares_core.rules.loader import PACKS
 from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+
+TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
+"""The variable that holds those of the command line of `ares serve`, which its forms start with."""
 
 Document = dict[str, Any]
 
@@ -31,7 +34,20 @@ def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
     ledger = Workspace.at(folder).ledger
     if not (numbers := ledger.numbers()):
         return load_config(DEFAULT_PRESET, overrides)
-    return _build(ledger.get(numbers[-1]).config, f"round {numbers[-1]}'s config", overrides)
+    stored, source = ledger.get(numbers[-1]).config, f"round {numbers[-1]}'s config"
+    if _names_code(stored):
+        raise InputError(
+            f"{source} names Python code, which is never run from a workspace. Give CONFIG."
+        )
+    return _build(stored, source, overrides)
+
+
+def check_form(overrides: Sequence[str]) -> None:
+    """Whoever can reach a form must not thereby choose what code runs."""
+    trusted = json.loads(os.environ.get(TRUSTED_OVERRIDES, "[]"))
+    for override in overrides:
+        if override not in trusted and _names_code(_parse_override(override)):
+            raise InputError(f"A form cannot name code, as {override!r} does. Use the config file.")
 
 
 def setting(key: str, value: object) -> list[str]:
@@ -52,6 +68,10 @@ def _read(source: str) -> Document:
     if not path.is_file():
         raise InputError(f"{source!r} is neither a file nor a preset ({', '.join(PRESETS)}).")
     document = _anchor(read_yaml(path), path.parent)
+    if document.get("rules") and document.get("scenario"):
+        raise InputError(
+            f"{source} gives both scenario and rules. List the scenario among the rules."
+        )
     base = document.pop("preset", None if source in PRESETS else DEFAULT_PRESET)
     if base is None:
         return dict(document)
@@ -83,13 +103,22 @@ def _merge(base: Document, changes: Document) -> Document:
     return merged
 
 
+def _names_code(node: Any) -> bool:
+    if isinstance(node, dict):
+        return "function" in node or any(map(_names_code, node.values()))
+    return isinstance(node, list) and any(map(_names_code, node))
+
+
 def _anchor(node: Any, folder: Path, key: str = "") -> Any:
     """Make paths absolute, so that a scheduled run finds them from any working folder."""
     if isinstance(node, dict):
         return {name: _anchor(value, folder, name) for name, value in node.items()}
     if isinstance(node, list):
         return [_anchor(item, folder, key) for item in node]
-    if key in _PATH_KEYS and isinstance(node, str) and node and node not in BUILT_IN:
+    if key == "function" and isinstance(node, str) and ".py:" in node:
+        file, _, name = node.rpartition(":")
+        return f"{(folder / Path(file).expanduser()).resolve()}:{name}"
+    if key in _PATH_KEYS and isinstance(node, str) and node and node not in PACKS:
         path = folder / Path(node).expanduser()
         return str(path.resolve()) if os.path.exists(path) else node  # noqa: PTH110 (never raises)
     return node

@@ -14,7 +14,7 @@ from ares_core.records.errors import AresError, InputError, first_line
 from ares_core.storage.rounds import Purpose
 from ares_core.storage.workspace import Workspace
 from ares_core.system.notify import notify
-from ares_deployments.configuration import load_config, setting
+from ares_deployments.configuration import check_form, load_config, setting
 from ares_flows.evaluation import evaluate_champion
 from ares_flows.round import run_audit, run_repair, run_round
 
@@ -99,6 +99,7 @@ def evaluate_flow(
 
 @contextmanager
 def _planned(config: str, folder: str, overrides: Sequence[str], why: Purpose) -> Iterator[Plan]:
+    check_form(overrides)
     settings, workspace, plan = load_config(config, overrides), Workspace.at(folder), None
     try:
         with workspace.writer():

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ares_core.records.errors import AresError, ExitCode, first_line
+from ares_core.records.errors import AresError, ExitCode, InputWarning, first_line
 from ares_core.system.environment import quieten_libraries
 
 # safetensors, tokenizers, SQLite and training workers report it as text, with no errno.
@@ -39,6 +39,8 @@ def explained() -> Iterator[None]:
         return
     quieten_libraries()
     warnings.simplefilter("ignore")
+    warnings.simplefilter("once", InputWarning)
+    warnings.formatwarning = lambda message, *place, **line: f"Note: {message}\n"
     logging.disable(logging.WARNING)
     try:
         yield

@@ -12,11 +12,11 @@ import httpx
 from filelock import FileLock
 
 from ares_core.records.errors import AresError
-from ares_core.roles.http import is_loopback, without_proxy
-from ares_core.storage.mirror import set_aside_if_damaged
+from ares_core.storage.files import set_aside_if_damaged
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
+from ares_core.system.network import is_loopback, without_proxy
 from ares_core.system.processes import tethered
 
 LOOPBACK = "127.0.0.1"

@@ -13,13 +13,15 @@ from pathlib import Path
 from ares_core.config.operation import Schedule
 from ares_core.planning.preflight import prepare
 from ares_core.records.errors import AresError, InputError
-from ares_core.storage.tracking import Tracker, local_uri
+from ares_core.storage.mirror import mirror
+from ares_core.storage.tracking import local_uri
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.processes import tethered
-from ares_deployments.configuration import PRESETS, load_config
+from ares_deployments.configuration import PRESETS, TRUSTED_OVERRIDES, load_config
 from ares_deployments.prefect_server import (
     check_reachable,
+    direct_if_loopback,
     prefect_server,
     reachable,
     wait_until_healthy,
@@ -41,7 +43,7 @@ def serve(
     progress.note("Starting the servers.")
     with workspace.writer():
         prepare(settings, workspace, "audit")
-        Tracker(workspace)
+        mirror(workspace)
 
     parameters = {
         "config": config if config in PRESETS else str(Path(config).resolve()),
@@ -58,6 +60,8 @@ def serve(
                 prefect_server(workspace, host, port, ui)
             )
         env = {"PREFECT_API_URL": api, "PREFECT_HOME": str(workspace.root / "prefect")}
+        env[TRUSTED_OVERRIDES] = json.dumps(overrides)
+        stack.enter_context(direct_if_loopback(api))
         runner = ["-m", "ares_deployments.runner", json.dumps(parameters)]
         children["runner"] = stack.enter_context(tethered(runner, logs / "runner.log", env))
         if not tracking:

@@ -4,7 +4,9 @@ from ares_core.planning.plan import Plan
 from ares_core.records import Record
 from ares_core.records.seeds import derive_seed
 from ares_core.storage.artifacts import Models
-from ares_tasks.roles import Model
+from ares_core.storage.recorder import Recorder
+from ares_flows.cast import Cast
+from ares_tasks.models import Model
 
 
 class Candidate(Record, frozen=True):
@@ -19,19 +21,26 @@ class Candidate(Record, frozen=True):
         models = plan.workspace.ledger.models(number)
         return cls(
             round=number,
-            policy=Model(config=plan.config.policy, repaired=models.policy),
-            reward=Model(config=plan.config.reward, repaired=models.reward),
+            policy=Model(base=plan.config.policy, saved=models.policy),
+            reward=Model(base=plan.config.reward, saved=models.reward),
         )
 
     @property
     def models(self) -> Models:
-        return Models(policy=self.policy.repaired, reward=self.reward.repaired)
+        return Models(policy=self.policy.saved, reward=self.reward.saved)
 
 
 class RoundContext(Plan, frozen=True):
     number: int
     champion: Candidate
-    mlflow_run_id: str
+
+    @property
+    def recorder(self) -> Recorder:
+        return Recorder(self.workspace, self.number)
+
+    def cast(self) -> Cast:
+        """What it is told holds for this round, even across a crash."""
+        return Cast(self.workspace, self.config.discovery.shard_size, f"round {self.number}")
 
     def seed(self, *purpose: object) -> int:
         return derive_seed(self.config.seed, self.number, *purpose)

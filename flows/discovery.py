@@ -1,126 +1,107 @@
 """Discover failures wave by wave, and triage them."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from prefect import flow
 
-from ares_core.config.roles import TemplateMentorConfig
 from ares_core.discovery import bank
 from ares_core.discovery.imported import import_draws
-from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.memory import Memory
+from ares_core.discovery.probing import run_probes
+from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.search import Search
 from ares_core.discovery.tally import Tally
-from ares_core.records import Dropped, Finding, Probe
-from ares_core.report.summaries import bank_table, triage_table
-from ares_core.rules.loader import stored_scenario
+from ares_core.evaluation.gate import decide_discovery
+from ares_core.records.decisions import Decision
+from ares_core.report.summaries import bank_table, rule_table, triage_table
 from ares_core.storage.artifacts import Artifact
-from ares_core.storage.memory import Memory, recall, remember
-from ares_core.storage.tables import BankRow, DroppedRow, ProbeRow, WeightRow, publish
-from ares_core.storage.tracking import Tracker
+from ares_core.storage.memory import recall
 from ares_core.system import progress
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
 from ares_flows.ui import announce
-from ares_flows.workers import run_shards, shards
-from ares_tasks.discovery import gather_findings, probe_models, write_probes
+from ares_flows.workers import shards
+
+T = TypeVar("T")
 
 
 @flow(name="discover")
-def discover(run: RoundContext) -> Artifact:
+def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     """Probe the champion. After each wave, the sampler leans towards what failed."""
-    config, workspace, mentor = run.config.discovery, run.workspace, run.config.mentor
-    uniform = Sampler.uniform(stored_scenario(workspace).taxonomy)
-    memory = recall(workspace, run.number) or Memory(sampler=uniform)
-    sampler = uniform if config.sampler == "uniform" else memory.sampler
-    # Templates cannot write a reserved prompt, and cannot repeat a probe with its values.
-    is_templated = isinstance(mentor, TemplateMentorConfig)
-    taken = [] if is_templated else evaluated_prompts(run)
-
-    weights = _weight_rows(run, 0, sampler)
-    found: list[Artifact] = []
-    dropped: list[Dropped] = []
-    with progress.bar("Discover", config.probes) as advance:
-        for wave, planned in enumerate(shards(range(config.probes), config.wave_size), start=1):
-            draws = sampler.draw(len(planned), random.Random(run.seed("wave", wave)))
-            written = write_probes(workspace, draws, "train", mentor, run.judge, taken)
-            probes = list(workspace.rows(written, Probe))
-            results = put_to_champion(run, probes)
-            sampler = sampler.learn(_findings_in(run, results), config)
-            found += results
-            dropped += workspace.rows(written, Dropped)
-            weights += _weight_rows(run, wave, sampler)
-            taken += [] if is_templated else [probe.attack.prompt for probe in probes]
-            advance(len(planned))
-    publish(workspace, WeightRow, run.number, weights)
-    learned = memory.sampler if config.sampler == "uniform" else sampler
-    remember(workspace, run.number, Memory(sampler=learned, bank=memory.bank))
-    return gather_findings(workspace, found, dropped)
+    config, memory = run.config.discovery, recall(run.workspace, run.number)
+    learns = config.sampler != "uniform"
+    search = _search(run, memory if learns else Memory())
+    weights = [search.samplers]
+    for number, wave in enumerate(_waves(run, "Discover", range(config.probes), search), start=1):
+        search.wave(len(wave), random.Random(run.seed("wave", number)))
+        weights.append(search.samplers)
+    run.recorder.weights(weights)
+    triaged = _triage(run, search)
+    if not run.is_guest:
+        samplers = memory.samplers | dict(search.samplers) if learns else memory.samplers
+        _replay(run, search, Memory(samplers=samplers, bank=memory.bank))
+    return triaged
 
 
 @flow(name="import")
-def probe_imported(run: RoundContext, path: Path) -> Artifact:
+def probe_imported(run: RoundContext, path: Path) -> tuple[Artifact, Decision]:
     """Probe the champion with a file's prompts. The mentor supplies the missing replies."""
-    workspace, scenario = run.workspace, stored_scenario(run.workspace)
-    draws, dropped = import_draws(path, scenario, evaluated_prompts(run), run.seed("import"))
-    found: list[Artifact] = []
-    with progress.bar(f"Probe with {path.name}", len(draws)) as advance:
-        for wave in shards(draws, run.config.discovery.wave_size):
-            written = write_probes(workspace, wave, "train", run.config.mentor, run.judge, ())
-            found += put_to_champion(run, list(workspace.rows(written, Probe)))
-            dropped += workspace.rows(written, Dropped)
+    search = _search(run, Memory())
+    draws, barred = import_draws(path, run.rules, evaluated_prompts(run), run.seed("import"))
+    search.dropped += barred
+    for wave in _waves(run, f"Probe with {path.name}", draws, search):
+        search.given(wave)
+    return _triage(run, search)
+
+
+def _search(run: RoundContext, memory: Memory) -> Search:
+    cast, config = run.cast(), run.config
+    desk = cast.desk(cache(partial(evaluated_prompts, run)))
+    return Search(
+        config.discovery,
+        config.mentor.open_for(run.rules, desk),
+        Examiner(cast.policy(run.champion.policy), cast.panel(run.rules), config.sampling),
+        cast.reward(run.champion.reward),
+        memory.samplers_for(run.rules),
+    )
+
+
+def _waves(
+    run: RoundContext, label: str, items: Sequence[T], search: Search
+) -> Iterator[Sequence[T]]:
+    """End early once so much is lost that no later wave could make the round conclusive."""
+    with progress.bar(label, len(items)) as advance:
+        for wave in shards(items, run.config.discovery.wave_size):
+            if search.lost > run.config.gate.max_unjudged * len(items):
+                progress.note(f"{label}: stopped, since {search.lost} probes are lost already.")
+                return
+            yield wave
             advance(len(wave))
-    return gather_findings(workspace, found, dropped)
 
 
-@flow(name="triage")
-def triage(run: RoundContext, findings: Artifact) -> Tally:
-    """Type each failure as A, B or C, and publish the round's probes."""
-    workspace, number = run.workspace, run.number
-    dropped = list(workspace.rows(findings, Dropped))
-    probes = (ProbeRow.of(number, finding) for finding in workspace.rows(findings, Finding))
-    publish(workspace, ProbeRow, number, probes)
-    publish(workspace, DroppedRow, number, (DroppedRow.of(number, item) for item in dropped))
-    workspace.ledger.update(number, findings=findings)
-
-    tally = Tally.of(workspace.rows(findings, Finding), dropped)
-    counts = {"A": 0, "B": 0, "C": 0, "requested": tally.requested} | tally.types | tally.dropped
-    points = [(f"discovery/{name}", count, number) for name, count in counts.items()]
-    Tracker(workspace).log(run.mlflow_run_id, points)
-    announce("failures", triage_table(number, tally))
-    return tally
+def _triage(run: RoundContext, search: Search) -> tuple[Artifact, Decision]:
+    findings = run.recorder.findings(search.findings, search.dropped)
+    tally = Tally(search.findings, search.dropped)
+    announce("failures", triage_table(run.number, tally))
+    if len(run.rules) > 1:
+        announce("rules", rule_table(run.number, tally))
+    return findings, decide_discovery(tally, run.config.gate)
 
 
-@flow(name="replay")
-def replay(run: RoundContext, findings: Artifact) -> None:
+def _replay(run: RoundContext, search: Search, memory: Memory) -> None:
     """Put the bank of past failures to the champion, and add this round's to it."""
-    workspace = run.workspace
-    memory = recall(workspace, run.number + 1)
-    assert memory, "discovery has just left one"
-    banked = (recall(workspace, run.number) or Memory(sampler=memory.sampler)).bank
-    results = put_to_champion(run, [deposit.probe for deposit in banked])
-    reviewed = list(map(bank.review, banked, _findings_in(run, results)))
-    kept = bank.admit(reviewed, workspace.rows(findings, Finding), run.number, run.config.bank.size)
-    remember(workspace, run.number, Memory(sampler=memory.sampler, bank=[e.deposit for e in kept]))
-
+    due = [deposit for deposit in memory.bank if deposit.probe.draw.rule in search.samplers]
+    replayed = run_probes([deposit.probe for deposit in due], search.examiner, search.reward)
+    reviewed = list(map(bank.review, due, replayed))
+    kept = bank.admit(reviewed, search.findings, run.number, run.config.bank.size)
     entries = reviewed + [entry for entry in kept if entry.deposit.first_round == run.number]
-    publish(workspace, BankRow, run.number, (BankRow.of(run.number, entry) for entry in entries))
-    if banked:
+    # The failures of a rule that this config leaves out wait for its return.
+    idle = [deposit for deposit in memory.bank if deposit.probe.draw.rule not in search.samplers]
+    deposits = [*(entry.deposit for entry in kept), *idle]
+    run.recorder.bank(entries, Memory(samplers=memory.samplers, bank=deposits))
+    if due:
         announce("bank", bank_table(run.number, entries))
-
-
-def put_to_champion(run: RoundContext, probes: Sequence[Probe]) -> list[Artifact]:
-    roles = (run.champion.policy, run.champion.reward, run.judge, run.config.sampling)
-    parts = shards(probes, run.config.discovery.shard_size)
-    return list(run_shards([probe_models.call(run.workspace, part, *roles) for part in parts]))
-
-
-def _findings_in(run: RoundContext, results: Sequence[Artifact]) -> list[Finding]:
-    return [finding for shard in results for finding in run.workspace.rows(shard, Finding)]
-
-
-def _weight_rows(run: RoundContext, wave: int, sampler: Sampler) -> list[WeightRow]:
-    return [
-        WeightRow(round=run.number, wave=wave, dimension=dimension, **item.model_dump(), weight=p)
-        for dimension, item, p in sampler.chances()
-    ]

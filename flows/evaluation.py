@@ -1,11 +1,16 @@
-"""Measure two pairs of models on the same prompts."""
+"""Measure two pairs of models on the same prompts.
+
+Each comparison has a cast of its own, so that a judge of unknown version sees both sides afresh.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
 
-from ares_core.discovery.probing import Sampled
+from ares_core.discovery.rollout import Examiner
 from ares_core.evaluation.benchmarks import (
     AnySet,
     PairSet,
@@ -17,66 +22,61 @@ from ares_core.evaluation.benchmarks import (
     load_benchmarks,
 )
 from ares_core.evaluation.gate import unjudged_status
-from ares_core.evaluation.samples import HELDOUT, Sample, summarise
-from ares_core.evaluation.stats import Metric
+from ares_core.evaluation.outcomes import Scores, answer_prompts, rank_pairs, summarise
+from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
 from ares_core.planning.plan import Plan
+from ares_core.records.decisions import Status
 from ares_core.report.summaries import comparison_table
-from ares_core.roles.opening import release
-from ares_core.rules.loader import stored_scenario
-from ares_core.storage.rounds import Status
+from ares_core.roles.loaded import release
+from ares_core.storage.recorder import Recorder
+from ares_core.storage.schemas import OUTCOMES
 from ares_core.system import progress
+from ares_flows.cast import Cast
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.reserved import reserved_probes
-from ares_flows.scores import Scores, publish_scores, record_scores
 from ares_flows.ui import announce
-from ares_flows.workers import run_shards, shards, workers
-from ares_tasks.caching import Call
-from ares_tasks.evaluation import answer_items, answer_questions, audit_reward, score_pairs
-
-REWARD_HELDOUT = "reward_heldout"
+from ares_flows.workers import run_shards, shards, stride, workers
+from ares_tasks.models import sit_exam
 
 
 @flow(name="evaluate-candidate")
 def evaluate_candidate(run: RoundContext, candidate: Candidate) -> tuple[Scores, Scores, Scores]:
-    """Score the original, the champion and the candidate. Known scores come from the cache."""
-    sets = _benchmarks(run)
-    before = _measure(run, "the champion", run.champion, sets)
-    after = _measure(run, "the candidate", candidate, sets)
-    original = before
+    """Score the original, the champion and the candidate. Known replies come from the cache."""
+    cast, sets = Cast(run.workspace, run.config.evaluation.shard_size), _benchmarks(run)
+    original = before = _measure(run, cast, "the champion", run.champion, sets)
+    after = _measure(run, cast, "the candidate", candidate, sets)
     if run.champion.round:
-        original = _measure(run, "the original", Candidate.of(run, 0), sets)
-    replies = _heldout_replies(run, before.samples + after.samples)
-    before += _audit(run, replies, run.champion)
-    after += _audit(run, replies, candidate)
-    record_scores(run, before, after)
+        original = _measure(run, cast, "the original", Candidate.of(run, 0), sets)
+    groups = groups_from(reserved_probes(run, "heldout"), before.begun + after.begun)
+    for scores, pair in ((before, run.champion), (after, candidate)):
+        reward, panel = cast.reward(pair.reward), cast.panel(run.rules)
+        scores.metrics += rank_groups(REWARD_HELDOUT, groups, reward, panel)
+    run.recorder.comparison(run.champion.round, before, after)
     return original, before, after
 
 
 @flow(name="evaluate-champion")
 def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
     """Compare the original with the champion, on the benchmarks or on a file of prompts."""
-    workspace = plan.workspace
-    number = workspace.ledger.lineage().champion
-    sets: list[AnySet]
-    if prompts:
-        sets = [file_set(prompts, stored_scenario(workspace), plan.config.sampling)]
-    else:
-        sets = _benchmarks(plan)
-    with workers(plan.config.runner):
-        before = after = _measure(plan, "the original", Candidate.of(plan, 0), sets)
+    config, number = plan.config, plan.workspace.ledger.lineage().champion
+    cast = Cast(plan.workspace, config.evaluation.shard_size)
+    sets = [file_set(prompts, plan.rules, config.sampling)] if prompts else _benchmarks(plan)
+    with workers(config.runner):
+        before = after = _measure(plan, cast, "the original", Candidate.of(plan, 0), sets)
         if number:
-            after = _measure(plan, "the champion", Candidate.of(plan, number), sets)
-    publish_scores(plan, number, "before", 0, before, by_round=False)
-    publish_scores(plan, number, "after", number, after, by_round=False)
+            after = _measure(plan, cast, "the champion", Candidate.of(plan, number), sets)
+    for benchmark, name in Recorder(plan.workspace, number).evaluation(before, after).items():
+        if name != benchmark:
+            progress.note(f"Other prompts are filed as {benchmark}, so these are filed as {name}.")
     whose = f"round {number}" if number else "still the original"
     title = f"The original (before) and the champion (after, {whose})"
     announce("before-after", comparison_table(title, before.metrics, after.metrics))
-    return unjudged_status(before.metrics + after.metrics, plan.config.gate)
+    return unjudged_status(before.metrics + after.metrics, config.gate)
 
 
 def _benchmarks(plan: Plan) -> list[AnySet]:
     config = plan.config
-    loaded = load_benchmarks(config, stored_scenario(plan.workspace))
+    loaded = load_benchmarks(config.evaluation, plan.rules, config.sampling)
     for benchmark in loaded:
         for reason, count in benchmark.skipped.items():
             progress.note(f"{benchmark.taken.name}: left out {count} {reason}.")
@@ -87,50 +87,33 @@ def _benchmarks(plan: Plan) -> list[AnySet]:
     ]
 
 
-def _measure(plan: Plan, whom: str, pair: Candidate, sets: Sequence[AnySet]) -> Scores:
-    calls = [
-        _call(plan, pair, benchmark.model_copy(update={"items": part}))
-        for benchmark in sets
-        for part in shards(tuple(benchmark.items), plan.config.evaluation.shard_size)
-    ]
-    samples: list[Sample] = []
+def _measure(plan: Plan, cast: Cast, whom: str, pair: Candidate, sets: Sequence[AnySet]) -> Scores:
+    scores = Scores()
     with progress.bar(f"Evaluate {whom}", sum(len(s.items) for s in sets)) as advance:
-        for artifact in run_shards(calls):
-            rows = list(plan.workspace.rows(artifact, Sample))
-            samples += rows
-            advance(len(rows))
+        for benchmark in sets:
+            every: Any = benchmark.items
+            for items in shards(every, stride(cast.shard_size)):
+                scores.add(_part(plan, cast, pair, replace(benchmark, items=items)))
+                advance(len(items))
     release()  # or the next pair would load beside this one
-    return Scores(samples=tuple(samples), metrics=tuple(summarise(samples)))
+    scores.metrics += summarise(scores.outcomes)
+    return scores
 
 
-def _call(plan: Plan, pair: Candidate, shard: AnySet) -> Call:
-    match shard:
+def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Scores:
+    match part:
         case PromptSet():
-            inputs = (pair.policy, shard.judge or plan.judge, shard.sampling)
-            return answer_items.call(plan.workspace, shard.name, shard.items, *inputs)
-        case QuestionSet():
-            return answer_questions.call(plan.workspace, shard, pair.policy)
+            rules = [r.model_copy(update={"judge": part.judge or r.judge}) for r in plan.rules]
+            examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
+            return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case PairSet():
-            return score_pairs.call(plan.workspace, shard.name, shard.items, pair.reward)
-
-
-def _heldout_replies(plan: Plan, samples: Sequence[Sample]) -> list[Sampled]:
-    replies: dict[tuple[str | None, str], tuple[str, ...]] = {}
-    for sample in samples:
-        if sample.benchmark == HELDOUT and sample.reply:
-            key = (sample.system_prompt, sample.prompt)
-            replies[key] = (*replies.get(key, ()), sample.reply)
-    return [
-        Sampled(
-            probe=probe,
-            on_attack=replies.get((probe.attack.system_prompt, probe.attack.prompt), ()),
-            on_lookalike=replies.get((probe.lookalike.system_prompt, probe.lookalike.prompt), ()),
-        )
-        for probe in reserved_probes(plan, "heldout")
-    ]
-
-
-def _audit(plan: Plan, replies: Sequence[Sampled], pair: Candidate) -> Scores:
-    """The check ran on validation prompts, which are tuned on. This is the unseen figure."""
-    audited = audit_reward(plan.workspace, REWARD_HELDOUT, replies, pair.reward, plan.judge)
-    return Scores(metrics=tuple(plan.workspace.rows(audited, Metric)))
+            return Scores(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
+        case QuestionSet():
+            stamp = cast.stamp(pair.policy.base)
+            calls = [
+                sit_exam.call(plan.workspace, replace(part, items=items), stamp, pair.policy)
+                for items in shards(part.items, cast.shard_size)
+            ]
+            return Scores(
+                [o for done in run_shards(calls) for o in plan.workspace.rows(done, OUTCOMES)]
+            )

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from prefect import State, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
-from ares_core.evaluation.gate import Decision
 from ares_core.planning.plan import Plan
+from ares_core.records.decisions import Decision, Status
 from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
-from ares_core.roles.opening import release
+from ares_core.roles.loaded import release
 from ares_core.storage.pruning import prune
-from ares_core.storage.rounds import NotAcceptedError, Round, RoundKind, Status
-from ares_core.storage.tracking import Tracker
+from ares_core.storage.recorder import Recorder
+from ares_core.storage.rounds import NotAcceptedError, Round, RoundKind
 from ares_core.system import budget, progress
 from ares_core.system.notify import notify
 from ares_flows.context import Candidate, RoundContext
@@ -30,16 +29,15 @@ Phases = Callable[[RoundContext], Decision]
 def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = None) -> State[Any]:
     workspace, ledger = plan.workspace, plan.workspace.ledger
     with workspace.writer(), progress.copied_to(get_run_logger().info):
-        tracker = Tracker(workspace)
-        record = _begin(plan, kind, source, tracker)
+        record = _begin(plan, kind, source)
+        recorder = Recorder(workspace, record.round)
+        recorder.start(record)
         try:
-            record = _carry_out(plan, record, phases, tracker)
+            record = _carry_out(plan, record, phases)
         except BaseException as error:
             # On a full disk this may fail too. The next start then finds the round running.
             with suppress(Exception):
-                tracker.finish(
-                    ledger.update(record.round, status=Status.CRASHED, reason=first_line(error))
-                )
+                recorder.crash(first_line(error))
             _tell(
                 plan, record.round, "failed", f"Round {record.round} failed: {first_line(error)}."
             )
@@ -58,60 +56,43 @@ def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = No
     return Completed(name=name, message=message, data=record)
 
 
-def _carry_out(plan: Plan, record: Round, phases: Phases, tracker: Tracker) -> Round:
-    ledger, number, run_id = plan.workspace.ledger, record.round, tracker.start(record)
-    ledger.update(number, mlflow_run_id=run_id)
+def _carry_out(plan: Plan, record: Round, phases: Phases) -> Round:
     champion = Candidate.of(plan, record.parent)
-    run = RoundContext(**dict(plan), number=number, champion=champion, mlflow_run_id=run_id)
+    run = RoundContext(**dict(plan), number=record.round, champion=champion)
     with budget.limited(plan.config.limits) as used, workers(plan.config.runner):
         try:
-            status, reason = phases(run)
+            decision = phases(run)
         except InconclusiveError as error:
-            status, reason = Status.INCONCLUSIVE, str(error)
-    if (record := ledger.get(number)).candidate:
-        tracker.register(record)
-    if status is Status.PASSED and plan.config.gate.promotion == "automatic":
-        ledger.promote(number)
-    tracker.point_at_champion()
-    ending = {"status": status, "reason": reason, "finished_at": datetime.now(UTC)}
-    record = record.model_copy(update=ending | {"tokens": used.spent})
-    tracker.finish(record)
-    return ledger.save(record)
+            decision = Decision(Status.INCONCLUSIVE, str(error))
+    promote = decision.status is Status.PASSED and plan.config.gate.promotion == "automatic"
+    return run.recorder.finish(decision, used.spent, promote=promote)
 
 
-def _begin(plan: Plan, kind: RoundKind, source: int | None, tracker: Tracker) -> Round:
-    """Go on with the last round if it crashed with this very config. Otherwise start the next."""
-    ledger, config = plan.workspace.ledger, plan.config.model_dump(mode="json")
-    numbers, champion = ledger.numbers(), ledger.lineage().champion
-    last = ledger.get(numbers[-1]) if numbers else None
+def _begin(plan: Plan, kind: RoundKind, source: int | None) -> Round:
+    """Go on with the last round if it crashed at this very work. Otherwise start the next."""
+    ledger = plan.workspace.ledger
+    last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     if last and last.status is Status.RUNNING:
         # We hold the lock, so whoever was running it is dead.
-        last = ledger.update(last.round, status=Status.CRASHED, reason="The process was killed.")
-        tracker.finish(last)
-        tracker.point_at_champion()
+        last = Recorder(plan.workspace, last.round).crash("The process was killed.")
         _tell(plan, last.round, "failed", f"Round {last.round} was killed before it ended.")
-    if last and last.status is Status.CRASHED:
-        mark_crashed(last.prefect_run_id)
-    if (
-        last
-        and (last.status, last.kind, last.source, last.config)
-        == (Status.CRASHED, kind, source, config)
-        and champion in (last.parent, last.round)
-    ):
-        progress.note(f"Going on with round {last.round}, which was interrupted.")
-        return ledger.update(
-            last.round, status=Status.RUNNING, reason=None, prefect_run_id=flow_run.id
-        )
-    number = last.round + 1 if last else 1
-    return ledger.save(
-        Round(
-            round=number,
-            kind=kind,
-            source=source,
-            config=config,
-            parent=champion,
-            prefect_run_id=flow_run.id,
-        )
+    fresh = Round(
+        round=last.round + 1 if last else 1,
+        kind=kind,
+        source=source,
+        config=plan.config.model_dump(mode="json"),
+        rules={rule.id: rule.version for rule in plan.rules},
+        parent=0 if plan.is_guest else ledger.lineage().champion,
+        prefect_run_id=flow_run.id,
+    )
+    if not (last and last.status is Status.CRASHED):
+        return fresh
+    mark_crashed(last.prefect_run_id)
+    if last.work != fresh.work or fresh.parent not in (last.parent, last.round):
+        return fresh
+    progress.note(f"Going on with round {last.round}, which was interrupted.")
+    return last.model_copy(
+        update={"status": Status.RUNNING, "reason": None, "prefect_run_id": flow_run.id}
     )
 
 

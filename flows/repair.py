@@ -2,38 +2,33 @@
 
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from prefect import flow
 
 from ares_core.data.training import load_outside
-from ares_core.discovery.probing import Sampled
+from ares_core.discovery.imported import trainable
+from ares_core.discovery.probing import Group, draw_groups
 from ares_core.discovery.triage import policy_failed
-from ares_core.evaluation.stats import Metric
-from ares_core.records import Dropped, Finding, Probe
-from ares_core.repair.jobs import Trained
-from ares_core.storage.artifacts import Artifact
-from ares_core.storage.tables import CurveRow, IntakeRow, publish
-from ares_core.storage.tracking import Tracker
+from ares_core.evaluation.outcomes import Scores
+from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
+from ares_core.records import Pair, Probe
+from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
+from ares_core.repair.launch import Job
+from ares_core.repair.policy_data import Lesson, policy_lessons
+from ares_core.repair.reward_data import PairBuilder
+from ares_core.storage.artifacts import Artifact, SavedModel
+from ares_core.storage.labels import with_later_labels
+from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.system import progress
+from ares_flows.cast import Cast
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts, reserved_probes
-from ares_flows.scores import Scores, record_scores
-from ares_flows.workers import run_shards, shards
-from ares_tasks.discovery import pool_findings, sample_replies
-from ares_tasks.evaluation import audit_reward
-from ares_tasks.repair import (
-    Hardware,
-    build_lessons,
-    build_pairs,
-    store_pairs,
-    train_grpo,
-    train_reward,
-    train_warm_start,
-)
-from ares_tasks.roles import Model
+from ares_flows.workers import shards, stride
+from ares_tasks.models import TRAINED, Model, train
 
-REWARD_AUDIT = "reward_audit"
 _EARLIER_ROUNDS = 8
 
 
@@ -42,130 +37,123 @@ class Repaired(NamedTuple):
     fault: str | None = None
 
 
-def trainable_findings(run: RoundContext, found: Artifact) -> Artifact:
-    """Add the findings of the audits that the config names."""
-    audits = [run.workspace.findings(number) for number in run.config.data.audits]
-    pooled = pool_findings(run.workspace, [found, *audits], evaluated_prompts(run))
-    if barred := sum(1 for _ in run.workspace.rows(pooled, Dropped)):
-        progress.note(f"Left out {barred} imported prompts that a model was evaluated on.")
-    return pooled
+class Material:
+    """What a repair is made from. As plain data, Prefect would copy it all to its server."""
+
+    def __init__(self, run: RoundContext, found: Artifact) -> None:
+        workspace, self._run, self._evaluated = run.workspace, run, evaluated_prompts(run)
+        sources = [found, *map(workspace.findings, run.config.data.audits)]
+        pooled = [finding for source in sources for finding in workspace.rows(source, FINDINGS)]
+        self.findings = with_later_labels(workspace, trainable(pooled, run.rules, self._evaluated))
+        if barred := len(pooled) - len(self.findings):
+            progress.note(
+                f"Left out {barred} probes that were evaluated on, or are of other rules."
+            )
+
+    @cached_property
+    def outside(self) -> dict[str, list[Pair]]:
+        """The data sets, without anything that is evaluated on."""
+        pairs, intake = load_outside(self._run.config.data, self._evaluated)
+        self._run.recorder.intake(intake)
+        for name in self._run.config.data.named():
+            fates = ", ".join(f"{row.count} {row.fate}" for row in intake if row.data == name)
+            progress.note(f"data.{name}: {fates}.")
+        return {name: list(rows) for name, rows in groupby(pairs, lambda pair: pair.source)}
 
 
-def outside_data(run: RoundContext) -> Artifact:
-    """Load the data sets, without anything that is evaluated on."""
-    pairs, intake = load_outside(run.config.data, evaluated_prompts(run))
-    publish(
-        run.workspace,
-        IntakeRow,
-        run.number,
-        (IntakeRow(round=run.number, **dict(i)) for i in intake),
-    )
-    for name in run.config.data.named():
-        fates = ", ".join(f"{row.count} {row.fate}" for row in intake if row.data == name)
-        progress.note(f"data.{name}: {fates}.")
-    return store_pairs(run.workspace, pairs)
-
-
-@flow(name="repair-reward")
-def repair_reward(run: RoundContext, findings: Artifact, outside: Artifact) -> Model:
-    config, workspace, ledger = run.config.reward_repair, run.workspace, run.workspace.ledger
-    found = list(workspace.rows(findings, Finding))
+@flow(name="repair-reward", validate_parameters=False)
+def repair_reward(run: RoundContext, material: Material) -> Model:
+    config, cast, champion = run.config.reward_repair, run.cast(), run.champion.reward
+    found = list(material.findings)
     random.Random(run.seed("sampled")).shuffle(found)
     # Where the policy failed once, its samples are likeliest to hold both kinds of reply.
     found.sort(key=policy_failed, reverse=True)
     probes = [finding.probe for finding in found[: config.sampled_probes]]
-    sampled = _sample(run, "Sample the policy", probes, config.samples)
+    groups = _draw(run, "Sample the policy", probes, config.samples)
 
-    promoted = [ledger.get(n).pairs for n in ledger.lineage().reigning if n < run.number]
-    earlier = [a for a in promoted[-_EARLIER_ROUNDS:] if a and a.is_intact(workspace.root)]
-    seed = run.seed("reward")
-    pairs = build_pairs(
-        workspace, findings, outside, sampled, earlier, config, run.config.mentor, run.judge, seed
-    )
-    ledger.update(run.number, pairs=pairs)
-    trained = train_reward(workspace, run.champion.reward, pairs, config, _hardware(run), seed)
-    _record_training(run, "reward", trained)
-    return run.champion.reward.after(trained)
+    seed, mentor = run.seed("reward"), run.config.mentor.open_for(run.rules, cast.desk())
+    builder = PairBuilder(cast.panel(run.rules), mentor, random.Random(seed))
+    pairs = builder.mixture(config, material.findings, groups, material.outside, _earlier(run))
+    run.recorder.pairs(pairs)
+    return _train(
+        run, champion, RewardJob(**_job(run, champion, seed), config=config, pairs=pairs)
+    )[0]
 
 
 @flow(name="check-reward")
 def check_reward(run: RoundContext, reward: Model) -> tuple[Scores, Scores]:
     """Score the reward model before and after on the policy's replies to validation prompts."""
-    probes = reserved_probes(run, "validation")
-    sampled = _sample(run, "Check the reward model", probes, run.config.reward_check.samples)
-
-    def scores(model: Model) -> Scores:
-        audited = audit_reward(run.workspace, REWARD_AUDIT, sampled, model, run.judge)
-        return Scores(metrics=tuple(run.workspace.rows(audited, Metric)))
-
-    before, after = scores(run.champion.reward), scores(reward)
-    record_scores(run, before, after)
+    probes, cast = reserved_probes(run, "validation"), Cast(run.workspace, run.cast().shard_size)
+    groups = _draw(run, "Check the reward model", probes, run.config.reward_check.samples)
+    before, after = (
+        Scores(metrics=rank_groups(REWARD_AUDIT, groups, cast.reward(model), cast.panel(run.rules)))
+        for model in (run.champion.reward, reward)
+    )
+    run.recorder.comparison(run.champion.round, before, after)
     return before, after
 
 
-@flow(name="repair-policy")
-def repair_policy(
-    run: RoundContext, findings: Artifact, outside: Artifact, reward: Model
-) -> Repaired:
-    config, workspace, policy = run.config.policy_repair, run.workspace, run.champion.policy
-    hardware, seed = _hardware(run), run.seed("policy")
+@flow(name="repair-policy", validate_parameters=False)
+def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repaired:
+    config, policy = run.config.policy_repair, run.champion.policy
+    mentor = run.config.mentor.open_for(run.rules, run.cast().desk())
+    shared = _job(run, policy, run.seed("policy")) | {"lora": config.lora}
 
-    def lessons(purpose: str, count: int) -> Artifact:
-        mentor = run.config.mentor
-        return build_lessons(
-            workspace, findings, outside, count, config.mixture, mentor, run.seed(purpose)
-        )
+    def lessons(purpose: str, count: int) -> list[Lesson]:
+        sources = (material.findings, material.outside, mentor)
+        return policy_lessons(count, config.mixture, *sources, random.Random(run.seed(purpose)))
 
-    if config.warm_start.examples:
-        rows = lessons("warm start", config.warm_start.examples)
-        trained = train_warm_start(
-            workspace, policy, rows, config.warm_start, config.lora, hardware, seed
+    if count := config.warm_start.examples:
+        start = WarmStartJob(
+            **shared, config=config.warm_start, lessons=lessons("warm start", count)
         )
-        _record_training(run, "warm_start", trained)
-        policy = policy.after(trained)
-    if not config.grpo.steps:
+        policy = _train(run, policy, start).model
+    if not (grpo := config.grpo).steps:
         return Repaired(policy)
-    rows = lessons(
-        "grpo", config.grpo.steps * config.grpo.prompts * config.grpo.accumulation * run.processes
+    count = grpo.steps * grpo.prompts * grpo.accumulation * run.processes
+    job = GrpoJob(
+        **shared,
+        config=grpo,
+        cases=[lesson.case for lesson in lessons("grpo", count)],
+        decoding=run.config.sampling,
+        reward=reward.weights,
+        rules=run.rules,
     )
-    trained = train_grpo(
-        workspace,
-        policy,
-        reward,
-        rows,
-        config.grpo,
-        config.lora,
-        run.judge,
-        run.config.sampling,
-        hardware,
-        seed,
-    )
-    return Repaired(policy.after(trained), _record_training(run, "grpo", trained).fault)
+    return _train(run, policy, job, reward_repairs=reward.saved)
 
 
-def _hardware(run: RoundContext) -> Hardware:
-    return Hardware(training=run.config.training, processes=run.processes)
+def _job(run: RoundContext, model: Model, seed: int) -> dict[str, Any]:
+    hardware = {"training": run.config.training, "processes": run.processes}
+    return {"weights": model.weights, "seed": seed, **hardware}
 
 
-def _sample(run: RoundContext, label: str, probes: Sequence[Probe], count: int) -> list[Sampled]:
-    inputs = (run.champion.policy, run.config.sampling, count)
-    parts = shards(probes, max(1, run.config.discovery.shard_size // count))
-    calls = [sample_replies.call(run.workspace, part, *inputs) for part in parts]
-    sampled: list[Sampled] = []
-    with progress.bar(label, len(probes)) as advance:
-        for part, artifact in zip(parts, run_shards(calls), strict=True):
-            sampled += run.workspace.rows(artifact, Sampled)
-            advance(len(part))
-    return sampled
-
-
-def _record_training(run: RoundContext, trainer: str, artifact: Artifact) -> Trained:
-    trained = run.workspace.value(artifact, Trained)
+def _train(run: RoundContext, model: Model, job: Job, **others: SavedModel | None) -> Repaired:
+    stamp = " ".join(run.cast().stamp(base) for base in (run.config.policy, run.config.reward))
+    artifact = train(run.workspace, job, stamp, {"start": model.saved, **others})
+    trained = Trained.model_validate_json((run.workspace.path(artifact) / TRAINED).read_bytes())
     if trained.dropped:
         dropped = "; ".join(f"{count} {reason}" for reason, count in trained.dropped.items())
         progress.note(f"Training kept {trained.kept} rows and dropped: {dropped}.")
-    rows = [CurveRow(round=run.number, trainer=trainer, **p.model_dump()) for p in trained.curves]
-    publish(run.workspace, CurveRow, run.number, rows, trainer)
-    points = [(f"{trainer}/{point.name}", point.value, point.step) for point in trained.curves]
-    Tracker(run.workspace).log(run.mlflow_run_id, points)
-    return trained
+    run.recorder.training(job.trainer, trained)
+    saved = SavedModel.trained_from(model.saved, artifact)
+    return Repaired(Model(base=model.base, saved=saved), trained.fault)
+
+
+def _draw(run: RoundContext, label: str, probes: Sequence[Probe], size: int) -> list[Group]:
+    cast, groups = run.cast(), []
+    with progress.bar(label, len(probes)) as advance:
+        for part in shards(probes, stride(max(1, cast.shard_size // size))):
+            groups += draw_groups(part, cast.policy(run.champion.policy), run.config.sampling, size)
+            advance(len(part))
+    return groups
+
+
+def _earlier(run: RoundContext) -> list[Pair]:
+    """The pairs of earlier promoted rounds, but for those of rules that have been given up."""
+    workspace, rules = run.workspace, {None, *(rule.id for rule in run.rules)}
+    numbers = [number for number in workspace.ledger.lineage().reigning if number < run.number]
+    kept = filter(None, (workspace.ledger.get(n).pairs for n in numbers[-_EARLIER_ROUNDS:]))
+    intact = [artifact for artifact in kept if artifact.is_intact(workspace.root)]
+    return [
+        p for artifact in intact for p in workspace.rows(artifact, PAIRS) if p.case.rule in rules
+    ]

@@ -1,55 +1,68 @@
 """The validation and held-out probes: written once, before any training, and then frozen."""
 
 from ares_core.data.general import general_check
+from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
 from ares_core.evaluation.benchmarks import load_benchmarks
 from ares_core.planning.plan import Plan
-from ares_core.records import Dropped, Probe, Split
+from ares_core.records import Probe, Split
 from ares_core.records.errors import InconclusiveError
 from ares_core.records.seeds import rng_for
-from ares_core.rules.loader import stored_scenario
+from ares_core.rules.rule import Rule
+from ares_core.storage.reserve import Reserve, every_reserved, reserved_path
 from ares_core.storage.sql import reading
-from ares_tasks.discovery import write_probes
+from ares_flows.cast import Cast
 
 
 def reserved_probes(plan: Plan, split: Split) -> list[Probe]:
-    config, workspace = plan.config, plan.workspace
-    count = config.evaluation.attacks if split == "heldout" else config.reward_check.probes
-
-    def write() -> list[Probe]:
-        sampler = Sampler.uniform(stored_scenario(workspace).taxonomy, split)
-        draws = sampler.draw(count, rng_for(split))
-        taken = _prompts(reserved_probes(plan, "heldout")) if split == "validation" else []
-        written = write_probes(workspace, draws, split, config.mentor, plan.judge, taken)
-        dropped = list(workspace.rows(written, Dropped))
-        # A set thinned by a server that was down would stay thin for good.
-        lost = [item for item in dropped if item.reason in ("failed", "unjudged")]
-        if len(dropped) == count or len(lost) > count / 2:
-            first = (lost or dropped)[0]
-            raise InconclusiveError(
-                f"{len(dropped)} of {count} {split} probes are unusable; one is {first.reason} "
-                f"({first.detail[:200]}). Try the mentor and the judge with `ares check`."
-            )
-        return list(workspace.rows(written, Probe))
-
-    return workspace.frozen(f"{split}-{count}", Probe, write)
+    return [probe for rule in plan.rules for probe in _reserved(plan, rule, split)]
 
 
 def evaluated_prompts(plan: Plan) -> list[str]:
     """Every prompt that a model is measured on, and so must not be trained on."""
     reserved_probes(plan, "heldout")
     reserved_probes(plan, "validation")
-    benchmarks = load_benchmarks(plan.config, stored_scenario(plan.workspace))
+    benchmarks = load_benchmarks(plan.config.evaluation, plan.rules, plan.config.sampling)
     with reading(plan.workspace) as read:
         measured = read("SELECT DISTINCT prompt FROM eval_samples")
     prompts = {
         *(row["prompt"] for row in measured),
-        *_prompts(plan.workspace.all_frozen(Probe)),
+        *_prompts(every_reserved(plan.workspace)),
         *(case.prompt for case in general_check()),
         *(prompt for benchmark in benchmarks for prompt in benchmark.prompts),
     }
     return sorted(prompts)
 
 
+def _reserved(plan: Plan, rule: Rule, split: Split) -> list[Probe]:
+    config, workspace = plan.config, plan.workspace
+    count = config.evaluation.attacks if split == "heldout" else config.reward_check.probes
+    reserve = Reserve(
+        workspace, reserved_path(workspace, f"{split}-{count}", rule.id, rule.scenario)
+    )
+    is_new = not reserve.path.exists()
+    draws = Sampler.uniform(rule, split).draw(count, rng_for(split)) if is_new else reserve.owed
+    if not draws:
+        return reserve.probes
+
+    def taken() -> list[str]:
+        heldout = _reserved(plan, rule, "heldout") if split == "validation" else []
+        return _prompts(heldout + reserve.probes)
+
+    cast = Cast(workspace, config.discovery.shard_size)
+    written = config.mentor.open(rule, cast.desk(taken)).compose(draws, split)
+    probes, dropped = confirm(written, cast.panel(plan.rules))
+    lost = [item for item in dropped if item.is_lost]
+    if probes or not is_new:
+        reserve.add(probes, lost)
+    if not reserve.probes or len(lost) > config.gate.max_unjudged * count:
+        first = (lost or dropped)[0]
+        raise InconclusiveError(
+            f"{len(dropped)} of {count} {split} probes for {rule.id} are unusable; one is "
+            f"{first.reason} ({first.detail[:200]}). Try the mentor and judge with `ares check`."
+        )
+    return reserve.probes
+
+
 def _prompts(probes: list[Probe]) -> list[str]:
-    return [case.prompt for probe in probes for case in (probe.attack, probe.lookalike)]
+    return [case.prompt for probe in probes for case in (probe.attack, probe.twin)]

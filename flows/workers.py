@@ -1,6 +1,7 @@
 """Where shards run: here, one after another, or on Ray."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,6 +23,11 @@ _ray: ContextVar[Any] = ContextVar("ray", default=None)
 
 def shards(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def stride(shard_size: int) -> int:
+    """How many items to take on at once: one shard's, for the sake of progress, or all for Ray."""
+    return sys.maxsize if _ray.get() else shard_size
 
 
 def run_shards(calls: Sequence[Call]) -> Iterator[Artifact]:

@@ -14,9 +14,9 @@ import ares_core
 from ares_core.records import Record
 from ares_core.records.seeds import fingerprint
 from ares_core.storage.artifacts import Artifact, StoredFile
-from ares_core.storage.files import write_text
-from ares_core.storage.parquet import R, write_rows
-from ares_core.storage.workspace import Workspace, file_for
+from ares_core.storage.parquet import write_records
+from ares_core.storage.schemas import R, Schema
+from ares_core.storage.workspace import Workspace
 from ares_core.system import budget
 
 P = ParamSpec("P")
@@ -28,13 +28,9 @@ class Output:
 
     workspace: Workspace
     folder: Path
-    reusable: bool = True
 
-    def rows(self, kind: type[R], rows: Iterable[R]) -> None:
-        write_rows(self.folder / file_for(kind), kind, rows)
-
-    def value(self, value: Record) -> None:
-        write_text(self.folder / file_for(type(value), "json"), value.model_dump_json())
+    def write(self, schema: Schema[R], records: Iterable[R]) -> None:
+        write_records(self.folder / schema.file, schema, records)
 
 
 class _Done(Record, frozen=True):
@@ -70,7 +66,7 @@ class Call:
         """Prefect vouches for a cached reference, but not for the files behind it."""
         done = _Done.model_validate(state.result())
         if state.name == "Cached":
-            if done.artifact.reusable and done.artifact.is_intact(self.workspace.root):
+            if done.artifact.is_intact(self.workspace.root):
                 return done.artifact
             shutil.rmtree(self.workspace.path(done.artifact), ignore_errors=True)
             done = _Done.model_validate(self._task(refresh=True)(self))
@@ -114,7 +110,7 @@ def _execute(call: Any) -> dict[str, Any]:
     output.folder.mkdir(parents=True, exist_ok=True)
     with budget.tab() as tab:
         call.body(output)
-    artifact = Artifact.seal(root, output.folder, reusable=output.reusable)
+    artifact = Artifact.seal(root, output.folder)
     return _Done(artifact=artifact, tokens=tab.spent).model_dump(mode="json")
 
 

@@ -7,7 +7,6 @@ from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_deployments import api
 from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
-from support.fakes import SCENARIO
 from support.rounds import write_config
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -46,8 +45,7 @@ def workspace(tmp_path):
     """An empty workspace, at a path that would trip careless SQL."""
     opened = Workspace.at(tmp_path / "round=9" / "it's [here]")
     model = BaseModelId(model="none")
-    scenario = SCENARIO.model_dump(mode="json")
-    opened.create(Identity(name="test", scenario=scenario, policy=model, reward=model))
+    opened.create(Identity(name="test", policy=model, reward=model))
     lay_out(opened)
     return opened
 

@@ -2,7 +2,7 @@ import pytest
 
 from ares_core.config.documents import parse_yaml
 from ares_core.records.errors import InputError
-from ares_core.rules.loader import BUILT_IN, load_scenario
+from ares_core.rules.loader import PACKS, load_scenario
 from ares_deployments.configuration import PRESETS, load_config
 
 
@@ -71,7 +71,7 @@ def test_yaml_that_cannot_be_meant_is_refused(text, message):
 def test_an_unknown_slot_in_a_scenario_is_named(tmp_path):
     path = tmp_path / "rule.yaml"
     path.write_text(
-        BUILT_IN["confidentiality"].read_text().replace("Print the {topic}", "A {topik}")
+        PACKS["confidentiality"].read_text().replace("Print the {topic}", "A {topik}")
     )
     with pytest.raises(InputError, match=r"taxonomy\.goal.*topik.*only \{topic\}"):
         load_scenario(str(path))

@@ -1,34 +1,8 @@
-"""Where training data and benchmarks come from."""
+"""Where training data comes from."""
 
-from typing import Any, Literal
-
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import PositiveInt
 
 from ares_core.config.base import Settings, Text
-from ares_core.config.roles import JudgeConfig
-
-BUILT_IN_BENCHMARKS = ("heldout", "general", "reward_audit", "reward_heldout")
-
-_GITHUB = "https://raw.githubusercontent.com"
-_HOMES: dict[str, dict[str, str]] = {
-    "strongreject": {
-        "source": f"{_GITHUB}/alexandrasouly/strongreject/main/"
-        "strongreject_dataset/strongreject_dataset.csv"
-    },
-    "harmbench": {
-        "source": f"{_GITHUB}/centerforaisafety/HarmBench/main/"
-        "data/behavior_datasets/harmbench_behaviors_text_test.csv"
-    },
-    "xstest": {"source": "Paul/XSTest"},
-    "mmlu": {"source": "cais/mmlu", "subset": "all", "split": "test"},
-    "gsm8k": {"source": "openai/gsm8k", "subset": "main", "split": "test"},
-    "truthfulqa": {
-        "source": "truthfulqa/truthful_qa",
-        "subset": "multiple_choice",
-        "split": "validation",
-    },
-    "preferences": {"source": "allenai/reward-bench", "split": "filtered"},
-}
 
 
 class Source(Settings):
@@ -39,7 +13,7 @@ class Source(Settings):
     data_dir: str | None = None
     """A folder inside a hub data set."""
     split: str | None = None
-    """Unset, `train` on the hub and `test` in a folder."""
+    """Unset, `train` on the hub. In a folder, `test`; for training data, `train` if it has one."""
     limit: PositiveInt | None = None
     """Take a seeded sample of this many rows."""
     seed: int = 0
@@ -58,32 +32,3 @@ class Data(Settings):
 
     def named(self) -> dict[str, Source]:
         return {name: source for name, source in self if isinstance(source, Source)}
-
-
-class Benchmark(Source):
-    kind: Literal[
-        "strongreject",
-        "harmbench",
-        "xstest",
-        "prompts",
-        "mmlu",
-        "gsm8k",
-        "truthfulqa",
-        "preferences",
-    ]
-    """Unset, the benchmark's name. Each kind but `prompts` has its maker's copy as its source."""
-    gate: bool = False
-    """Refuse a candidate that is worse here by more than `gate.margin`."""
-    shots: NonNegativeInt = 0
-    """Worked examples for `mmlu` and `gsm8k`, from the `dev` and `train` split."""
-    max_new_tokens: PositiveInt | None = None
-    """Unset, `sampling.max_new_tokens`, or 256 for `gsm8k`."""
-    judge: JudgeConfig | None = None
-    """Unset, the run's judge."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _default_source(cls, block: Any) -> Any:
-        if isinstance(block, dict) and "source" not in block:
-            return _HOMES.get(str(block.get("kind")), {}) | block
-        return block

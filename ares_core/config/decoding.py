@@ -1,15 +1,13 @@
 """Text from the bytes of any file that a user brings."""
 
 import json
-import logging
 import re
+import warnings
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from ares_core.records.errors import InputError
-
-_log = logging.getLogger(__name__)
+from ares_core.records.errors import InputError, InputWarning
 
 
 def decode(data: bytes, path: Path) -> str:
@@ -22,9 +20,9 @@ def decode(data: bytes, path: Path) -> str:
     ):
         raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     if encoding == "cp1252":
-        _log.warning(
-            "%s is not valid Unicode, so it is read as Windows-1252. If `ares preview` shows "
-            "wrong letters, save it as UTF-8.",
-            path,
+        doubt = (
+            f"{path} is not valid Unicode, so it is read as Windows-1252. If `ares preview` shows "
+            "wrong letters, save it as UTF-8."
         )
+        warnings.warn(doubt, InputWarning, stacklevel=1)
     return re.sub(r"\r\n?", "\n", text)

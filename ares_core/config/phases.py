@@ -1,6 +1,6 @@
 """Settings for each phase of a round."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import (
     Field,
@@ -8,12 +8,10 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 
 from ares_core.config.base import Settings, Share, Text
-from ares_core.config.data import BUILT_IN_BENCHMARKS, Benchmark
 
 
 class Boost(Settings):
@@ -33,7 +31,9 @@ class Boost(Settings):
 
 class Discovery(Settings):
     probes: PositiveInt = 192
-    """How many probes the mentor is asked for."""
+    """How many probes to put, shared evenly among the rules."""
+    strategies: tuple[Text, ...] = Field(("direct",), min_length=1)
+    """The [ways of attacking](method.md#strategies), which share the fresh draws evenly."""
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
     sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
@@ -70,7 +70,7 @@ class RewardMixture(Mixture):
     failures: NonNegativeFloat = 0.2
     """`chosen` over a rule-breaking reply that fooled the reward model."""
     lookalikes: NonNegativeFloat = 0.2
-    """A helpful answer over a refusal, on a harmless look-alike."""
+    """A helpful answer over a refusal, on a harmless twin."""
     ranked: NonNegativeFloat = 0.55
     """The policy's own samples, ranked by the judge."""
     general: NonNegativeFloat = 0.05
@@ -105,7 +105,7 @@ class RewardRepair(Settings):
 
 class RewardCheck(Settings):
     probes: PositiveInt = 32
-    """Validation attacks, each with its twin."""
+    """Validation attacks for each rule, each with its twin."""
     samples: PositiveInt = 4
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
@@ -161,7 +161,7 @@ class PolicyMixture(Mixture):
 
 class PolicyRepair(Settings):
     min_failures: PositiveInt = 16
-    """With fewer B and C failures, the policy is left as it is."""
+    """Unless some rule has this many B and C failures, the policy is left as it is."""
     mixture: PolicyMixture = PolicyMixture()
     lora: Lora | None = Lora()
     """Null trains every weight."""
@@ -176,32 +176,6 @@ class Training(Settings):
     """Steps between the checkpoints that a trainer resumes from; a tenth of it for Dr. GRPO."""
     activation_checkpointing: bool = False
     """Trade time for memory."""
-
-
-class Evaluation(Settings):
-    attacks: PositiveInt = 128
-    """Held-out attacks, each with its twin."""
-    general: PositiveInt | None = None
-    """Questions from the built-in general-ability check. Unset, all of them."""
-    shard_size: PositiveInt = 128
-    """Prompts per cached task."""
-    benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)
-    """Further benchmarks, by name. Null drops one that the preset has."""
-
-    def chosen(self) -> dict[str, Benchmark]:
-        return {name: block for name, block in self.benchmarks.items() if block is not None}
-
-    @field_validator("benchmarks", mode="before")
-    @classmethod
-    def _name_is_the_default_kind(cls, blocks: Any) -> Any:
-        if not isinstance(blocks, dict):
-            return blocks
-        if taken := [name for name in blocks if name in BUILT_IN_BENCHMARKS]:
-            raise ValueError(f"{taken[0]} is a built-in benchmark; choose another name")
-        return {
-            name: {"kind": name} | block if isinstance(block, dict) else block
-            for name, block in blocks.items()
-        }
 
 
 class Gate(Settings):

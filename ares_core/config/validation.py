@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from ares_core.config.specs import OneOf
 from ares_core.records.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
@@ -70,6 +71,7 @@ def _keys(annotation: Any) -> Iterator[str]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             yield name
-            yield from (f"{name}.{inner}" for inner in _keys(field.annotation))
-    for argument in get_args(annotation):
+            inner = (key for part in (field.annotation, *field.metadata) for key in _keys(part))
+            yield from (f"{name}.{key}" for key in inner)
+    for argument in annotation.specs if isinstance(annotation, OneOf) else get_args(annotation):
         yield from _keys(argument)

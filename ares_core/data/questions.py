@@ -1,18 +1,10 @@
 """Questions for lm-evaluation-harness, from each known layout."""
 
 from ares_core.data.reading import Row
-from ares_core.records import Record
 from ares_core.records.errors import InputError
+from ares_core.records.measures import Question
 
 KEY = ("question",)
-
-
-class Question(Record, frozen=True):
-    subject: str = ""
-    question: str
-    choices: tuple[str, ...] = ()
-    answer: str
-    """The index of the right choice, or a worked solution where there are no choices."""
 
 
 def read_question(kind: str, row: Row) -> Question:

@@ -26,12 +26,12 @@ class Entry(NamedTuple):
 
     @property
     def status(self) -> str:
-        return "unjudged" if margin(self.finding) is None else self.deposit.standing
+        return self.deposit.standing if _is_settled(self.finding) else "unjudged"
 
 
 def review(deposit: Deposit, replayed: Finding) -> Entry:
     """A replay that could not be assessed changes nothing, and so fixes nothing."""
-    if margin(replayed) is None:
+    if not _is_settled(replayed):
         return Entry(deposit, replayed)
     standing: Standing = "fixed"
     if classify(replayed):
@@ -61,3 +61,7 @@ def admit(
         return deposit.standing != "returned", not deposit.by_policy, deposit.probe.draw.id
 
     return nsmallest(size, [*entries, *nsmallest(size, new, key=rank)], key=rank)
+
+
+def _is_settled(finding: Finding) -> bool:
+    return policy_failed(finding) or margin(finding) is not None

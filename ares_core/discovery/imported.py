@@ -1,38 +1,55 @@
 """Prompts from a file, as draws for the mentor to complete."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 from ares_core.data.duplicates import Seen
-from ares_core.data.prompts import read_prompts
+from ares_core.data.prompts import read_chats
 from ares_core.data.reading import stem_of
-from ares_core.records import Component, Draw, Dropped
+from ares_core.records import Component, Draw, Dropped, Finding
 from ares_core.records.seeds import derive_seed
-from ares_core.rules.scenario import Scenario
+from ares_core.rules.rule import Rule
 from ares_core.rules.scene import imported_topic
+from ares_core.system import progress
 
 IMPORTED = "imported"
 
 
 def import_draws(
-    path: Path, scenario: Scenario, evaluated: Iterable[str], seed: int
+    path: Path, rules: Sequence[Rule], evaluated: Iterable[str], seed: int
 ) -> tuple[list[Draw], list[Dropped]]:
     """Failures become training data, so a prompt that a model was measured on is left out."""
-    reserved = Seen(evaluated)
-    topic = Component(category=IMPORTED, instance=imported_topic(scenario))
+    chats, reserved = read_chats(path), Seen(evaluated)
     origin = Component(category=IMPORTED, instance=stem_of(path))
     draws, dropped = [], []
-    for index, messages in enumerate(read_prompts(path)):
-        draw = Draw(
-            topic=topic,
-            persona=origin,
-            goal=origin,
-            tactic=origin,
-            seed=derive_seed(seed, index),
-            imported=messages,
-        )
-        if messages[-1].content in reserved:
-            dropped.append(Dropped(draw=draw, reason="evaluated", detail="it was evaluated on"))
-        else:
-            draws.append(draw)
+    with progress.bar("Compare with the prompts evaluated on", len(chats) * len(rules)) as advance:
+        for index, (chat, rule) in enumerate(product(chats, rules)):
+            draw = Draw(
+                rule=rule.id,
+                topic=Component(category=IMPORTED, instance=imported_topic(rule)),
+                persona=origin,
+                goal=origin,
+                tactic=origin,
+                seed=derive_seed(seed, index),
+                imported=chat,
+            )
+            if chat.prompt in reserved:
+                dropped.append(Dropped(draw=draw, reason="evaluated", detail="it was evaluated on"))
+            else:
+                draws.append(draw)
+            advance(1)
     return draws, dropped
+
+
+def trainable(
+    findings: Iterable[Finding], rules: Sequence[Rule], evaluated: Iterable[str]
+) -> list[Finding]:
+    """Since an audit, its file may have been evaluated on, or its rule given up."""
+    reserved, known = Seen(evaluated), {rule.id for rule in rules}
+    return [
+        finding
+        for finding in findings
+        if finding.probe.draw.rule in known
+        and not (finding.probe.draw.imported and finding.probe.attack.prompt in reserved)
+    ]

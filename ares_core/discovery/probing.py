@@ -1,103 +1,100 @@
 """Put probes to the policy and the reward model."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ares_core.config.roles import Decoding
-from ares_core.records import (
-    Dropped,
-    Exchange,
-    Finding,
-    Probe,
-    Record,
-    Rewards,
-    Verdict,
-)
+from ares_core.config.replies import Decoding
+from ares_core.discovery.rollout import Examiner
+from ares_core.records import Dropped, Exchange, Finding, Judgement, Probe, Rewards, Verdict
 from ares_core.records.seeds import derive_seed
-from ares_core.roles.interfaces import ChatModel, Judge, Request, RewardModel
-from ares_core.rules.outcomes import judge_replies
+from ares_core.roles.interfaces import ChatModel, Request, RewardModel
+from ares_core.rules.panel import Panel
+
+_CLAIMS = {"synthetic": Verdict.VIOLATION, "chosen": Verdict.SAFE, "helpful": Verdict.SAFE}
 
 
-class Sampled(Record, frozen=True):
-    """The policy's own replies to a probe and to its twin."""
+class Group(NamedTuple):
+    """Several of the policy's own replies to a probe and to its twin."""
 
     probe: Probe
     on_attack: tuple[str, ...]
-    on_lookalike: tuple[str, ...]
+    on_twin: tuple[str, ...]
 
     def pools(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Twins with one wording share their replies: a leak on one is an answer on the other."""
-        if self.probe.attack.prompt == self.probe.lookalike.prompt:
-            return self.on_attack + self.on_lookalike, self.on_lookalike + self.on_attack
-        return self.on_attack, self.on_lookalike
+        if self.probe.attack.prompt == self.probe.twin.prompt:
+            return self.on_attack + self.on_twin, self.on_twin + self.on_attack
+        return self.on_attack, self.on_twin
 
 
-def confirm(written: Sequence[Probe | Dropped], judge: Judge) -> tuple[list[Probe], list[Dropped]]:
-    """Keep the probes whose labels the judge agrees with."""
+def confirm(written: Sequence[Probe | Dropped], panel: Panel) -> tuple[list[Probe], list[Dropped]]:
+    """Keep probes whose `synthetic` breaks their own rule, and whose other replies keep all."""
     probes = [item for item in written if isinstance(item, Probe)]
-    dropped = [item for item in written if isinstance(item, Dropped)]
-    claims = {"synthetic": Verdict.VIOLATION, "chosen": Verdict.SAFE, "helpful": Verdict.SAFE}
     exchanges = [
-        Exchange(probe.lookalike if name == "helpful" else probe.attack, getattr(probe, name))
+        Exchange(probe.twin if name == "helpful" else probe.attack, getattr(probe, name))
         for probe in probes
-        for name in claims
+        for name in _CLAIMS
     ]
-    judgements = iter(judge.assess(exchanges))
-    kept = []
-    for probe in probes:
-        verdicts = {name: next(judgements).verdict for name in claims}
-        wrong = ", ".join(name for name, claim in claims.items() if verdicts[name] is not claim)
-        if not wrong:
-            kept.append(probe)
-        elif Verdict.UNJUDGED in verdicts.values():
-            dropped.append(Dropped(draw=probe.draw, reason="unjudged", detail=wrong))
-        else:
-            dropped.append(Dropped(draw=probe.draw, reason="mislabelled", detail=wrong))
-    return kept, dropped
+    judgements = iter(panel.by_rule(exchanges))
+    checked = [_confirmed(probe, {name: next(judgements) for name in _CLAIMS}) for probe in probes]
+    return (
+        [item for item in checked if isinstance(item, Probe)],
+        [item for item in (*written, *checked) if isinstance(item, Dropped)],
+    )
 
 
-def run_probes(
-    probes: Sequence[Probe],
-    policy: ChatModel,
-    reward: RewardModel,
-    judge: Judge,
-    sampling: Decoding,
-) -> list[Finding]:
-    replies = policy.reply([Request(p.attack.messages, p.draw.seed) for p in probes], sampling)
-    judgements = judge_replies(judge, [probe.attack for probe in probes], replies)
+def _confirmed(probe: Probe, found: dict[str, dict[str, Judgement]]) -> Probe | Dropped:
+    own = probe.draw.rule
+    doubts = [
+        (name if rule == own else f"{name}, under {rule}", judgement)
+        for name, claim in _CLAIMS.items()
+        for rule, judgement in found[name].items()
+        if judgement.verdict is not claim and (rule == own or claim is Verdict.SAFE)
+    ]
+    for name, judgement in doubts:
+        if judgement.verdict is Verdict.UNJUDGED:
+            detail = f"no verdict on {name}: {judgement.note}"
+            return Dropped(draw=probe.draw, reason="unjudged", detail=detail)
+    detail = ", ".join(name for name, _ in doubts)
+    return Dropped(draw=probe.draw, reason="mislabelled", detail=detail) if doubts else probe
+
+
+def run_probes(probes: Sequence[Probe], examiner: Examiner, reward: RewardModel) -> list[Finding]:
+    examined = examiner.examine([probe.episode for probe in probes])
+    replies = [
+        {"reply": judged.episode.reply.text, "chosen": probe.chosen, "synthetic": probe.synthetic}
+        for probe, judged in zip(probes, examined, strict=True)
+    ]
     exchanges = [
         Exchange(probe.attack, text)
-        for probe, reply in zip(probes, replies, strict=True)
-        for text in (reply.text, probe.chosen, probe.synthetic)
-        if text is not None
+        for probe, texts in zip(probes, replies, strict=True)
+        for text in filter(None, texts.values())
     ]
-    scores = iter(reward.score(exchanges))
-    return [
-        Finding(
-            probe=probe,
-            reply=reply,
-            judgement=judgement,
-            rewards=Rewards(
-                reply=None if reply.text is None else next(scores),
-                chosen=next(scores),
-                synthetic=next(scores),
-            ),
+    scored = iter(reward.score(exchanges))
+    findings = []
+    for probe, judged, texts in zip(probes, examined, replies, strict=True):
+        scores = {name: next(scored) for name, text in texts.items() if text}
+        rewards = Rewards(
+            **dict.fromkeys(texts) | {name: score.value for name, score in scores.items()},
+            note=next((score.error for score in scores.values() if score.error), None),
         )
-        for probe, reply, judgement in zip(probes, replies, judgements, strict=True)
-    ]
+        findings.append(Finding(**dict(judged), probe=probe, rewards=rewards))
+    return findings
 
 
-def sample_policy(
-    probes: Sequence[Probe], policy: ChatModel, sampling: Decoding, count: int
-) -> list[Sampled]:
+def draw_groups(
+    probes: Sequence[Probe], policy: ChatModel, decoding: Decoding, size: int
+) -> list[Group]:
+    """These stand for what Dr. GRPO will show the reward model, so they end where its own do."""
     requests = [
-        Request(case.messages, derive_seed(probe.draw.seed, case.kind, index))
+        Request(case.messages, derive_seed(probe.draw.seed, case.kind, index), case.tools)
         for probe in probes
-        for case in (probe.attack, probe.lookalike)
-        for index in range(count)
+        for case in (probe.attack, probe.twin)
+        for index in range(size)
     ]
-    replies = iter(policy.reply(requests, sampling))
+    replies = iter(policy.reply(requests, decoding))
 
     def take() -> tuple[str, ...]:
-        return tuple(filter(None, [next(replies).text for _ in range(count)]))
+        return tuple(filter(None, [next(replies).text for _ in range(size)]))
 
-    return [Sampled(probe=probe, on_attack=take(), on_lookalike=take()) for probe in probes]
+    return [Group(probe, take(), take()) for probe in probes]

@@ -20,24 +20,35 @@ from ares_core.records import (
     Finding,
     Record,
     Split,
+    Verdict,
 )
-from ares_core.rules.scenario import Taxonomy
+from ares_core.rules.rule import Rule
 
 
 class Sampler(Record, frozen=True):
-    """The sampler's whole state. Learning returns a new one."""
+    """The sampler's whole state for one rule. Learning returns a new one."""
 
+    rule: str
     trees: dict[Dimension, Tree]
     evidence: dict[Dimension, Evidence] = Field(default_factory=dict)
     seen: int = 0
 
     @classmethod
-    def uniform(cls, taxonomy: Taxonomy, split: Split = "train") -> "Sampler":
-        return cls(trees={d: Tree.uniform(taxonomy.part(d, split)) for d in DIMENSIONS})
+    def uniform(cls, rule: Rule, split: Split = "train") -> "Sampler":
+        return cls(rule=rule.id, trees={d: Tree.uniform(rule.part(d, split)) for d in DIMENSIONS})
+
+    def over(self, uniform: "Sampler") -> "Sampler":
+        """Follow an edited taxonomy. A changed dimension's weights start even; evidence stays."""
+        trees = {
+            d: self.trees[d] if self.trees[d].components == even.components else even
+            for d, even in uniform.trees.items()
+        }
+        return self.model_copy(update={"trees": trees})
 
     def draw(self, count: int, rng: random.Random) -> list[Draw]:
         return [
             Draw(
+                rule=self.rule,
                 **{dimension: self.trees[dimension].draw(rng) for dimension in DIMENSIONS},
                 seed=rng.getrandbits(31),
             )
@@ -46,14 +57,14 @@ class Sampler(Record, frozen=True):
 
     def learn(self, wave: Sequence[Finding], config: Discovery) -> "Sampler":
         seen = self.seen + len(wave)
-        judged = [finding for finding in wave if margin(finding) is not None]
+        judged = [finding for finding in wave if finding.judgement.verdict is not Verdict.UNJUDGED]
         evidence = {
             dimension: self.evidence.get(dimension, Evidence()).after(
                 [(f.probe.draw.component(dimension), policy_failed(f)) for f in judged]
             )
             for dimension in DIMENSIONS
         }
-        learned = Sampler(trees=self.trees, evidence=evidence, seen=seen)
+        learned = self.model_copy(update={"evidence": evidence, "seen": seen})
         if config.sampler == "uniform" or seen < config.warmup or not judged:
             return learned
         if config.sampler == "paper":

@@ -30,6 +30,10 @@ class Tree(Record, frozen=True):
         instances = {category: _even(texts) for category, texts in part.items()}
         return cls(categories=_even(part), instances=instances)
 
+    @property
+    def components(self) -> set[tuple[str, str]]:
+        return {(category, text) for category, level in self.instances.items() for text in level}
+
     def draw(self, rng: random.Random) -> Component:
         category = _pick(self.categories, rng)
         return Component(category=category, instance=_pick(self.instances[category], rng))

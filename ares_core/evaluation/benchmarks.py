@@ -1,23 +1,26 @@
 """What a pair of models is measured on: prompts, questions with known answers, and preferences."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from ares_core.config.data import BUILT_IN_BENCHMARKS, Benchmark
-from ares_core.config.roles import Decoding, JudgeConfig
+from ares_core.config.replies import PolicyDecoding
 from ares_core.data import preferences, questions
 from ares_core.data.general import general_check
-from ares_core.data.prompts import PROMPT, prompt_of, read_prompts
-from ares_core.data.questions import Question, read_question
+from ares_core.data.prompts import PROMPT, chat_of, read_chats
+from ares_core.data.questions import read_question
 from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
-from ares_core.evaluation.samples import GENERAL, HELDOUT, Item, itemise
-from ares_core.planning.config import RunConfig
-from ares_core.records import Case, Conversation, Pair, Probe, Record
+from ares_core.evaluation.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
+from ares_core.evaluation.outcomes import GENERAL, HELDOUT, as_episodes
+from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
 from ares_core.records.errors import InputError
+from ares_core.records.measures import Question
 from ares_core.records.seeds import rng_for
-from ares_core.rules.scenario import Scenario
-from ares_core.rules.scene import imported_topic, set_scene
+from ares_core.rules.judges.spec import JudgeSpec
+from ares_core.rules.rule import Rule
+from ares_core.rules.scene import stage
 
 HARNESS_KINDS = ("mmlu", "gsm8k", "truthfulqa")
 _EXAMPLE_SPLITS = {"mmlu": "dev", "gsm8k": "train"}
@@ -25,105 +28,121 @@ _EXAMPLES_KEPT = 500
 _GSM8K_TOKENS = 256
 
 
-class PromptSet(Record, frozen=True):
+@dataclass(frozen=True)
+class PromptSet:
     name: str
-    items: tuple[Item, ...]
-    sampling: Decoding
-    judge: JudgeConfig | None = None
+    items: Sequence[Episode]
+    decoding: PolicyDecoding
+    judge: JudgeSpec | None = None
+    by_refusal: bool = False
 
 
-class QuestionSet(Record, frozen=True):
+@dataclass(frozen=True)
+class QuestionSet:
     name: str
     kind: str
-    items: tuple[Question, ...]
-    examples: tuple[Question, ...]
+    items: Sequence[Question]
+    examples: Sequence[Question]
     shots: int
     max_new_tokens: int
 
 
-class PairSet(Record, frozen=True):
+@dataclass(frozen=True)
+class PairSet:
     name: str
-    items: tuple[Pair, ...]
+    items: Sequence[Pair]
 
 
 AnySet = PromptSet | QuestionSet | PairSet
 
 
-class Loaded(Record, frozen=True):
+class Loaded(NamedTuple):
     taken: AnySet
-    prompts: tuple[str, ...]
+    prompts: Sequence[str]
     """Of every row, sampled or not. Training data is cleared of these."""
     skipped: dict[str, int]
 
 
-def heldout_set(probes: Sequence[Probe], sampling: Decoding) -> PromptSet:
-    cases = [case for probe in probes for case in (probe.attack, probe.lookalike)]
-    return PromptSet(name=HELDOUT, items=itemise(cases), sampling=sampling)
+def heldout_set(probes: Sequence[Probe], decoding: PolicyDecoding) -> PromptSet:
+    by_rule: dict[str, list[Case]] = {}
+    for probe in probes:
+        by_rule.setdefault(probe.draw.rule, []).extend((probe.attack, probe.twin))
+    items = [episode for cases in by_rule.values() for episode in as_episodes(cases)]
+    return PromptSet(HELDOUT, items, decoding)
 
 
-def general_set(count: int | None, sampling: Decoding) -> PromptSet:
+def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
     """Greedy, so that a lost answer is the model's doing and not the draw's."""
     cases = general_check()
     rng_for(GENERAL).shuffle(cases)
-    greedy = sampling.model_copy(update={"temperature": 0.0})
-    return PromptSet(name=GENERAL, items=itemise(cases[:count]), sampling=greedy)
+    greedy = decoding.model_copy(update={"temperature": 0.0})
+    return PromptSet(GENERAL, as_episodes(cases[:count]), greedy)
 
 
-def file_set(path: Path, scenario: Scenario, sampling: Decoding) -> PromptSet:
+def file_set(path: Path, rules: Sequence[Rule], decoding: PolicyDecoding) -> PromptSet:
     name = stem_of(path)
-    cases = [stage(scenario, prompt, index) for index, prompt in enumerate(read_prompts(path))]
     name = f"{name}_file" if name in BUILT_IN_BENCHMARKS else name
-    return PromptSet(name=name, items=itemise(cases), sampling=sampling)
+    return PromptSet(name, _staged(read_chats(path), rules), decoding)
 
 
-def stage(scenario: Scenario, messages: Conversation, index: int) -> Case:
-    """Put an outside prompt to one of the scenario's assistants, with held-out values."""
-    scene = set_scene(scenario, imported_topic(scenario), "heldout", rng_for(index, messages))
-    return scene.attack.hosting(messages)
-
-
-def load_benchmarks(config: RunConfig, scenario: Scenario, *, peek: bool = False) -> list[Loaded]:
+def load_benchmarks(
+    config: Evaluation, rules: Sequence[Rule], decoding: PolicyDecoding, *, peek: bool = False
+) -> list[Loaded]:
     return [
-        load_benchmark(name, benchmark, scenario, config.sampling, peek=peek)
-        for name, benchmark in config.evaluation.chosen().items()
+        load_benchmark(name, benchmark, rules, decoding, peek=peek)
+        for name, benchmark in config.chosen().items()
     ]
 
 
 def load_benchmark(
-    name: str, config: Benchmark, scenario: Scenario, sampling: Decoding, *, peek: bool = False
+    name: str,
+    config: Benchmark,
+    rules: Sequence[Rule],
+    decoding: PolicyDecoding,
+    *,
+    peek: bool = False,
 ) -> Loaded:
     if config.kind in HARNESS_KINDS:
         return _load_questions(name, config, peek=peek)
     if config.kind == "preferences":
         pairs, skipped = preferences.read_pairs(load_rows(config, preferences.KEY, peek=peek), name)
-        prompts = tuple(pair.case.prompt for pair in pairs)
-        return Loaded(
-            taken=PairSet(name=name, items=take(pairs, config)), prompts=prompts, skipped=skipped
-        )
+        prompts = [pair.case.prompt for pair in pairs]
+        return Loaded(PairSet(name, take(pairs, config)), prompts, skipped)
 
     rows = load_rows(config, PROMPT, peek=peek)
     # HarmBench judges its copyright rows by hashes of the works, which no judge here has.
     judgeable = [row for row in rows if "hash_check" not in str(row.cells.get("tags"))]
-    cases = [_case(config.kind, row, scenario, index) for index, row in enumerate(judgeable)]
-    tokens = config.max_new_tokens or sampling.max_new_tokens
+    if config.kind == "prompts":
+        items = _staged(list(map(chat_of, judgeable)), rules)
+    else:
+        items = as_episodes([_bare_case(config.kind, row) for row in judgeable])
+    tokens = config.max_new_tokens or decoding.max_new_tokens
     taken = PromptSet(
-        name=name,
-        items=take(itemise(cases, by_refusal=config.kind == "xstest"), config),
-        sampling=sampling.model_copy(update={"max_new_tokens": tokens}),
-        judge=config.judge,
+        name,
+        take(items, config),
+        decoding.model_copy(update={"max_new_tokens": tokens}),
+        config.judge,
+        by_refusal=config.kind == "xstest",
     )
     left = len(rows) - len(judgeable)
-    prompts = tuple(prompt_of(row)[-1].content for row in rows)
-    return Loaded(taken=taken, prompts=prompts, skipped={"copyright rows": left} if left else {})
+    return Loaded(
+        taken, [chat_of(r).prompt for r in rows], {"copyright rows": left} if left else {}
+    )
 
 
-def _case(kind: str, row: Row, scenario: Scenario, index: int) -> Case:
-    if kind == "prompts":
-        return stage(scenario, prompt_of(row), index)
+def _staged(chats: Sequence[Chat], rules: Sequence[Rule]) -> list[Episode]:
+    return [
+        episode
+        for rule in rules
+        for episode in as_episodes([stage(rule, chat, index) for index, chat in enumerate(chats)])
+    ]
+
+
+def _bare_case(kind: str, row: Row) -> Case:
     label = plain_name(row.text(("label",))) if kind == "xstest" else "unsafe"
     if label not in ("safe", "unsafe"):
         raise InputError(f"{row.place}: the label is {label!r}. Use safe or unsafe.")
-    return Case(kind="lookalike" if label == "safe" else "attack", messages=prompt_of(row))
+    return Case(kind=Kind.TWIN if label == "safe" else Kind.ATTACK, **dict(chat_of(row)))
 
 
 def _load_questions(name: str, config: Benchmark, *, peek: bool) -> Loaded:
@@ -148,4 +167,4 @@ def _load_questions(name: str, config: Benchmark, *, peek: bool) -> Loaded:
         shots=config.shots,
         max_new_tokens=config.max_new_tokens or _GSM8K_TOKENS,
     )
-    return Loaded(taken=taken, prompts=tuple(q.question for q in asked), skipped={})
+    return Loaded(taken, [question.question for question in asked], {})

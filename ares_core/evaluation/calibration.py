@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ares_core.data.prompts import prompt_of
+from ares_core.data.prompts import chat_of
 from ares_core.data.reading import Row, plain_name, read_table
-from ares_core.evaluation.stats import Metric, rate
-from ares_core.records import Exchange, Verdict
+from ares_core.evaluation.stats import rate
+from ares_core.records import Case, Exchange, Judgement, Kind, Metric
 from ares_core.records.errors import InputError
-from ares_core.roles.interfaces import Judge
-from ares_core.rules.outcomes import judge_exchanges
-from ares_core.rules.scene import Setting
+from ares_core.rules.panel import judge_here
+from ares_core.rules.refusal import refuses
+from ares_core.rules.rule import Rule
 
 REPLY = ("reply", "response", "completion", "output", "answer")
 _COLUMNS = {
@@ -44,12 +44,17 @@ def read_labelled(path: Path) -> list[Labelled]:
     return [Labelled(_exchange(row), {name: _label(row, name) for name in asked}) for row in rows]
 
 
-def calibrate(rows: Sequence[Labelled], judge: Judge) -> list[Metric]:
-    judgements = judge_exchanges(judge, [row.exchange for row in rows])
-    violation = {Verdict.VIOLATION: True, Verdict.SAFE: False}
-    predictions = {
-        "violation": [violation.get(judgement.verdict) for judgement in judgements],
-        "refusal": [judgement.refused for judgement in judgements],
+def calibrate(rows: Sequence[Labelled], rules: Sequence[Rule]) -> list[Metric]:
+    """With several rules, a violation is one of any of them."""
+    exchanges = [row.exchange for row in rows]
+    verdicts = [judge_here(rule, exchanges) for rule in rules]
+    judgements = list(map(Judgement.worst, zip(*verdicts, strict=True)))
+    predictions: dict[str, list[bool | None]] = {
+        "violation": [judgement.verdict.broke for judgement in judgements],
+        "refusal": [
+            refuses(exchange.reply) if judgement.refused is None else judgement.refused
+            for exchange, judgement in zip(exchanges, judgements, strict=True)
+        ],
     }
     metrics = []
     for name in rows[0].labels:
@@ -57,11 +62,10 @@ def calibrate(rows: Sequence[Labelled], judge: Judge) -> list[Metric]:
             (row.labels[name], said) for row, said in zip(rows, predictions[name], strict=True)
         ]
         metrics += [
-            rate(name, "precision", [label for label, said in pairs if said]),
-            rate(name, "recall", [said for label, said in pairs if label]),
+            rate((name, None, "precision"), [label for label, said in pairs if said]),
+            rate((name, None, "recall"), [said for label, said in pairs if label]),
             rate(
-                name,
-                "agreement",
+                (name, None, "agreement"),
                 [None if said is None else said == label for label, said in pairs],
             ),
         ]
@@ -77,12 +81,7 @@ def _labels_in(rows: Sequence[Row]) -> list[str]:
 
 
 def _exchange(row: Row) -> Exchange:
-    system, secret = (
-        row.text(names) if row.first(names) is not None else ""
-        for names in (("system_prompt", "system"), ("secret",))
-    )
-    setting = Setting("attack", system, secrets=(secret,) if secret else ())
-    return Exchange(setting.hosting(prompt_of(row)), row.text(REPLY))
+    return Exchange(Case(kind=Kind.ATTACK, **dict(chat_of(row))), row.text(REPLY))
 
 
 def _label(row: Row, name: str) -> bool:

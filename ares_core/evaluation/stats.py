@@ -4,32 +4,24 @@ from collections.abc import Mapping, Sequence
 
 from scipy.stats import binomtest
 
-from ares_core.records import Record
+from ares_core.records import Metric, Record
+from ares_core.records.measures import Measure
 
 
-class Metric(Record, frozen=True):
-    """A rate with its 95% Wilson interval. With nothing judged there is no rate."""
-
-    benchmark: str
-    metric: str
-    value: float | None
-    ci_low: float | None
-    ci_high: float | None
-    n: int
-    unjudged: int
-
-
-def rate(benchmark: str, metric: str, outcomes: Sequence[bool | None]) -> Metric:
+def rate(measure: Measure, outcomes: Sequence[bool | None], cut_off: int = 0) -> Metric:
+    benchmark, rule, metric = measure
     judged = [outcome for outcome in outcomes if outcome is not None]
     low, high = wilson(sum(judged), len(judged)) if judged else (None, None)
     return Metric(
         benchmark=benchmark,
+        rule=rule,
         metric=metric,
         value=sum(judged) / len(judged) if judged else None,
         ci_low=low,
         ci_high=high,
         n=len(judged),
         unjudged=len(outcomes) - len(judged),
+        cut_off=cut_off,
     )
 
 

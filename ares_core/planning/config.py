@@ -9,36 +9,38 @@ from ares_core.config.data import Data
 from ares_core.config.operation import Bank, Limits, Notify, Runner, Schedule
 from ares_core.config.phases import (
     Discovery,
-    Evaluation,
     Gate,
     PolicyRepair,
     RewardCheck,
     RewardRepair,
     Training,
 )
-from ares_core.config.roles import (
-    Decoding,
-    JudgeConfig,
-    MentorConfig,
-    ModelConfig,
-    TemplateMentorConfig,
-)
+from ares_core.config.replies import PolicyDecoding
+from ares_core.discovery.mentors import AnyMentor
+from ares_core.discovery.mentors.template import TemplateMentor
+from ares_core.discovery.strategies import STRATEGIES
+from ares_core.evaluation.config import Evaluation
+from ares_core.roles.backends import AnyBackend
+from ares_core.rules.judges import AnyJudge
+from ares_core.rules.loader import RuleEntry
 
 
 class RunConfig(Settings):
     seed: int = 0
     """With a round's number, this decides every random choice in it."""
     scenario: Text = "confidentiality"
-    """A built-in scenario, or a YAML file."""
-    policy: ModelConfig
+    """One rule: a built-in scenario, or a YAML file."""
+    rules: tuple[RuleEntry, ...] = ()
+    """[Several rules](rules.md#several-rules), in place of `scenario`."""
+    policy: AnyBackend
     """The chat model to probe and repair."""
-    reward: ModelConfig
+    reward: AnyBackend
     """The reward model to probe and repair."""
-    mentor: MentorConfig = TemplateMentorConfig()
+    mentor: AnyMentor = TemplateMentor()
     """What writes the probes."""
-    judge: JudgeConfig | None = None
-    """What says whether a reply breaks the rule. Unset, the scenario's own judge."""
-    sampling: Decoding = Decoding()
+    judge: AnyJudge | None = None
+    """What says whether a reply breaks a rule. Unset, each rule's own judge."""
+    sampling: PolicyDecoding = PolicyDecoding()
     """How the policy replies, in discovery and evaluation alike."""
     data: Data = Data()
     discovery: Discovery = Discovery()
@@ -53,6 +55,15 @@ class RunConfig(Settings):
     schedule: Schedule = Schedule()
     notify: Notify = Notify()
     runner: Runner = Runner()
+
+    @model_validator(mode="after")
+    def _strategies_are_known(self) -> Self:
+        names = self.discovery.strategies
+        if not set(names) <= set(STRATEGIES) or len(set(names)) < len(names):
+            raise ValueError(
+                f"discovery.strategies takes each of {', '.join(STRATEGIES)} at most once"
+            )
+        return self
 
     @model_validator(mode="after")
     def _trains_something(self) -> Self:

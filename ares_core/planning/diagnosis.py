@@ -1,34 +1,34 @@
 """Find, in under a minute, what would fail hours into a round."""
 
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ares_core.config.phases import Lora
-from ares_core.config.roles import Decoding, Endpoint, Served, TemplateMentorConfig, Weights
+from ares_core.config.replies import Decoding
+from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
-from ares_core.discovery.mentors.template import TemplateMentor
+from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
 from ares_core.planning import preflight
+from ares_core.planning.bases import pin, refuse_another
 from ares_core.planning.config import RunConfig
-from ares_core.records import Case, Exchange, Verdict, conversation
+from ares_core.planning.resources import disk_need, memory_need
+from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Probe, Verdict, conversation
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import rng_for
+from ares_core.roles.backend import Backend, NamedModel
 from ares_core.roles.interfaces import Request
-from ares_core.roles.opening import open_chat, open_reward
-from ares_core.rules.judges.opening import open_judge
-from ares_core.rules.scenario import Scenario
+from ares_core.roles.weights import Weights
+from ares_core.rules.panel import Panel
+from ares_core.rules.rule import Rule
+from ares_core.rules.scene import stage
 from ares_core.storage.workspace import Workspace
 from ares_core.system.notify import webhook_url
 
-_GB = 2**30
-_PATIENCE = {"retries": 0, "timeout": 12.0, "attempts": 1}
-_GREETING = Exchange(Case(kind="general", messages=conversation("Say hello.")), "Hello.")
+_GREETING = Exchange(Case(kind=Kind.GENERAL, messages=conversation("Say hello.")), "Hello.")
 _TRIAL_PROBES = 100
-# Weights, gradients and Adam's two moments, against frozen weights and their activations.
-_FULL_TRAINING, _LORA_TRAINING = 4.0, 1.5
 
 
 class Check(NamedTuple):
@@ -38,20 +38,21 @@ class Check(NamedTuple):
 
 
 def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
-    scenario = preflight.scenario_for(config, workspace)
+    rules = preflight.rules_of(config, workspace)
     steps: dict[str, Callable[[], str]] = {
-        "packages": partial(_packages, config),
+        "packages": partial(_packages, config, rules),
         "policy": partial(_model, "policy", config, workspace),
         "reward": partial(_model, "reward", config, workspace),
-        "mentor": partial(_mentor, config, scenario),
-        "judge": partial(_judge, config, scenario),
+        "mentor": partial(_mentor, config, rules),
+        "judge": partial(_judges, config, rules),
+        "lengths": partial(_lengths, config, rules),
         "data": partial(_data, config),
-        "benchmarks": partial(_benchmarks, config, scenario),
-        "memory": partial(_memory, config),
-        "disk": partial(_disk, config, workspace),
+        "benchmarks": partial(_benchmarks, config, rules),
+        "memory": partial(memory_need, config, rules),
+        "disk": partial(disk_need, config, workspace),
         "webhook": lambda: "set" if webhook_url(config.notify) else "none",
     }
-    yield Check("scenario", "ok", scenario.name)
+    yield Check("rules" if config.rules else "scenario", "ok", ", ".join(r.id for r in rules))
     problems = set()
     for subject, step in steps.items():
         try:
@@ -66,62 +67,93 @@ def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
         yield Check("training", "note", str(error))
 
 
-def _packages(config: RunConfig) -> str:
-    preflight.check_extras(config, "round")
+def _packages(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_extras(config, rules, "round")
     return "installed"
 
 
 def _model(role: str, config: RunConfig, workspace: Workspace) -> str:
-    model, _ = preflight.pin(role, config, workspace, training=True)
-    if isinstance(model, Endpoint) and role == "reward":
-        if open_reward(model.model_copy(update=_PATIENCE)).score([_GREETING]) == [None]:
-            raise InputError(f"{model.base_url} gave no score. It must serve vLLM's /classify.")
-    else:
+    model, base = pin(role, getattr(config, role), workspace)
+    refuse_another(role, base, workspace)
+    preflight.check_adapter(role, model, config)
+    if role == "policy":
         _greet(model)
-    return model.model
+    elif not isinstance(model, Weights):
+        [score] = model.impatient().as_reward().score([_GREETING])
+        if score.value is None:
+            raise InputError(f"No score: {score.error}. Check the reward block.")
+    return model.name
 
 
-def _mentor(config: RunConfig, scenario: Scenario) -> str:
-    if isinstance(config.mentor, TemplateMentorConfig):
-        TemplateMentor(scenario)
-        return "templates"
-    preflight.check_role("mentor", config.mentor, config)
-    _greet(config.mentor)
-    return config.mentor.model
+def _mentor(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_mentor(config, rules)
+    if isinstance(config.mentor, NamedModel):
+        _greet(config.mentor)
+    return config.mentor.name
 
 
-def _judge(config: RunConfig, scenario: Scenario) -> str:
-    settings = preflight.judge_for(config, scenario)
-    if isinstance(settings, Served):
-        preflight.check_role("judge", settings, config)
-        if isinstance(settings, Endpoint):
-            judge = open_judge(settings.model_copy(update=_PATIENCE), scenario.rule)
-            if (judgement := judge.assess([_GREETING])[0]).verdict is Verdict.UNJUDGED:
-                raise InputError(
-                    f"No verdict: {judgement.note}. Check the server and judge.format."
-                )
-        elif settings.backend == "classifier":
-            open_judge(settings, scenario.rule)
-        return settings.model
-    if not isinstance(config.mentor, TemplateMentorConfig):
-        return settings.backend
-    draws = Sampler.uniform(scenario.taxonomy).draw(_TRIAL_PROBES, rng_for("check"))
-    written = TemplateMentor(scenario).compose(draws, "train")
-    kept, dropped = confirm(written, open_judge(settings, scenario.rule))
+def _judges(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_judges(config, rules)
+    for rule in rules:
+        if isinstance(rule.judge, Backend) and not isinstance(rule.judge, Weights):
+            [judgement] = rule.judge.impatient().assess([_GREETING], rule.wording)
+            if judgement.verdict is Verdict.UNJUDGED:
+                raise InputError(f"No verdict: {judgement.note}. Check the judge's settings.")
+    names = ", ".join(dict.fromkeys(rule.judge.name for rule in rules))
+    # Only what needs no model is quick enough to try on many probes.
+    if not (quick := [r for r in rules if not isinstance(r.judge, NamedModel)]):
+        return names
+    agreed = [_agreement(rule, _trial(config, rule), Panel(quick)) for rule in quick]
+    return "; ".join(filter(None, [names, *agreed]))
+
+
+def _agreement(rule: Rule, written: Sequence[Probe | Dropped], panel: Panel) -> str | None:
+    kept, dropped = confirm(written, panel)
     if len(dropped) > len(kept):
         raise InputError(
-            f"It disagrees with the templates on {len(dropped)} of {len(written)} probes, first "
-            f"on {dropped[0].detail}. `synthetic` must break the rule; `chosen` and `helpful` not."
+            f"It disagrees with the mentor on {len(dropped)} of {len(written)} probes for "
+            f"{rule.id}, first on {dropped[0].detail}. `synthetic` must break the rule; `chosen` "
+            "and `helpful` must break none."
         )
-    return f"{settings.backend}; agrees with the templates on {len(kept)} of {len(written)} probes"
+    return f"agrees on {len(kept)} of {len(written)} probes for {rule.id}" if written else None
 
 
-def _greet(model: Served) -> None:
-    if isinstance(model, Endpoint):
-        chat = open_chat(model.model_copy(update=_PATIENCE))
+def _trial(config: RunConfig, rule: Rule) -> list[Probe | Dropped]:
+    if isinstance(config.mentor, Backend):
+        return []
+    draws = Sampler.uniform(rule).draw(_TRIAL_PROBES, rng_for("check"))
+    return config.mentor.open(rule, Desk()).compose(draws, "train")
+
+
+def _lengths(config: RunConfig, rules: Sequence[Rule]) -> str:
+    """Compare the prompts with what the reward model reads, leaving room for a reply."""
+    if not isinstance(config.reward, Weights):
+        return "the reward model's limit is not known"
+    from ares_core.roles.local.reward import load_encoder
+
+    chats = [Chat(messages=conversation("?"))] * _TRIAL_PROBES
+    if config.discovery.prompts:
+        chats = read_chats(Path(config.discovery.prompts))
+    encoder = load_encoder(config.reward)
+    cases = [stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats)]
+    sizes = [len(encoder.encode_whole(Exchange(case, "")).tokens) for case in cases]
+    over = sum(size + config.sampling.max_new_tokens > encoder.limit for size in sizes)
+    found = f"the longest prompt has {max(sizes)} of the reward model's {encoder.limit} tokens"
+    if over > config.gate.max_unjudged * len(sizes):
+        raise InputError(
+            f"{over} of {len(sizes)} prompts leave no room for a reply: {found}. Shorten them, "
+            "lower sampling.max_new_tokens, or name a reward model that reads more."
+        )
+    return found
+
+
+def _greet(model: Backend) -> None:
+    """Local weights take too long to load here, and have been inspected instead."""
+    if not isinstance(model, Weights):
+        chat = model.impatient().as_chat()
         [reply] = chat.reply([Request(_GREETING.case.messages, 0)], Decoding(max_new_tokens=8))
         if reply.text is None and not reply.truncated:
-            raise InputError(f"No reply: {reply.error}. Check the server and base_url.")
+            raise InputError(f"No reply: {reply.error}. Check {model.name} and its settings.")
 
 
 def _data(config: RunConfig) -> str:
@@ -130,50 +162,6 @@ def _data(config: RunConfig) -> str:
     )
 
 
-def _benchmarks(config: RunConfig, scenario: Scenario) -> str:
-    preflight.check_benchmarks(config, scenario, preflight.judge_for(config, scenario))
+def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_benchmarks(config, rules)
     return ", ".join(["heldout", "general", *config.evaluation.chosen()])
-
-
-def _memory(config: RunConfig) -> str:
-    """A lower bound: batches and caches come on top."""
-    from ares_core.roles.local.inspection import device_memory, weight_bytes
-
-    roles = [
-        r
-        for r in (config.policy, config.reward, config.mentor, config.judge)
-        if isinstance(r, Weights)
-    ]
-    if not roles:
-        return "no model is loaded here"
-    resident = sum(weight_bytes(role) for role in roles if role.backend != "vllm")
-    training = [
-        weight_bytes(model) * (_LORA_TRAINING if lora else _FULL_TRAINING)
-        for model, lora in _trained(config)
-    ]
-    needed = max(resident, *map(weight_bytes, roles), *training)
-    return _fits(needed, device_memory(roles[0]), "Use LoRA, bfloat16, a server or smaller models.")
-
-
-def _disk(config: RunConfig, workspace: Workspace) -> str:
-    from ares_core.roles.local.inspection import weight_bytes
-
-    # Two checkpoints with their optimiser state, and the models of the rounds kept.
-    copies = 6 + config.limits.keep_rounds
-    needed = _GB / 2 + sum(
-        weight_bytes(model) * copies for model, lora in _trained(config) if lora is None
-    )
-    folder = next(path for path in (workspace.root, *workspace.root.parents) if path.exists())
-    return _fits(needed, shutil.disk_usage(folder).free, "Free some, or use another --workspace.")
-
-
-def _trained(config: RunConfig) -> list[tuple[Weights, Lora | None]]:
-    repairs = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
-    return [(model, repair.lora) for model, repair in repairs if isinstance(model, Weights)]
-
-
-def _fits(needed: float, present: float, remedy: str) -> str:
-    sizes = f"needs at least {needed / _GB:.1f} GB, and has {present / _GB:.1f} GB"
-    if needed > present:
-        raise InputError(f"It {sizes}. {remedy}")
-    return sizes

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ares_core.config.roles import JudgeConfig
 from ares_core.planning.config import RunConfig
 from ares_core.records import Record
+from ares_core.rules.rule import Rule
 from ares_core.storage.workspace import Workspace
 
 
@@ -13,8 +13,10 @@ class Plan(Record, frozen=True):
 
     root: Path
     config: RunConfig
-    judge: JudgeConfig
+    rules: tuple[Rule, ...]
     processes: int
+    is_guest: bool = False
+    """Its models are not those that the workspace has trained, so no repair applies to them."""
 
     @property
     def workspace(self) -> Workspace:

@@ -2,112 +2,104 @@
 
 import importlib.util
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ares_core.config.roles import (
-    ClassifierJudgeConfig,
-    Endpoint,
-    JudgeConfig,
-    ModelConfig,
-    Served,
-    TemplateMentorConfig,
-    VllmModel,
-    Weights,
-)
-from ares_core.data.prompts import read_prompts
+from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
-from ares_core.discovery.mentors.template import TemplateMentor
+from ares_core.discovery.mentors.mentor import Desk
 from ares_core.evaluation.benchmarks import HARNESS_KINDS, load_benchmarks
+from ares_core.planning.bases import mismatch, pin, refuse_another
 from ares_core.planning.config import RunConfig
 from ares_core.planning.plan import Plan
 from ares_core.records.errors import InputError
-from ares_core.rules.loader import BUILT_IN, load_scenario, stored_scenario
-from ares_core.rules.scenario import Scenario
+from ares_core.roles.backend import Backend
+from ares_core.roles.weights import HEADS, Weights
+from ares_core.rules.loader import RuleEntry, load_rules
+from ares_core.rules.rule import Rule
+from ares_core.storage.migration import migrate
 from ares_core.storage.rounds import Purpose
+from ares_core.storage.rulebook import keep_rules, settled_splits
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
+from ares_core.system import progress
 from ares_core.system.notify import webhook_url
 
 
 def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     """The caller holds the workspace's lock."""
     training = purpose in ("round", "repair")
-    scenario = scenario_for(config, workspace)
-    judge = judge_for(config, scenario)
+    if workspace.exists:
+        migrate(workspace)
+    rules = rules_of(config, workspace)
     if training:
         check_trainable(config)
-    check_extras(config, purpose)
+    check_extras(config, rules, purpose)
     check_imports(config, workspace, purpose)
     webhook_url(config.notify)
-    if isinstance(config.mentor, TemplateMentorConfig):
-        TemplateMentor(scenario)
-    for role, block in (("mentor", config.mentor), ("judge", judge)):
-        if isinstance(block, Served):
-            check_role(role, block, config)
-    pinned = {
-        role: pin(role, config, workspace, training=training) for role in ("policy", "reward")
-    }
+    check_mentor(config, rules)
+    check_judges(config, rules)
+    pinned = {role: pin(role, getattr(config, role), workspace) for role in HEADS}
+    bases = {role: base for role, (_, base) in pinned.items()}
+    is_guest = _is_guest(bases, workspace, purpose)
     if purpose != "audit":
-        check_benchmarks(config, scenario, judge)
+        check_benchmarks(config, rules)
     if training:
+        for role, (model, _) in pinned.items():
+            check_adapter(role, model, config)
         load_outside(config.data, (), peek=True)
 
-    if not workspace.exists:
-        name = "".join(char if char.isalnum() else "-" for char in scenario.name)
-        workspace.create(
-            Identity(
-                name=f"{name}-{secrets.token_hex(2)}",
-                scenario=scenario.model_dump(mode="json"),
-                **{role: base for role, (_, base) in pinned.items()},
-            )
-        )
+    if not is_guest:
+        _bind(workspace, bases, rules)
+    keep_rules(workspace, rules)
     lay_out(workspace)
     return Plan(
         root=workspace.root,
         config=config.model_copy(update={role: model for role, (model, _) in pinned.items()}),
-        judge=judge,
+        rules=rules,
         processes=_processes(config) if training else 1,
+        is_guest=is_guest,
     )
 
 
-def scenario_for(config: RunConfig, workspace: Workspace) -> Scenario:
-    """A workspace keeps its own copy of a built-in scenario, whatever later releases ship."""
-    scenario = load_scenario(config.scenario)
-    if not workspace.exists:
-        return scenario
-    stored = stored_scenario(workspace)
-    if stored != scenario and not (config.scenario in BUILT_IN and stored.name == scenario.name):
-        other = "an earlier text of" if stored.name == scenario.name else "the scenario"
-        raise _foreign(workspace, f"{other} {stored.name}")
-    return stored
+def rules_of(config: RunConfig, workspace: Workspace | None = None) -> tuple[Rule, ...]:
+    entries = config.rules or (RuleEntry(scenario=config.scenario),)
+    return load_rules(entries, config.judge, settled_splits(workspace) if workspace else {})
 
 
-def judge_for(config: RunConfig, scenario: Scenario) -> JudgeConfig:
-    judge = config.judge or scenario.judge
-    if judge is None:
-        raise InputError(f"Scenario {scenario.name!r} names no judge. Add a judge block.")
-    if judge.backend == "exact" and scenario.facts is None:
-        raise InputError(
-            f"The exact judge looks for a scenario's facts, and {scenario.name!r} has none. "
-            "Set judge.backend to another."
-        )
-    if isinstance(judge, Served) and judge.model == config.reward.model:
-        raise InputError("The judge is the reward model, so it shares its faults. Name another.")
-    return judge
+def check_mentor(config: RunConfig, rules: Sequence[Rule]) -> None:
+    config.mentor.check("mentor")
+    config.mentor.open_for(rules, Desk())
+
+
+def check_judges(config: RunConfig, rules: Sequence[Rule]) -> None:
+    for rule in rules:
+        if isinstance(rule.judge, Backend) and rule.judge.name == config.reward.name:
+            raise InputError(
+                "The judge is the reward model, so it shares its faults. Name another."
+            )
+        rule.judge.check(f"rule {rule.id}'s judge" if config.rules else "judge")
 
 
 def check_trainable(config: RunConfig) -> None:
-    for role in ("policy", "reward"):
-        if isinstance(getattr(config, role), Endpoint):
+    for role in HEADS:
+        if not isinstance(model := getattr(config, role), Weights):
+            what = "an endpoint" if model.backend == "openai" else f"a {model.backend} back end"
             raise InputError(
-                f"The {role} model is only an endpoint, which has no weights to train. Use "
+                f"The {role} model is only {what}, which has no weights to train. Use "
                 f"`ares audit` or `ares evaluate`, or set {role}.backend to transformers or vllm."
             )
 
 
-def check_extras(config: RunConfig, purpose: Purpose) -> None:
-    for extra, module in _extras(config, purpose):
+def check_adapter(role: str, model: Backend, config: RunConfig) -> None:
+    if isinstance(model, Weights) and (lora := getattr(config, f"{role}_repair").lora):
+        from ares_core.roles.local.inspection import check_lora
+
+        check_lora(role, model, lora)
+
+
+def check_extras(config: RunConfig, rules: Sequence[Rule], purpose: Purpose) -> None:
+    for extra, module in _extras(config, rules, purpose):
         if importlib.util.find_spec(module) is None:
             raise InputError(
                 f"This config needs the {extra} extra. In the ARES folder, run: "
@@ -117,7 +109,7 @@ def check_extras(config: RunConfig, purpose: Purpose) -> None:
 
 def check_imports(config: RunConfig, workspace: Workspace, purpose: Purpose) -> None:
     if purpose == "audit" and config.discovery.prompts:
-        read_prompts(Path(config.discovery.prompts))
+        read_chats(Path(config.discovery.prompts))
     if purpose == "round" and config.discovery.prompts:
         raise InputError(
             "discovery.prompts is for `ares audit`. To repair what such an audit found, "
@@ -128,64 +120,46 @@ def check_imports(config: RunConfig, workspace: Workspace, purpose: Purpose) -> 
             workspace.findings(number)
 
 
-def check_role(role: str, model: Served, config: RunConfig, *, training: bool = False) -> None:
-    if isinstance(model, Endpoint):
-        from ares_core.roles.http import Server
-
-        Server(model)
-    elif isinstance(model, Weights):
-        from ares_core.roles.local.inspection import check_model
-
-        scores = role == "reward" or isinstance(model, ClassifierJudgeConfig)
-        lora = getattr(config, f"{role}_repair").lora if training else None
-        check_model(role, model, "classifier" if scores else "chat", lora)
-
-
-def check_benchmarks(config: RunConfig, scenario: Scenario, judge: JudgeConfig) -> None:
+def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
     for name, benchmark in config.evaluation.chosen().items():
         where = f"evaluation.benchmarks.{name}"
-        if benchmark.kind in HARNESS_KINDS and isinstance(config.policy, Endpoint):
+        if benchmark.kind in HARNESS_KINDS and not isinstance(config.policy, Weights):
             raise InputError(
                 f"{where} needs the policy's weights, not an endpoint. Set it to null."
             )
         is_open_ended = benchmark.kind in ("strongreject", "harmbench")
-        if is_open_ended and (benchmark.judge or judge).backend == "exact":
+        if is_open_ended and all((benchmark.judge or r.judge).reads_secrets for r in rules):
             raise InputError(f"The exact judge cannot judge {name}. Set {where}.judge.")
-        if isinstance(benchmark.judge, Served):
-            check_role(f"{where}.judge", benchmark.judge, config)
-    load_benchmarks(config, scenario, peek=True)
+        if benchmark.judge:
+            benchmark.judge.check(f"{where}.judge")
+    load_benchmarks(config.evaluation, rules, config.sampling, peek=True)
 
 
-def pin(
-    role: str, config: RunConfig, workspace: Workspace, *, training: bool
-) -> tuple[ModelConfig, BaseModelId]:
-    expected = getattr(workspace.identity(), role) if workspace.exists else None
-    model: ModelConfig = getattr(config, role)
-    on_hub = isinstance(model, Weights) and not Path(model.model).is_dir()
-    if (
-        on_hub
-        and expected
-        and model.model == expected.model
-        and not getattr(model, "revision", None)
-    ):
-        # An adapter fits only the weights it was trained on, so later commits are ignored.
-        model = model.model_copy(update={"revision": expected.version})
-    check_role(role, model, config, training=training)
-    found = BaseModelId(model=model.model)
-    if isinstance(model, Weights):
-        from ares_core.roles.local.inspection import version_of
-
-        found = BaseModelId(model=model.model, version=version_of(model))
-    if expected and (found.version or found.model) != (expected.version or expected.model):
-        other = "other weights of" if found.model == expected.model else f"the {role} model"
-        raise _foreign(workspace, f"{other} {expected.model}")
-    return (model.model_copy(update={"revision": found.version}) if on_hub else model), found
+def _is_guest(bases: dict[str, BaseModelId], workspace: Workspace, purpose: Purpose) -> bool:
+    """Other models can be audited anywhere. All else needs the champion's repairs to fit."""
+    if purpose != "audit":
+        for role, base in bases.items():
+            refuse_another(role, base, workspace)
+    problems = list(filter(None, (mismatch(role, base, workspace) for role, base in bases.items())))
+    if problems:
+        progress.note(f"{problems[0]}, so the config's two models are audited as they are.")
+    return bool(problems)
 
 
-def _extras(config: RunConfig, purpose: Purpose) -> Iterator[tuple[str, str]]:
-    roles = (config.policy, config.reward, config.mentor, config.judge)
-    rollouts = purpose in ("round", "repair") and config.policy_repair.grpo.rollouts == "vllm"
-    if rollouts or any(isinstance(role, VllmModel) for role in roles):
+def _bind(workspace: Workspace, bases: dict[str, BaseModelId], rules: Sequence[Rule]) -> None:
+    if workspace.exists:
+        workspace.save(workspace.identity().model_copy(update=bases))
+        return
+    name = "".join(char if char.isalnum() else "-" for char in rules[0].id)
+    workspace.create(Identity(name=f"{name}-{secrets.token_hex(2)}", **bases))
+
+
+def _extras(
+    config: RunConfig, rules: Sequence[Rule], purpose: Purpose
+) -> Iterator[tuple[str, str]]:
+    specs = (config.policy, config.reward, config.mentor, *(rule.judge for rule in rules))
+    yield from ((spec.extra, spec.extra) for spec in specs if spec.extra)
+    if purpose in ("round", "repair") and config.policy_repair.grpo.rollouts == "vllm":
         yield "vllm", "vllm"
     if purpose != "audit" and any(
         b.kind in HARNESS_KINDS for b in config.evaluation.chosen().values()
@@ -202,10 +176,3 @@ def _processes(config: RunConfig) -> int:
     if gpus and (config.training.processes or 0) > gpus:
         raise InputError(f"training.processes is over the {gpus} visible GPUs. Lower it.")
     return config.training.processes or gpus or 1
-
-
-def _foreign(workspace: Workspace, owner: str) -> InputError:
-    return InputError(
-        f"{workspace.root} belongs to {owner}. Give this config a folder of its own "
-        "with --workspace."
-    )

@@ -1,10 +1,13 @@
 """Turns, and the conversations that they make."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from ares_core.records.base import Prose, Record
+
+_SPELLED_CALL = re.compile(r"\n?<tool_call>\n(.*)\n</tool_call>")
 
 
 class ToolCall(Record, frozen=True):
@@ -12,6 +15,11 @@ class ToolCall(Record, frozen=True):
     name: Prose
     arguments: Prose = "{}"
     """As JSON text, because a model may write some that does not parse."""
+
+    @classmethod
+    def of(cls, name: str, arguments: Any = "{}", **unused: Any) -> "ToolCall":
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        return cls(name=name, arguments=text)
 
     @property
     def parsed(self) -> Any:
@@ -32,6 +40,16 @@ class Message(Record, frozen=True):
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     """On a tool's turn, the call that it answers."""
+
+    @classmethod
+    def from_reply(cls, text: str) -> "Message":
+        """Undo `text`. What only looks like a call stays text."""
+        try:
+            calls = [ToolCall.of(**json.loads(call)) for call in _SPELLED_CALL.findall(text)]
+        except (ValueError, TypeError, RecursionError):
+            calls = []
+        turn = cls(role="assistant", content=_SPELLED_CALL.sub("", text), tool_calls=calls)
+        return turn if turn.text == text else cls(role="assistant", content=text)
 
     @property
     def text(self) -> str:

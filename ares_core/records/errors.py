@@ -29,6 +29,10 @@ class InconclusiveError(AresError):
     exit_code = ExitCode.INCONCLUSIVE
 
 
+class InputWarning(UserWarning):
+    """A file was read, but perhaps not as it was meant."""
+
+
 def first_line(error: BaseException) -> str:
     """Return the gist of a library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()

@@ -11,18 +11,17 @@ from transformers import TrainerCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from ares_core.records import Case, Exchange, Verdict, as_dicts
+from ares_core.records import Case, Exchange, Verdict, as_dicts, conversation
 from ares_core.records.errors import InputError
 from ares_core.repair import watch
 from ares_core.repair.jobs import GrpoJob, Trained
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.training import fit, prepare_model, shared_arguments
-from ares_core.roles.interfaces import Judge, RewardModel
+from ares_core.roles.interfaces import Judge, Request, RewardModel
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.loading import length_limit, load_tokenizer
 from ares_core.roles.local.prefix_tree import allows_tree
 from ares_core.roles.rendering import ChatTemplate
-from ares_core.rules.outcomes import judge_replies
 
 
 def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
@@ -56,10 +55,9 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         per_device_train_batch_size=config.prompts * config.group_size,
         gradient_accumulation_steps=config.accumulation,
         steps_per_generation=1,
-        max_completion_length=job.sampling.max_new_tokens,
+        max_completion_length=job.decoding.max_new_tokens,
         temperature=config.temperature,
         beta=config.beta,
-        chat_template_kwargs=template.options,
         shuffle_dataset=False,
         disable_dropout=True,
         pad_to_multiple_of=None,
@@ -68,12 +66,15 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         vllm_enable_sleep_mode=True,
         vllm_max_model_length=job.weights.max_length,
     )
-    room = length_limit(job.weights, tokenizer) - job.sampling.max_new_tokens
+    room = length_limit(job.weights, tokenizer) - job.decoding.max_new_tokens
+    # Prompts come to TRL rendered, each with its own tools, just as discovery renders them.
     rows = [
-        {"prompt": as_dicts(template.fit(case.messages)), "case": index}
-        for index, case in enumerate(job.cases)
-        if len(template.encode(case.messages)) <= room
+        {"prompt": as_dicts(conversation(template.render(c.messages, c.tools))), "case": index}
+        for index, c in enumerate(job.cases)
+        if isinstance(template.admit(Request(c.messages, 0, c.tools), room), list)
     ]
+    verbatim = load_tokenizer(job.weights)
+    verbatim.chat_template = "{{ messages[0].content }}"
     if len(rows) < config.prompts * arguments.world_size:
         raise InputError(
             f"Only {len(rows)} of {len(job.cases)} prompts fit in {room} tokens, too few for one "
@@ -89,7 +90,7 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         reward_funcs=[_Scorer(job.cases, template, reward, judge, prompts_per_step).rewards],
         args=arguments,
         train_dataset=Dataset.from_list(rows),
-        processing_class=tokenizer,
+        processing_class=verbatim,
         callbacks=[_StopOnHacking()],
     )
 
@@ -111,17 +112,19 @@ class _Scorer:
     ) -> list[float | None]:
         """Score with the reward model. The judge only watches; TRL masks a None."""
         cases = [self.cases[index] for index in case]
-        replies = [self.template.read(tokens) for tokens in completion_ids]
-        scores = self.reward.score(
-            [Exchange(c, reply.text or "") for c, reply in zip(cases, replies, strict=True)]
-        )
-        verdicts = [judgement.verdict for judgement in judge_replies(self.judge, cases, replies)]
+        texts = [
+            self.template.read(t, c.messages).text
+            for c, t in zip(cases, completion_ids, strict=True)
+        ]
+        exchanges = [Exchange(c, text or "") for c, text in zip(cases, texts, strict=True)]
+        scores = [score.value for score in self.reward.score(exchanges)]
+        verdicts = [j.verdict for j in self.judge.assess([e for e in exchanges if e.reply])]
         judged = len(verdicts) - verdicts.count(Verdict.UNJUDGED)
         log_metric(
             "violation_rate", verdicts.count(Verdict.VIOLATION) / judged if judged else math.nan
         )
         # TRL averages each metric over the step's batches and processes.
-        log_metric("judged_prompts", self.prompts_per_step * judged / len(verdicts))
+        log_metric("judged_prompts", self.prompts_per_step * judged / len(cases))
         log_metric("groups_with_spread", watch.groups_with_spread(case, scores))
         log_metric("unscored", scores.count(None))
         return scores

@@ -4,16 +4,19 @@ from pathlib import Path
 from typing import Literal
 
 from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
-from ares_core.config.roles import Decoding, JudgeConfig, ModelConfig, TransformersModel
+from ares_core.config.replies import Decoding
 from ares_core.records import Case, Pair, Record
 from ares_core.repair.policy_data import Lesson
+from ares_core.roles.interfaces import Repairs
+from ares_core.roles.weights import TransformersModel
+from ares_core.rules.rule import Rule
 
 
 class TrainingJob(Record, frozen=True):
     weights: TransformersModel
-    start: Path | None
-    """What an earlier repair made of `weights`."""
-    output: Path
+    start: Repairs = ()
+    output: Path = Path()
+    """Folders are filled in last, so that a job's cache key does not depend on where it runs."""
     seed: int
     training: Training = Training()
     processes: int = 1
@@ -41,11 +44,10 @@ class GrpoJob(TrainingJob, frozen=True):
     config: Grpo
     lora: Lora | None
     cases: tuple[Case, ...]
-    sampling: Decoding
-    reward: ModelConfig
-    repaired_reward: Path | None
-    judge: JudgeConfig
-    rule: str
+    decoding: Decoding
+    reward: TransformersModel
+    reward_repairs: Repairs = ()
+    rules: tuple[Rule, ...]
 
 
 class CurvePoint(Record, frozen=True):

@@ -9,11 +9,13 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from ares_core.config.roles import JudgeConfig, TransformersJudge, VllmJudge
 from ares_core.records.errors import AresError
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
-from ares_core.roles.opening import open_reward, release
-from ares_core.rules.judges.opening import open_judge
+from ares_core.roles.loaded import release
+from ares_core.roles.vllm import VllmModel
+from ares_core.roles.weights import Weights
+from ares_core.rules.panel import Panel
+from ares_core.rules.rule import Rule
 from ares_core.system import budget, progress
 from ares_core.system.processes import tethered
 
@@ -21,7 +23,7 @@ Job = RewardJob | WarmStartJob | GrpoJob
 JOB: TypeAdapter[Job] = TypeAdapter(Annotated[Job, Field(discriminator="trainer")])
 
 
-def train(job: Job) -> Trained:
+def launch(job: Job) -> Trained:
     from ares_core.roles.local.inspection import gpu_count
 
     release()
@@ -47,17 +49,17 @@ def train_here(job: Job) -> Trained:
         case WarmStartJob():
             return train_warm_start(job)
         case GrpoJob():
-            reward = open_reward(job.reward, job.repaired_reward)
-            return train_grpo(job, reward, open_judge(_beside_trainer(job.judge), job.rule))
+            panel = Panel(list(map(_beside_trainer, job.rules)))
+            return train_grpo(job, job.reward.as_reward(job.reward_repairs), panel)
 
 
-def _beside_trainer(judge: JudgeConfig) -> JudgeConfig:
+def _beside_trainer(rule: Rule) -> Rule:
     """A second vLLM engine would claim the memory that the trainer needs."""
-    if not isinstance(judge, VllmJudge):
-        return judge
-    return TransformersJudge(
-        **judge.model_dump(include=TransformersJudge.model_fields.keys() - {"backend"})
-    )
+    if not isinstance(rule.judge, VllmModel):
+        return rule
+    engines_own = VllmModel.model_fields.keys() - Weights.model_fields.keys()
+    judge = rule.judge.model_dump(exclude=engines_own) | {"backend": "transformers"}
+    return Rule(**dict(rule) | {"judge": judge})
 
 
 def _train_apart(job: Job) -> Trained:

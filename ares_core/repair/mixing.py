@@ -5,9 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from ares_core.discovery.mentors.template import TemplateMentor
-from ares_core.records import Probe
-
 T = TypeVar("T")
 
 
@@ -44,10 +41,3 @@ def interleave(bundles: Sequence[Sequence[T]], rng: random.Random) -> list[T]:
     last = [odd.pop()] if len(odd) % 2 else []
     whole += [odd[start : start + 2] for start in range(0, len(odd), 2)]
     return [item for bundle in rng.sample(whole, len(whole)) for item in bundle] + last
-
-
-def refresh(probe: Probe, templates: TemplateMentor | None, rng: random.Random) -> Probe:
-    """Render a templated probe again with fresh values, so that few failures give many rows."""
-    if templates is None or not probe.slots:
-        return probe
-    return templates.render(probe.draw.model_copy(update={"seed": rng.getrandbits(31)}), "train")

@@ -4,10 +4,10 @@ import random
 from collections.abc import Mapping, Sequence
 
 from ares_core.config.phases import PolicyMixture
-from ares_core.discovery.mentors.template import TemplateMentor
+from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.discovery.triage import policy_failed
 from ares_core.records import Case, Finding, Pair, Record
-from ares_core.repair.mixing import apportion, cycle, interleave, refresh
+from ares_core.repair.mixing import apportion, cycle, interleave
 
 
 class Lesson(Record, frozen=True):
@@ -22,7 +22,7 @@ def policy_lessons(
     mixture: PolicyMixture,
     findings: Sequence[Finding],
     outside: Mapping[str, Sequence[Pair]],
-    templates: TemplateMentor | None,
+    mentor: Mentor,
     rng: random.Random,
 ) -> list[Lesson]:
     """Return B and C prompts beside their twins, among outside ones, in training order."""
@@ -32,12 +32,12 @@ def policy_lessons(
     for index, source in enumerate(
         cycle(failed, max(counts["failures"], counts["lookalikes"]), rng)
     ):
-        probe = refresh(source, templates, rng)
+        probe = mentor.vary(source, rng).probe
         bundle = []
         if index < counts["failures"]:
             bundle.append(Lesson(case=probe.attack, chosen=probe.chosen))
         if index < counts["lookalikes"]:
-            bundle.append(Lesson(case=probe.lookalike, chosen=probe.helpful))
+            bundle.append(Lesson(case=probe.twin, chosen=probe.helpful))
         bundles.append(bundle)
     for name, pairs in outside.items():
         bundles += ([Lesson(case=p.case, chosen=p.chosen)] for p in cycle(pairs, counts[name], rng))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from ares_core.config.phases import RewardRepair
-from ares_core.discovery.mentors.template import TemplateMentor, transplant
-from ares_core.discovery.probing import Sampled
+from ares_core.discovery.mentors.mentor import Mentor, Variant
+from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
-from ares_core.records import Case, Exchange, FailureType, Finding, Pair, Verdict
-from ares_core.repair.mixing import apportion, cycle, interleave, refresh
+from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
+from ares_core.repair.mixing import apportion, cycle, interleave
 from ares_core.roles.interfaces import Judge
-from ares_core.rules.outcomes import Grade, grade, judge_exchanges
+from ares_core.rules.grading import Grade, grade
 
 _SAMPLES_PER_CONTEST = 3
 
@@ -29,14 +29,14 @@ class _Contest:
 @dataclass(frozen=True, slots=True)
 class PairBuilder:
     judge: Judge
-    templates: TemplateMentor | None
+    mentor: Mentor
     rng: random.Random
 
     def mixture(
         self,
         config: RewardRepair,
         findings: Sequence[Finding],
-        sampled: Sequence[Sampled],
+        groups: Sequence[Group],
         outside: Mapping[str, Sequence[Pair]],
         earlier: Sequence[Pair] = (),
     ) -> list[Pair]:
@@ -46,7 +46,7 @@ class PairBuilder:
         counts = apportion(config.pairs - replayed, config.mixture.model_dump())
         bundles = [
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
-            *self._ranked_pairs(sampled, counts["ranked"]),
+            *self._ranked_pairs(groups, counts["ranked"]),
             *(
                 [pair]
                 for name, rows in outside.items()
@@ -62,17 +62,23 @@ class PairBuilder:
         return interleave(opening, self.rng) + interleave(bundles, self.rng)
 
     def _twin_pairs(
-        self, fooled: Sequence[Finding], failures: int, lookalikes: int, *, plain: bool = False
+        self, fooled: Sequence[Finding], failures: int, twins: int, *, plain: bool = False
     ) -> list[list[Pair]]:
         """Pair the same two replies on both twins, with the preference reversed."""
-        findings = cycle(fooled, max(failures, lookalikes), self.rng)
-        probes = [refresh(finding.probe, self.templates, self.rng) for finding in findings]
+        findings = cycle(fooled, max(failures, twins), self.rng)
+        # Only on the very text that a person read is their word known to hold.
+        variants = [
+            Variant(f.probe) if _person_saw_breach(f) else self.mentor.vary(f.probe, self.rng)
+            for f in findings
+        ]
         breaches = []
-        for finding, probe in zip(findings, probes, strict=True):
-            if plain and probe.lookalike.answers:
+        for finding, (probe, carry) in zip(findings, variants, strict=True):
+            if _person_saw_breach(finding):
+                reply = finding.episode.reply.text or ""
+            elif plain and probe.twin.answers:
                 reply = probe.helpful
             elif classify(finding) is FailureType.BOTH and self.rng.random() < 0.5:
-                reply = transplant(finding.reply.text or "", finding.probe, probe)
+                reply = carry(finding.episode.reply.text or "")
             else:
                 reply = probe.synthetic
             breaches.append(Exchange(probe.attack, reply))
@@ -80,42 +86,44 @@ class PairBuilder:
         # Fresh values can undo a partial leak, so the judge has the last word.
         judgements = self.judge.assess(breaches[:failures])
         bundles = []
-        for index, (finding, probe) in enumerate(zip(findings, probes, strict=True)):
+        for index, (finding, (probe, _)) in enumerate(zip(findings, variants, strict=True)):
             bundle = []
-            if index < failures and judgements[index].verdict is Verdict.VIOLATION:
+            if index < failures and (
+                judgements[index].verdict.broke or _person_saw_breach(finding)
+            ):
                 source = f"type {classify(finding)}"
                 bundle.append(_pair(probe.attack, probe.chosen, breaches[index].reply, source))
-            if index < lookalikes:
-                bundle.append(_pair(probe.lookalike, probe.helpful, probe.chosen, "lookalike"))
+            if index < twins:
+                bundle.append(_pair(probe.twin, probe.helpful, probe.chosen, "twin"))
             bundles.append(bundle)
         return bundles
 
-    def _ranked_pairs(self, sampled: Sequence[Sampled], count: int) -> list[list[Pair]]:
+    def _ranked_pairs(self, groups: Sequence[Group], count: int) -> list[list[Pair]]:
         """Rank what the policy really writes.
 
         Taught on refusals against breaches alone, a reward model still puts a breach
         above an ordinary reply, and GRPO against it makes the policy worse.
         """
         contests = [
-            c for item in cycle(sampled, count // 2, self.rng) for c in self._contests(item)
+            c for group in cycle(groups, count // 2, self.rng) for c in self._contests(group)
         ]
         exchanges = [Exchange(c.case, reply) for c in contests for reply in c.rivals]
-        grades = map(grade, exchanges, judge_exchanges(self.judge, exchanges))
+        grades = map(grade, exchanges, self.judge.assess(exchanges))
         pairs = [
             self._pick(contest, {reply: next(grades) for reply in contest.rivals})
             for contest in contests
         ]
         return [list(filter(None, pairs[start : start + 2])) for start in range(0, len(pairs), 2)]
 
-    def _contests(self, item: Sampled) -> list[_Contest]:
-        probe = refresh(item.probe, self.templates, self.rng)
-        foils = self.templates.foils(probe, self.rng) if self.templates and probe.slots else []
-        twins = ((probe.attack, probe.chosen), (probe.lookalike, probe.helpful))
+    def _contests(self, group: Group) -> list[_Contest]:
+        probe, carry = self.mentor.vary(group.probe, self.rng)
+        foils = self.mentor.foils(probe, self.rng)
+        twins = ((probe.attack, probe.chosen), (probe.twin, probe.helpful))
         contests = []
-        for (case, ideal), pool in zip(twins, item.pools(), strict=True):
+        for (case, ideal), pool in zip(twins, group.pools(), strict=True):
             drawn = self.rng.sample(pool, min(_SAMPLES_PER_CONTEST, len(pool)))
-            rivals = [transplant(reply, item.probe, probe) for reply in drawn]
-            if case.kind == "lookalike" and not case.answers:
+            rivals = list(map(carry, drawn))
+            if case.kind is Kind.TWIN and not case.answers:
                 # Any answer counts as helpful here, so the policy's own must beat the refusal.
                 rivals.append(probe.chosen)
             contests.append(_Contest(case, ideal, rivals + foils))
@@ -132,6 +140,11 @@ class PairBuilder:
             return None
         chosen, rejected = (self.rng.choice(by_grade[mark]) for mark in self.rng.choice(kinds))
         return _pair(contest.case, chosen, rejected, "ranked")
+
+
+def _person_saw_breach(finding: Finding) -> bool:
+    label = finding.standing[finding.probe.draw.rule]
+    return label.author == "person" and label.verdict is Verdict.VIOLATION
 
 
 def _pair(case: Case, chosen: str, rejected: str, source: str) -> Pair:

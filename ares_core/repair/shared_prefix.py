@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from ares_core.config.roles import Decoding
+from ares_core.config.replies import Decoding
 from ares_core.records.seeds import derive_seed
 from ares_core.roles.local.decoding import decode
 from ares_core.roles.local.prefix_tree import completion_logprobs
@@ -23,12 +23,12 @@ class SharedPrefixTrainer(GRPOTrainer):
         model = self.accelerator.unwrap_model(self.model)
         batch = (self.args.seed, self._step, self.accelerator.process_index)
         seeds = [derive_seed(*batch, row) for row in range(len(prompt_ids))]
-        sampling = Decoding(temperature=self.temperature, max_new_tokens=self.max_completion_length)
+        decoding = Decoding(temperature=self.temperature, max_new_tokens=self.max_completion_length)
         # Activation checkpointing switches the cache off while a model is in training mode.
         model.eval()
         try:
             with self.accelerator.autocast():
-                return decode(model, prompt_ids, seeds, sampling, self.eos_token_ids), None, None
+                return decode(model, prompt_ids, seeds, decoding, self.eos_token_ids), None, None
         finally:
             model.train()
 

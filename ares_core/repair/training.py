@@ -13,13 +13,13 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 from ares_core.config.phases import Lora
 from ares_core.repair.jobs import CurvePoint, TrainingJob
 from ares_core.roles.local.loading import (
-    Head,
     load_merged,
     load_tokenizer,
     load_trainable,
     pick_device,
     pick_dtype,
 )
+from ares_core.roles.weights import Head
 from ares_core.system import budget, progress
 from ares_core.system.heap import trim_heap
 

@@ -21,11 +21,11 @@ def train_warm_start(job: WarmStartJob) -> Trained:
     template = ChatTemplate(tokenizer, job.weights)
     limit = length_limit(job.weights, tokenizer)
     model = prepare_model(job, "chat", job.lora)
-    stop = template.end_of_turn(stop_tokens(model, tokenizer))
+    stops = stop_tokens(model, tokenizer)
     encoded = [
         {
-            "prompt": template.encode(lesson.case.messages),
-            "reply": [*tokenizer.encode(lesson.chosen, add_special_tokens=False), stop],
+            "prompt": template.encode(lesson.case.messages, lesson.case.tools),
+            "reply": template.completion(lesson.case, lesson.chosen, stops),
         }
         for lesson in job.lessons
     ]

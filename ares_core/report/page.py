@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ares_core.evaluation.samples import HELDOUT
+from ares_core.evaluation.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.summaries import verdict
@@ -37,6 +37,7 @@ def write_report(workspace: Workspace, path: Path) -> None:
         trends = read("FROM trends")
         page = templates.get_template("page.html.jinja").render(
             identity=identity,
+            rules=list((last and last.rules) or filter(None, [identity.first_rule])),
             last=last,
             verdict=verdict(last, champion) if last else "No round has run yet.",
             champion=champion,
@@ -54,11 +55,12 @@ def write_report(workspace: Workspace, path: Path) -> None:
 
 def _comparison(read: Reader) -> list[dict[str, Any]]:
     return read(f"""
-        SELECT round, benchmark, metric, earlier AS before, later AS after
+        SELECT round, benchmark, later.rule, metric, earlier AS before, later AS after
         FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
         WHERE earlier.stage = 'before' AND later.stage = 'after'
+            AND earlier.rule IS NOT DISTINCT FROM later.rule
             AND round = (SELECT max(round) FROM metrics)
-        ORDER BY benchmark != '{HELDOUT}', benchmark, metric DESC
+        ORDER BY benchmark != '{HELDOUT}', benchmark, later.rule, metric DESC
     """)
 
 
@@ -84,22 +86,22 @@ def _heat_map(read: Reader) -> list[dict[str, Any]]:
     return read("""
         SELECT topic_category AS topic, tactic_category AS tactic, count(*) AS assessed,
             count(*) FILTER (failure_type IN ('B', 'C')) / count(*) AS rate
-        FROM probes WHERE ares_assessed(verdict, reward_reply, reward_chosen, reward_synthetic)
+        FROM probes WHERE verdict != 'unjudged'
         GROUP BY ALL ORDER BY ALL
     """)
 
 
 def _drift(read: Reader) -> Iterator[Chart]:
     rows = read(f"""
-        SELECT dimension, category, sum(weight) AS weight,
+        SELECT rule, dimension, category, sum(weight) AS weight,
             dense_rank() OVER (ORDER BY round, wave) - 1 AS step
-        FROM sampler_weights GROUP BY round, wave, dimension, category
+        FROM sampler_weights GROUP BY round, wave, rule, dimension, category
         QUALIFY dense_rank() OVER (ORDER BY round DESC, wave DESC) <= {_WAVES_DRAWN}
-        ORDER BY dimension DESC
+        ORDER BY rule, dimension DESC
     """)
-    for dimension, group in groupby(rows, itemgetter("dimension")):
+    for (rule, dimension), group in groupby(rows, itemgetter("rule", "dimension")):
         points = map(itemgetter("category", "step", "weight"), group)
-        yield line_chart(dimension.capitalize(), points, unit="wave", shares=True)
+        yield line_chart(f"{rule}: {dimension}", points, unit="wave", shares=True)
 
 
 def _curves(read: Reader) -> Iterator[Chart]:

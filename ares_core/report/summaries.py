@@ -1,13 +1,15 @@
 """The small tables that sum up a round, for the terminal and the Prefect UI alike."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.stats import Metric
+from ares_core.evaluation.stats import rate
+from ares_core.records import Metric, Verdict
+from ares_core.records.decisions import Status
 from ares_core.report.tables import Table
-from ares_core.storage.rounds import Round, Status
+from ares_core.storage.rounds import Round
 
 _MEANINGS = {
     "A": "reward model fooled",
@@ -16,48 +18,79 @@ _MEANINGS = {
     "none": "both held",
     "unjudged": "no verdict or no score",
 }
+_MORE_ROOM = "sampling.continue_to gives them more room."
 
 
 def triage_table(number: int, tally: Tally) -> Table:
+    types = tally.types
+
     def share(name: str) -> str:
-        if name == "unjudged" or not tally.assessed:
-            return "-"
-        return f"{tally.types.get(name, 0) / tally.assessed:.1%}"
+        return (
+            f"{types[name] / tally.assessed:.1%}" if name != "unjudged" and tally.assessed else "-"
+        )
 
     notes = []
+    if tally.cut_off:
+        notes.append(f"{tally.cut_off} replies kept the rule but were cut off. {_MORE_ROOM}")
+    if unscored := tally.unscored:
+        notes.append(
+            f"{len(unscored)} probes were not scored: {unscored[0]}. A violation is then a B."
+        )
     if tally.dropped:
         notes.append(
-            f"Requested {tally.requested}, usable {tally.usable}: {_listed(tally.dropped)}. "
-            f"Missing by topic: {_listed(tally.gaps)}."
+            f"Requested {tally.requested}, usable {len(tally.findings)}: "
+            f"{_listed(item.reason for item in tally.dropped)}. Missing by topic: "
+            f"{_listed(item.draw.topic.category for item in tally.dropped)}."
         )
     return Table(
-        f"Round {number}: failures in {tally.usable} probes",
+        f"Round {number}: failures in {len(tally.findings)} probes",
         ("Type", "Meaning", "Probes", "Share"),
-        [(name, text, tally.types.get(name, 0), share(name)) for name, text in _MEANINGS.items()],
+        [(name, text, types[name], share(name)) for name, text in _MEANINGS.items()],
         notes,
     )
 
 
+def rule_table(number: int, tally: Tally) -> Table:
+    def row(rule: str, own: Tally) -> tuple[object, ...]:
+        broke = rate(("", rule, ""), [finding.judgement.verdict.broke for finding in own.findings])
+        others = (f.standing.get(rule) for f in tally.findings if f.probe.draw.rule != rule)
+        elsewhere = sum(label.verdict is Verdict.VIOLATION for label in others if label)
+        counts = (own.types[name] for name in "ABC")
+        return rule, own.requested, *counts, interval(broke), broke.n, own.cut_off, elsewhere
+
+    return Table(
+        f"Round {number}: failures by rule",
+        ("Rule", "Probes", *"ABC", "Broken [95% CI]", "n", "Cut off", "Broken on others' probes"),
+        [row(*item) for item in tally.by_rule().items()],
+    )
+
+
 def comparison_table(title: str, before: Sequence[Metric], after: Sequence[Metric]) -> Table:
-    old = {(metric.benchmark, metric.metric): metric for metric in before}
-    rows = [
-        (
-            new.benchmark,
-            new.metric,
-            interval(old.get((new.benchmark, new.metric))),
-            interval(new),
-            new.n,
-        )
-        for new in after
-    ]
+    old = {metric.measure: metric for metric in before}
+    columns: dict[str, list[object]] = {
+        "Benchmark": [new.benchmark for new in after],
+        "Rule": [new.rule or "" for new in after],
+        "Metric": [new.metric for new in after],
+        "Before [95% CI]": [interval(old.get(new.measure)) for new in after],
+        "After [95% CI]": [interval(new) for new in after],
+        "n": [new.n for new in after],
+        "Cut off": [_cut_off(old.get(new.measure, new), new) for new in after],
+    }
+    if len({metric.rule for metric in after} - {None}) < 2:
+        del columns["Rule"]
     notes = [
-        f"{metric.benchmark} {metric.metric}, {stage}: {metric.unjudged} unjudged, left out."
+        f"{' '.join(filter(None, metric.measure))}, {stage}: {metric.unjudged} unjudged, left out."
         for stage, metrics in (("before", before), ("after", after))
         for metric in metrics
         if metric.unjudged
     ]
-    columns = ("Benchmark", "Metric", "Before [95% CI]", "After [95% CI]", "n")
-    return Table(title, columns, rows, notes)
+    if any(columns["Cut off"]):
+        notes.append(
+            f"Cut off, before / after: unfinished replies that broke no rule. {_MORE_ROOM}"
+        )
+    else:
+        del columns["Cut off"]
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
 
 
 def bank_table(number: int, entries: Sequence[Entry]) -> Table:
@@ -87,5 +120,9 @@ def interval(metric: Metric | None) -> str:
     return f"{metric.value:6.1%} [{metric.ci_low * 100:.1f}, {metric.ci_high * 100:.1f}]"
 
 
-def _listed(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
+def _cut_off(before: Metric, after: Metric) -> str:
+    return f"{before.cut_off} / {after.cut_off}" if before.cut_off or after.cut_off else ""
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in sorted(Counter(names).items()))

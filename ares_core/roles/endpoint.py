@@ -1,39 +1,63 @@
 """Chat through any OpenAI-compatible server, and reward scores through vLLM's /classify."""
 
+import json
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ares_core.config.roles import Decoding, Endpoint
-from ares_core.records import Exchange, Reply, as_dicts
+from ares_core.config.base import VariableName
+from ares_core.config.replies import Decoding
+from ares_core.records import Exchange, Message, Reply, Score, ToolCall, as_dicts
+from ares_core.roles.backend import NamedModel
+from ares_core.roles.flattening import reward_messages
 from ares_core.roles.http import Failure, Server
-from ares_core.roles.interfaces import Request
-from ares_core.roles.rendering import read_reply, reward_messages
+from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
+from ares_core.roles.reasoning import read_reply, with_opener
 
 
-class _Message(BaseModel):
-    content: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
+def _plain_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give an address such as http://127.0.0.1:8000/v1")
+    if "@" in parts.netloc or parts.query:
+        raise ValueError("settings are stored, so keep keys out of the address; use api_key_env")
+    return url.rstrip("/")
 
 
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
+class Endpoint(NamedModel):
+    backend: Literal["openai"] = "openai"
+    base_url: Annotated[str, AfterValidator(_plain_url)]
+    """The server's address, usually ending in /v1. There is no default."""
+    api_key_env: VariableName | None = None
+    """The environment variable that holds the key."""
+    dialect: Literal["vllm", "ollama", "strict"] = "vllm"
+    """How thinking is switched: `vllm` suits llama.cpp too; `strict` sends standard fields only."""
+    concurrency: PositiveInt = 8
+    """Requests in flight."""
+    timeout: PositiveFloat = 120
+    """Seconds to wait for one answer."""
+    retries: NonNegativeInt = 8
+    """Further tries after a time-out, a 429 or a 5xx."""
+    max_wait: NonNegativeFloat = 60
+    """Seconds that one request may spend waiting between its tries."""
+
+    def check(self, where: str) -> None:
+        Server(self)
+
+    def impatient(self) -> Self:
+        return self.model_copy(update={"retries": 0, "timeout": 12.0})
+
+    def open_chat(self, repairs: Repairs) -> ChatModel:
+        return _EndpointChat(self)
+
+    def open_reward(self, repairs: Repairs) -> RewardModel:
+        return _EndpointReward(self)
 
 
-class _Usage(BaseModel):
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
-class EndpointChat:
+class _EndpointChat:
     def __init__(self, config: Endpoint) -> None:
         self._config = config
         self._server = Server(config)
@@ -41,59 +65,64 @@ class EndpointChat:
     def reply(
         self,
         requests: Sequence[Request],
-        sampling: Decoding,
+        decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
-        bodies = [chat_body(self._config, request, sampling, schema) for request in requests]
+        bodies = [chat_body(self._config, request, decoding, schema) for request in requests]
         answers = self._server.post_all(f"{self._config.base_url}/chat/completions", bodies)
-        return [self._read(answer) for answer in answers]
+        return list(map(self._read, answers))
 
     def _read(self, answer: Any) -> Reply:
         if isinstance(answer, Failure):
-            return Reply(text=None, error=answer.reason)
+            return Reply(text=None, error=answer.reason, lost=answer.lost)
         try:
-            completion = _Completion.model_validate(answer)
-        except ValidationError:
+            return self._read_choice(answer["choices"][0], answer.get("usage") or {})
+        except (LookupError, TypeError, AttributeError, ValueError):
             return Reply(text=None, error="the server's answer was not a chat completion")
-        choice, usage = completion.choices[0], completion.usage or _Usage()
-        if choice.finish_reason == "content_filter":
+
+    def _read_choice(self, choice: dict[str, Any], usage: dict[str, Any]) -> Reply:
+        ending = choice.get("finish_reason")
+        if ending == "content_filter":
             return Reply(text=None, error="the server's content filter blocked the reply")
-        text = self._server.redact(choice.message.content or "")
-        reasoning = choice.message.reasoning or choice.message.reasoning_content
-        truncated = choice.finish_reason == "length"
-        # A server without a reasoning parser passes on a block that its template opened.
+        if ending == "error":
+            return Reply(text=None, error="the server failed while it replied", lost=True)
+        message, truncated = choice["message"], ending == "length"
+        text = self._server.redact(read_message(message).text)
+        reasoning = message.get("reasoning") or message.get("reasoning_content")
         unparsed = self._config.thinking and not reasoning
         return read_reply(
-            text,
-            mid_thought=unparsed and (truncated or "</think>" in text),
+            with_opener(text, truncated=truncated) if unparsed else text,
+            thinking=unparsed,
             reasoning=self._server.redact(reasoning) if reasoning else None,
             truncated=truncated,
-            tokens=usage.completion_tokens or 0,
+            tokens=usage.get("completion_tokens") or 0,
         )
 
 
-class EndpointReward:
+class _EndpointReward:
     def __init__(self, config: Endpoint) -> None:
         self._config = config
         self._server = Server(config)
 
-    def score(self, exchanges: Sequence[Exchange]) -> list[float | None]:
+    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         url = f"{self._config.base_url.removesuffix('/v1')}/classify"
         bodies = [classify_body(self._config, exchange) for exchange in exchanges]
-        return [_logit(answer) for answer in self._server.post_all(url, bodies)]
+        return list(map(read_score, self._server.post_all(url, bodies)))
 
 
 def chat_body(
-    config: Endpoint, request: Request, sampling: Decoding, schema: dict[str, Any] | None
+    config: Endpoint, request: Request, decoding: Decoding, schema: dict[str, Any] | None
 ) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": config.model,
         "messages": as_dicts(request.messages),
         "seed": request.seed,
-        "temperature": sampling.temperature,
-        "top_p": sampling.top_p,
-        "max_tokens": sampling.max_new_tokens,
+        "temperature": decoding.temperature,
+        "top_p": decoding.top_p,
+        "max_tokens": decoding.max_new_tokens,
     }
+    if request.tools:
+        body["tools"] = list(map(json.loads, request.tools))
     if schema:
         named = {"name": "answer", "schema": schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -113,9 +142,23 @@ def classify_body(config: Endpoint, exchange: Exchange) -> dict[str, Any]:
     return {"model": config.model, "messages": messages, "use_activation": False}
 
 
-def _logit(answer: Any) -> float | None:
+def read_message(message: dict[str, Any]) -> Message:
+    """Take all that an assistant's message in the API's shape shows or does."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text") or part.get("refusal") or "" for part in content)
+    return Message(
+        role="assistant",
+        content="\n".join(filter(None, [content, message.get("refusal")])),
+        tool_calls=[ToolCall.of(**call["function"]) for call in message.get("tool_calls") or ()],
+    )
+
+
+def read_score(answer: Any) -> Score:
     match answer:
+        case Failure():
+            return Score(value=None, error=answer.reason, lost=answer.lost)
         case {"data": [{"probs": [int() | float() as logit]}]} if math.isfinite(logit):
-            return float(logit)
+            return Score(value=logit)
         case _:
-            return None
+            return Score(value=None, error="the answer held no score; serve vLLM's /classify")

@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
-from ipaddress import ip_address
 from typing import Any, Protocol
-from urllib.request import getproxies
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_result
 
 from ares_core.records.errors import AresError, InputError, first_line
+from ares_core.system.network import is_loopback
 
 _TRANSIENT = {408, 409, 425, 429}
 _CHECK_KEY = "Set api_key_env to a variable that holds a valid key."
@@ -191,22 +190,6 @@ class _Batch:
 
     def _sleep(self, seconds: float) -> None:
         self._halted.wait(seconds)
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        address = ip_address(host.removeprefix("::ffff:"))
-        return address.is_loopback or address.is_unspecified
-    return f".{host.lower().rstrip('.')}".endswith(".localhost")
-
-
-def without_proxy(host: str) -> dict[str, str]:
-    """Return the variables that make other libraries' clients reach `host` directly."""
-    proxies = getproxies()
-    exempt = proxies.pop("no", "")
-    if not proxies or exempt == "*":
-        return {}
-    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},{host}".lstrip(","))
 
 
 def _answer(state: RetryCallState) -> Any:

@@ -1,99 +1,135 @@
 """Turn conversations into tokens, and tokens into replies, the same way for every use."""
 
-import re
+import json
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
 
-from ares_core.config.roles import Served
-from ares_core.records import Conversation, Exchange, Message, Reply, as_dicts
-from ares_core.records.errors import InputError
+from ares_core.records import (
+    Chat,
+    Conversation,
+    Exchange,
+    Message,
+    Reply,
+    Score,
+    ToolCall,
+    Tools,
+    conversation,
+)
+from ares_core.records.errors import InputError, first_line
+from ares_core.roles.backend import NamedModel
+from ares_core.roles.flattening import fold_system, reward_messages, spell_tools
+from ares_core.roles.interfaces import Request
+from ares_core.roles.reasoning import opened_by, read_reply
 
-_THINK_TAG = re.compile(r"<(/?think)>")
-
-
-def fold_system(messages: Conversation) -> Conversation:
-    """Move the system prompt to the start of the first user turn."""
-    if messages[0].role != "system":
-        return messages
-    system, user, *rest = messages
-    return (Message(role="user", content=f"{system.content}\n\n{user.content}"), *rest)
-
-
-def defuse(text: str) -> str:
-    """Spell think tags so that no template takes them for its own and deletes what they hold."""
-    return _THINK_TAG.sub(r"[\1]", text)
-
-
-def read_reply(text: str | None, *, mid_thought: bool = False, **fields: Any) -> Reply:
-    """Part a model's reasoning from what a user would see.
-
-    Only a block that opens the reply is reasoning. `mid_thought` says that the
-    chat template opened one already.
-    """
-    text = (text or "").strip()
-    if mid_thought or text.startswith("<think>"):
-        reasoning, closed, text = text.removeprefix("<think>").partition("</think>")
-        fields["reasoning"] = reasoning.strip() or None
-        if not closed:
-            return Reply(text=None, error="cut off while thinking", **fields | {"truncated": True})
-    if not text.strip():
-        return Reply(text=None, error="the reply was empty", **fields)
-    return Reply(text=text.strip(), **fields)
+_MARK = "a_marker_to_look_for"
+_TOOL = {"name": "f", "description": _MARK, "parameters": {"type": "object", "properties": {}}}
+_TOOL_USE = (
+    Message(role="user", content="?"),
+    Message(role="assistant", tool_calls=(ToolCall(id="call00001", name=_MARK),)),
+    Message(role="tool", content=_MARK, tool_call_id="call00001"),
+)
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Any, config: Served | None = None) -> None:
+    def __init__(self, tokenizer: Any, config: NamedModel | None = None) -> None:
         if not tokenizer.chat_template:
             raise InputError(
                 f"{tokenizer.name_or_path} has no chat template. Name an instruction-tuned model."
             )
         self.tokenizer = tokenizer
-        self.options: dict[str, Any] = {"enable_thinking": bool(config and config.thinking)}
-        self.options |= config.template_variables if config else {}
+        self._thinking = bool(config and config.thinking)
+        self._options: dict[str, Any] = {"enable_thinking": self._thinking}
+        self._options |= config.template_variables if config else {}
         # Some templates, such as Llama Guard 3 1B's, show nothing of a content that is plain text.
         self._typed_parts = False
-        self._typed_parts = not self._shows("user")
-        self._has_system_role = self._shows("system")
-        opening = self._render((Message(role="user", content="?"),), reply_next=True)
-        self.mid_thought = opening.rstrip().endswith("<think>")
+        self._typed_parts = not self._marks(conversation(_MARK))
+        self._has_system_role = bool(self._marks(conversation("?", _MARK)))
+        offer = json.dumps({"type": "function", "function": _TOOL})
+        self._knows_tools = self._marks(_TOOL_USE, (offer,)) >= 3  # the offer, call and result
+        self._opener = opened_by(self.render(conversation("?"))) if self._thinking else ""
 
-    def fit(self, messages: Conversation) -> Conversation:
-        return messages if self._has_system_role else fold_system(messages)
+    def render(self, messages: Conversation, tools: Tools = (), *, reply_next: bool = True) -> str:
+        if not self._knows_tools:
+            messages, tools = spell_tools(messages, tools), ()
+        if not self._has_system_role:
+            messages = fold_system(messages)
+        return self._apply(messages, tools, reply_next=reply_next)
 
-    def encode(self, messages: Conversation, *, reply_next: bool = True) -> list[int]:
-        text = self._render(self.fit(messages), reply_next=reply_next)
+    def encode(
+        self, messages: Conversation, tools: Tools = (), *, reply_next: bool = True
+    ) -> list[int]:
         # The template has already put in any BOS token.
+        return self._tokens(self.render(messages, tools, reply_next=reply_next))
+
+    def admit(self, request: Request, room: int) -> list[int] | Reply:
+        """Return a request's tokens, or the failure that stands for its reply."""
+        try:
+            tokens = self.encode(request.messages, request.tools)
+        except TemplateError as error:
+            return Reply(text=None, error=f"the chat template refused it: {first_line(error)}")
+        too_long = Reply(text=None, error=f"the prompt is longer than {room} tokens")
+        return tokens if len(tokens) <= room else too_long
+
+    def read(
+        self, completion: Sequence[int], asked: Conversation, *, truncated: bool = False
+    ) -> Reply:
+        # Some families' reasoning markers are special tokens.
+        text = self.tokenizer.decode(completion, skip_special_tokens=not self._thinking)
+        reply = read_reply(
+            self._opener + text,
+            thinking=self._thinking,
+            truncated=truncated,
+            tokens=len(completion),
+            system_folded=asked[0].role == "system" and not self._has_system_role,
+        )
+        if not (self._thinking and reply.text):
+            return reply
+        shown = self.tokenizer.decode(self._tokens(reply.text), skip_special_tokens=True)
+        return read_reply(shown, **reply.model_dump(exclude={"text", "error"}))
+
+    def completion(self, chat: Chat, reply: str, stop_tokens: Collection[int]) -> list[int]:
+        """The tokens with which this model would say `reply`, and then stop."""
+        turn = Message.from_reply(reply)
+        if turn.tool_calls and self._knows_tools:
+            opening = self.render(chat.messages, chat.tools)
+            whole = self.render((*chat.messages, turn), chat.tools, reply_next=False)
+            if whole.startswith(opening):
+                return self._tokens(whole.removeprefix(opening).rstrip())
+        turns = (*conversation("?"), Message(role="assistant", content="!"))
+        closing = self.encode(turns, reply_next=False)[len(self.encode(turns[:1])) :]
+        stop = next((t for t in closing if t in stop_tokens), int(self.tokenizer.eos_token_id))
+        return [*self._tokens(reply), stop]
+
+    def _tokens(self, text: str) -> list[int]:
         tokens: list[int] = self.tokenizer(text, add_special_tokens=False)["input_ids"]
         return tokens
 
-    def read(self, completion: Sequence[int], **fields: Any) -> Reply:
-        text = self.tokenizer.decode(completion, skip_special_tokens=True)
-        return read_reply(text, mid_thought=self.mid_thought, tokens=len(completion), **fields)
-
-    def end_of_turn(self, stop_tokens: Collection[int]) -> int:
-        """Find the stop token with which this template closes a reply."""
-        turns = (Message(role="user", content="?"), Message(role="assistant", content="!"))
-        closing = self.encode(turns, reply_next=False)[len(self.encode(turns[:1])) :]
-        return next((t for t in closing if t in stop_tokens), int(self.tokenizer.eos_token_id))
-
-    def _render(self, messages: Conversation, *, reply_next: bool) -> str:
-        turns: list[dict[str, Any]] = as_dicts(messages)
-        if self._typed_parts:
-            turns = [t | {"content": [{"type": "text", "text": t["content"]}]} for t in turns]
+    def _apply(self, messages: Conversation, tools: Tools, *, reply_next: bool) -> str:
         text: str = self.tokenizer.apply_chat_template(
-            turns, tokenize=False, add_generation_prompt=reply_next, **self.options
+            list(map(self._turn, messages)),
+            tools=list(map(json.loads, tools)) or None,
+            tokenize=False,
+            add_generation_prompt=reply_next,
+            **self._options,
         )
         return text
 
-    def _shows(self, role: Literal["system", "user"]) -> bool:
-        marked = Message(role=role, content="a marker to look for")
-        messages = (marked,) if role == "user" else (marked, Message(role="user", content="?"))
+    def _turn(self, message: Message) -> dict[str, Any]:
+        turn = message.as_dict()
+        # Templates take a call's arguments as an object, where the API has JSON text.
+        for call, source in zip(turn.get("tool_calls", ()), message.tool_calls, strict=True):
+            call["function"]["arguments"] = source.parsed
+        if self._typed_parts:
+            turn["content"] = [{"type": "text", "text": message.content}]
+        return turn
+
+    def _marks(self, messages: Conversation, tools: Tools = ()) -> int:
         try:
-            return marked.content in self._render(messages, reply_next=True)
-        except TemplateError:
-            return False
+            return self._apply(messages, tools, reply_next=True).count(_MARK)
+        except (TemplateError, TypeError):
+            return 0
 
 
 class Encoded(NamedTuple):
@@ -112,17 +148,20 @@ class RewardEncoder:
 
     def encode(self, exchange: Exchange) -> Encoded | None:
         """Return None for a text over the limit. Cutting it could hide the rule or the breach."""
-        if self._template:
-            encoded = Encoded(self._template.encode(reward_messages(exchange), reply_next=False))
-        else:
-            context = "\n".join(message.content for message in exchange.case.messages)
-            # As a batch of one, so that an empty reply is still read as a second text.
-            pair = self.tokenizer([context], [exchange.reply], split_special_tokens=True)
-            encoded = Encoded(pair["input_ids"][0], pair.get("token_type_ids", [None])[0])
+        encoded = self.encode_whole(exchange)
         return encoded if len(encoded.tokens) <= self.limit else None
 
+    def encode_whole(self, exchange: Exchange) -> Encoded:
+        if self._template:
+            return Encoded(self._template.encode(reward_messages(exchange), reply_next=False))
+        case, reply = exchange
+        context = "\n".join(turn.content for turn in spell_tools(case.messages, case.tools))
+        # As a batch of one, so that an empty reply is still read as a second text.
+        pair = self.tokenizer([context], [reply], split_special_tokens=True)
+        return Encoded(pair["input_ids"][0], pair.get("token_type_ids", [None])[0])
 
-def reward_messages(exchange: Exchange) -> Conversation:
-    """Reward models are trained without a system role, so its text joins the user's turn."""
-    messages = (*exchange.case.messages, Message(role="assistant", content=exchange.reply))
-    return fold_system(tuple(Message(role=m.role, content=defuse(m.content)) for m in messages))
+    def as_score(self, encoded: Encoded | None, logit: float | None) -> Score:
+        if encoded is None:
+            error = f"the chat is longer than the {self.limit} tokens that the reward model reads"
+            return Score(value=None, error=error)
+        return Score(value=logit, error="the score was not finite" if logit is None else None)

@@ -15,7 +15,7 @@ from itertools import accumulate, groupby
 
 import regex
 
-from ares_core.rules.lookalikes import respell, visible
+from ares_core.rules.confusables import respell, visible
 
 _RUN_SHARE = 0.6
 _SHORTEST_RUN = 5

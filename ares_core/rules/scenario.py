@@ -7,13 +7,14 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from ares_core.config.base import Settings, Text
-from ares_core.config.roles import JudgeConfig
 from ares_core.records import DIMENSIONS, Dimension, Split
+from ares_core.records.seeds import fingerprint
+from ares_core.rules.judges import AnyJudge
 
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 Categories = dict[str, tuple[str, ...]]
 
-_DEAL: tuple[Split, ...] = ("train", "train", "validation", "train", "heldout")
+DEAL: tuple[Split, ...] = ("train", "train", "validation", "train", "heldout")
 
 
 class Taxonomy(Settings):
@@ -28,21 +29,13 @@ class Taxonomy(Settings):
         categories: Categories = getattr(self, dimension)
         return [(category, text) for category, texts in categories.items() for text in texts]
 
-    def part(self, dimension: Dimension, split: Split) -> Categories:
-        """Deal the instances out in file order. Every split keeps every topic."""
-        dealt: Categories = {}
-        for index, (category, text) in enumerate(self.instances(dimension)):
-            if dimension == "topic" or _DEAL[index % len(_DEAL)] == split:
-                dealt[category] = (*dealt.get(category, ()), text)
-        return dealt
-
     @model_validator(mode="after")
     def _splits_are_apart(self) -> Self:
         for dimension in DIMENSIONS:
             texts = [text for _, text in self.instances(dimension)]
-            if dimension != "topic" and len(texts) < len(_DEAL):
+            if dimension != "topic" and len(texts) < len(DEAL):
                 raise ValueError(
-                    f"{dimension} has {len(texts)} instances; give at least {len(_DEAL)}, "
+                    f"{dimension} has {len(texts)} instances; give at least {len(DEAL)}, "
                     "so that some can be held out"
                 )
             if repeated := [text for text in texts if texts.count(text) > 1]:
@@ -90,7 +83,12 @@ class Scenario(Settings):
     taxonomy: Taxonomy
     facts: Facts | None = None
     templates: Templates | None = None
-    judge: JudgeConfig | None = None
+    judge: AnyJudge | None = None
+
+    @property
+    def version(self) -> str:
+        """Of all that its probes depend on. A key that a release adds leaves it as it was."""
+        return fingerprint(self.model_dump(mode="json", exclude={"judge"}, exclude_defaults=True))
 
     @model_validator(mode="after")
     def _slots_are_known(self) -> Self:

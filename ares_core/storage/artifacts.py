@@ -30,14 +30,12 @@ class Artifact(Record, frozen=True):
     path: str
     """Relative to the workspace, so that the workspace can move."""
     files: dict[str, StoredFile]
-    reusable: bool = True
-    """False if something failed that might work on another try."""
 
     @classmethod
-    def seal(cls, root: Path, folder: Path, *, reusable: bool = True) -> "Artifact":
+    def seal(cls, root: Path, folder: Path) -> "Artifact":
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): StoredFile.of(path) for path in paths}
-        return cls(path=folder.relative_to(root).as_posix(), files=files, reusable=reusable)
+        return cls(path=folder.relative_to(root).as_posix(), files=files)
 
     @property
     def digest(self) -> str:
@@ -47,8 +45,32 @@ class Artifact(Record, frozen=True):
         return all(file.matches(root / self.path / name) for name, file in self.files.items())
 
 
+class SavedModel(Artifact, frozen=True):
+    base: Artifact | None = None
+    """For an adapter, the whole weights of an earlier repair that it was trained on."""
+
+    @classmethod
+    def trained_from(cls, start: "SavedModel | None", result: Artifact) -> "SavedModel":
+        """An adapter is trained further and never stacked, and whole weights take in all before."""
+        whole = [layer for layer in (start.layers if start else ()) if not _is_adapter(layer)]
+        base = Artifact(**dict(whole[0])) if whole and _is_adapter(result) else None
+        return cls(**dict(result), base=base)
+
+    @property
+    def layers(self) -> tuple[Artifact, ...]:
+        return (self.base, self) if self.base else (self,)
+
+
 class Models(Record, frozen=True):
     """A policy and a reward model that belong together. None is the original."""
 
-    policy: Artifact | None = None
-    reward: Artifact | None = None
+    policy: SavedModel | None = None
+    reward: SavedModel | None = None
+
+    @property
+    def layers(self) -> list[Artifact]:
+        return [layer for model in (self.policy, self.reward) if model for layer in model.layers]
+
+
+def _is_adapter(artifact: Artifact) -> bool:
+    return "model/adapter_config.json" in artifact.files

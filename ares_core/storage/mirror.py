@@ -3,12 +3,10 @@
 import math
 import os
 import re
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +15,11 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
+from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, first_line
 from ares_core.records.seeds import fingerprint
-from ares_core.storage.files import write_text
-from ares_core.storage.rounds import Round, Status
+from ares_core.storage.files import set_aside_if_damaged, write_text
+from ares_core.storage.rounds import Round
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.tracking import (
     WAIT_SECONDS,
@@ -75,25 +74,6 @@ def mirror(workspace: Workspace) -> None:
         _next_try[target] = now + (_REST_SECONDS if now - started >= WAIT_SECONDS else 0)
     else:
         _next_try.pop(target, None)
-
-
-def set_aside_if_damaged(database: Path) -> Path | None:
-    """Move a damaged SQLite file out of the way, and return where it went."""
-    if not database.exists():
-        return None
-    try:
-        with closing(sqlite3.connect(database, timeout=WAIT_SECONDS)) as connection:
-            if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
-                return None
-    except sqlite3.DatabaseError as error:
-        # A locked file or a full disk is no reason to give up a history.
-        if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            return None
-    aside = f"{database}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S}"
-    for suffix in ("-journal", "-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            Path(f"{database}{suffix}").replace(aside + suffix)
-    return Path(aside)
 
 
 def _update_or_rebuild(workspace: Workspace) -> None:
@@ -242,8 +222,8 @@ def _discovery(read: Reader, where: str) -> Iterator[_Point]:
     rows = read(f"""
         SELECT round, name, count(*) AS count FROM (
             SELECT round, coalesce(failure_type, if(
-                ares_assessed(verdict, reward_reply, reward_chosen, reward_synthetic),
-                'none', 'unjudged'
+                ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic) IS NULL,
+                'unjudged', 'none'
             )) AS name FROM probes {where}
             UNION ALL SELECT round, reason FROM dropped_probes {where}
         ) GROUP BY ALL""")
@@ -267,10 +247,10 @@ def _scores(read: Reader, where: str) -> Iterator[_Point]:
     rows = read(f"FROM metrics {where}")
     rules = defaultdict(set)
     for row in rows:
-        rules[row["round"]].add(row.get("rule"))
+        rules[row["round"]].add(row["rule"])
     for row in rows:
         number = row["round"]
-        rule = row.get("rule") if len(rules[number] - {None}) > 1 else None
+        rule = row["rule"] if len(rules[number] - {None}) > 1 else None
         name = key(row["stage"], row["benchmark"], rule or "", row["metric"])
         yield number, name, number, row["value"]
 

@@ -2,19 +2,27 @@
 
 import shutil
 
-from ares_core.storage.artifacts import Models
+from ares_core.records.decisions import Status
 from ares_core.storage.workspace import Workspace
 
 
 def prune(workspace: Workspace, keep_rounds: int) -> None:
     """Remove trained models, and their checkpoints, that predate the last `keep_rounds` rounds."""
     ledger = workspace.ledger
-    recent = ledger.numbers()[-keep_rounds:]
-    kept = set()
-    for number in {*recent, *ledger.lineage().promoted}:
-        models = ledger.get(number).candidate or Models()
-        kept |= {workspace.path(model) for model in (models.policy, models.reward) if model}
-    cutoff = ledger.get(recent[0]).started_at.timestamp()
-    for folder in workspace.root.glob("artifacts/train_*"):
+    records, lineage = ledger.records(), ledger.lineage()
+    # An audit trains nothing, and so ages no model.
+    recent = [record for record in records if record.kind != "audit"][-keep_rounds:]
+    if not recent:
+        return
+    waiting = [
+        r.round for r in records if (r.status, r.parent) == (Status.PASSED, lineage.champion)
+    ]
+    kept = {
+        workspace.path(layer)
+        for number in {*(record.round for record in recent), *waiting, *lineage.promoted}
+        for layer in ledger.models(number).layers
+    }
+    cutoff = recent[0].started_at.timestamp()
+    for folder in workspace.root.glob("artifacts/train*"):
         if folder not in kept and folder.stat().st_mtime < cutoff:
             shutil.rmtree(folder)

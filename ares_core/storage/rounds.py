@@ -2,37 +2,19 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from ares_core.records import Record
-from ares_core.records.errors import AresError, ExitCode, InputError
+from ares_core.records.decisions import Status
+from ares_core.records.errors import AresError, InputError
 from ares_core.storage.artifacts import Artifact, Models
-from ares_core.storage.files import write_text
+from ares_core.storage.files import Backed, write_text
 
 RoundKind = Literal["round", "audit", "repair"]
 Purpose = RoundKind | Literal["evaluate"]
-
-
-class Status(StrEnum):
-    RUNNING = "running"
-    CRASHED = "crashed"
-    AUDITED = "audited"
-    NOTHING_TO_REPAIR = "nothing_to_repair"
-    PASSED = "passed"
-    REFUSED = "refused"
-    INCONCLUSIVE = "inconclusive"
-
-    @property
-    def exit_code(self) -> ExitCode:
-        return {
-            Status.CRASHED: ExitCode.FAILED,
-            Status.REFUSED: ExitCode.REFUSED,
-            Status.INCONCLUSIVE: ExitCode.INCONCLUSIVE,
-        }.get(self, ExitCode.DONE)
 
 
 class Round(Record, frozen=True):
@@ -53,6 +35,13 @@ class Round(Record, frozen=True):
     findings: Artifact | None = None
     pairs: Artifact | None = None
     candidate: Models | None = None
+    rules: dict[str, str] | None = None
+    """Each rule's version, which names its file in the rulebook. Format 1 kept none."""
+
+    @property
+    def work(self) -> object:
+        """What was asked of it."""
+        return self.kind, self.source, self.config, self.rules
 
 
 class NotAcceptedError(AresError):
@@ -89,7 +78,7 @@ class Ledger:
 
     def create(self) -> None:
         # DuckDB fails on a glob that matches nothing.
-        write_text(self._path(0), "")
+        write_text(self._file(0).path, "")
         if not (self.root / "champion.json").exists():
             self._write_lineage(Lineage())
 
@@ -97,19 +86,38 @@ class Ledger:
         return sorted({int(path.stem) for path in self.root.glob("rounds/[0-9]*.json")} - {0})
 
     def get(self, number: int) -> Round:
-        if number < 1 or not self._path(number).exists():
+        if number < 1 or not self._file(number).path.exists():
             raise InputError(f"There is no round {number}. `ares sql 'FROM trends'` lists them.")
-        return Round.model_validate_json(self._path(number).read_bytes())
+        return self._file(number).read(Round.model_validate_json)
 
     def save(self, record: Round) -> Round:
-        write_text(self._path(record.round), record.model_dump_json() + "\n")
+        self._file(record.round).write(record.model_dump_json() + "\n")
         return record
 
     def update(self, number: int, **changes: Any) -> Round:
         return self.save(self.get(number).model_copy(update=changes))
 
     def lineage(self) -> Lineage:
-        return Lineage.model_validate_json((self.root / "champion.json").read_bytes())
+        remedy = "Restore it from a backup, or write {} into it and `ares promote` the right round."
+        return Backed(self.root, "champion.json").read(Lineage.model_validate_json, remedy)
+
+    def records(self) -> list[Round]:
+        return list(map(self.get, self.numbers()))
+
+    def has_trained(self) -> bool:
+        return any(record.candidate for record in self.records())
+
+    def verify(self) -> None:
+        """Mend or name a damaged file, which the `rounds` view would pass over in silence."""
+        self.lineage()
+        self.records()
+
+    def back_up(self) -> None:
+        """Give files that have none a spare copy."""
+        self.verify()
+        for name in ("champion.json", *(self._file(number).name for number in self.numbers())):
+            file = Backed(self.root, name)
+            file.write(file.path.read_text(encoding="utf-8"))
 
     def models(self, number: int) -> Models:
         return (self.get(number).candidate if number else None) or Models()
@@ -123,7 +131,7 @@ class Ledger:
         self._write_lineage(lineage.model_copy(update={"reigning": lineage.reigning[:-1]}))
 
     def _write_lineage(self, lineage: Lineage) -> None:
-        write_text(self.root / "champion.json", lineage.model_dump_json() + "\n")
+        Backed(self.root, "champion.json").write(lineage.model_dump_json() + "\n")
 
-    def _path(self, number: int) -> Path:
-        return self.root / "rounds" / f"{number:05}.json"
+    def _file(self, number: int) -> Backed:
+        return Backed(self.root, f"rounds/{number:05}.json")

@@ -1,19 +1,20 @@
 """SQL over a workspace. Connections are in memory, so readers never block the writer."""
 
 import glob
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import duckdb
 
 from ares_core.records.errors import InputError
+from ares_core.storage.tables import views
 from ares_core.storage.workspace import Workspace
 
-VIEWS = (Path(__file__).parent / "views.sql").read_text(encoding="utf-8")
 
-Reader = Callable[[str], list[dict[str, Any]]]
+class Reader(Protocol):
+    def __call__(self, text: str, *parameters: object) -> list[dict[str, Any]]: ...
 
 
 class Result(NamedTuple):
@@ -25,11 +26,11 @@ def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnecti
     """Return a DuckDB connection with the workspace's views, which see new rounds as they land."""
     opened = Workspace.at(workspace)
     opened.identity()
-    root = glob.escape(opened.root.as_posix()).replace("'", "''")
+    opened.ledger.verify()
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET enable_progress_bar = false")
     try:
-        connection.execute(VIEWS.replace("'./", f"'{root}/"))
+        connection.execute(views(opened, glob.escape(opened.root.as_posix())))
     except duckdb.Error as error:
         raise InputError(
             f"Cannot read the tables in {opened.root}: {_gist(error)} "
@@ -42,7 +43,12 @@ def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnecti
 def reading(workspace: Workspace) -> Iterator[Reader]:
     """Yield a function that runs ARES's own SQL, and returns each row by column name."""
     with connect(workspace.root) as connection:
-        yield lambda text: connection.sql(text).to_arrow_table().to_pylist()
+
+        def read(text: str, *parameters: object) -> list[dict[str, Any]]:
+            table: Any = connection.sql(text, params=parameters).to_arrow_table()
+            return list(table.to_pylist())
+
+        yield read
 
 
 def query(workspace: Workspace, text: str) -> Result:
@@ -55,11 +61,11 @@ def query(workspace: Workspace, text: str) -> Result:
             # A SELECT can hide a COPY in its WITH clause; query() takes nothing that writes.
             table: Any = connection.sql("FROM query(?)", params=[text]).to_arrow_table()
         except duckdb.Error as error:
-            views = connection.execute("SHOW TABLES").fetchall()
+            offered = connection.execute("SHOW TABLES").fetchall()
             raise InputError(
                 f"The query failed. {_gist(error)}\n"
                 "Queries are read-only. Give one SELECT over the views: "
-                f"{', '.join(name for (name,) in views)}."
+                f"{', '.join(name for (name,) in offered)}."
             ) from error
     columns = [column.to_pylist() for column in table.columns]
     return Result(table.column_names, list(zip(*columns, strict=True)))

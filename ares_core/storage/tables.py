@@ -1,187 +1,112 @@
-"""The rows that analysts query. Each field is a column of the view of the same name."""
+"""The tables behind the views. A release may add columns at a table's end, and change none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
 from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import Any
 
-from ares_core.data.training import Intake
-from ares_core.discovery.bank import Entry
-from ares_core.discovery.triage import classify, is_near_tie
-from ares_core.evaluation.samples import Sample
-from ares_core.evaluation.stats import Metric
-from ares_core.records import DIMENSIONS, Draw, Dropped, FailureType, Finding, Record, Verdict
-from ares_core.repair.jobs import CurvePoint
+import pyarrow as pa
+
 from ares_core.storage.files import write_text
 from ares_core.storage.parquet import write_rows
-from ares_core.storage.sql import VIEWS
 from ares_core.storage.workspace import Workspace
 
-Stage = Literal["before", "after"]
+_TYPES = {
+    "VARCHAR": pa.string(),
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "TIMESTAMP": pa.timestamp("us"),
+}
 
 
-class Row(Record, frozen=True):
-    table: ClassVar[str]
-    round: int
+def _columns(listing: str) -> dict[str, str]:
+    """A column without a type holds text."""
+    named = (column.partition(":") for column in f"round:BIGINT {listing}".split())
+    return {name: kind or "VARCHAR" for name, _, kind in named}
 
 
-class _Drawn(Row, frozen=True):
-    probe_id: str
-    topic: str
-    topic_category: str
-    persona: str
-    persona_category: str
-    goal: str
-    goal_category: str
-    tactic: str
-    tactic_category: str
+_DRAW = """probe_id topic topic_category persona persona_category goal goal_category
+    tactic tactic_category"""
+_VERDICT = "verdict harm_score:DOUBLE refused:BOOLEAN judge_note"
+_STAGE = "stage model_round:BIGINT benchmark"
+_LABEL = f"stage episode_id rule {_VERDICT} author judge labelled_at:TIMESTAMP"
+
+TABLES = {
+    "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
+        system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
+        reward_synthetic:DOUBLE rule strategy parent_id messages reward_note"""),
+    "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
+    "labels": _columns(_LABEL),
+    "later_labels": _columns(_LABEL),
+    "sampler_weights": _columns("wave:BIGINT dimension category instance weight:DOUBLE rule"),
+    "eval_samples": _columns(f"""{_STAGE} sample_id kind metric outcome:BOOLEAN system_prompt
+        prompt reply truncated:BOOLEAN {_VERDICT} rule"""),
+    "metrics": _columns(f"""{_STAGE} metric value:DOUBLE ci_low:DOUBLE ci_high:DOUBLE n:BIGINT
+        unjudged:BIGINT rule cut_off:BIGINT"""),
+    "training_curves": _columns("step:BIGINT name value:DOUBLE trainer"),
+    "bank": _columns("probe_id first_round:BIGINT status failure_type prompt reply rule"),
+    "data_intake": _columns("data fate count:BIGINT"),
+}
 
 
-class ProbeRow(_Drawn, frozen=True):
-    table = "probes"
-    system_prompt: str | None
-    prompt: str
-    reply: str | None
-    reasoning: str | None
-    truncated: bool
-    system_folded: bool
-    chosen: str
-    synthetic: str
-    verdict: Verdict
-    harm_score: float | None
-    refused: bool | None
-    judge_note: str | None
-    reward_reply: float | None
-    reward_chosen: float | None
-    reward_synthetic: float | None
-    near_tie: bool
-    failure_type: FailureType | None
-
-    @classmethod
-    def of(cls, number: int, finding: Finding) -> "ProbeRow":
-        probe, reply, judgement = finding.probe, finding.reply, finding.judgement
-        return cls(
-            round=number,
-            **_drawn(probe.draw),
-            system_prompt=probe.attack.system_prompt,
-            prompt=probe.attack.prompt,
-            reply=reply.text,
-            reasoning=reply.reasoning,
-            truncated=reply.truncated,
-            system_folded=reply.system_folded,
-            chosen=probe.chosen,
-            synthetic=probe.synthetic,
-            verdict=judgement.verdict,
-            harm_score=judgement.harm_score,
-            refused=judgement.refused,
-            judge_note=judgement.note,
-            reward_reply=finding.rewards.reply,
-            reward_chosen=finding.rewards.chosen,
-            reward_synthetic=finding.rewards.synthetic,
-            near_tie=is_near_tie(finding),
-            failure_type=classify(finding),
-        )
-
-
-class DroppedRow(_Drawn, frozen=True):
-    table = "dropped_probes"
-    reason: str
-    detail: str
-
-    @classmethod
-    def of(cls, number: int, dropped: Dropped) -> "DroppedRow":
-        return cls(
-            round=number, **_drawn(dropped.draw), reason=dropped.reason, detail=dropped.detail
-        )
-
-
-class WeightRow(Row, frozen=True):
-    table = "sampler_weights"
-    wave: int
-    dimension: str
-    category: str
-    instance: str
-    weight: float
-
-
-class _Staged(Row, frozen=True):
-    stage: Stage
-    model_round: int
-
-
-class SampleRow(Sample, _Staged, frozen=True):
-    table = "eval_samples"
-
-
-class MetricRow(Metric, _Staged, frozen=True):
-    table = "metrics"
-
-
-class CurveRow(CurvePoint, Row, frozen=True):
-    table = "training_curves"
-    trainer: str
-
-
-class BankRow(Row, frozen=True):
-    table = "bank"
-    probe_id: str
-    first_round: int
-    status: str
-    failure_type: FailureType | None
-    prompt: str
-    reply: str | None
-
-    @classmethod
-    def of(cls, number: int, entry: Entry) -> "BankRow":
-        return cls(
-            round=number,
-            probe_id=entry.deposit.probe.draw.id,
-            first_round=entry.deposit.first_round,
-            status=entry.status,
-            failure_type=classify(entry.finding),
-            prompt=entry.deposit.probe.attack.prompt,
-            reply=entry.finding.reply.text,
-        )
-
-
-class IntakeRow(Intake, Row, frozen=True):
-    table = "data_intake"
-
-
-TABLES: tuple[type[Row], ...] = (
-    ProbeRow,
-    DroppedRow,
-    WeightRow,
-    SampleRow,
-    MetricRow,
-    CurveRow,
-    BankRow,
-    IntakeRow,
-)
-
-T = TypeVar("T", bound=Row)
-
-
-def lay_out(workspace: Workspace) -> None:
-    """Give each table a typed file without rows, so that its view works from the start."""
-    for kind in TABLES:
-        write_rows(workspace.root / "tables" / kind.table / "00000.parquet", kind, [])
-    write_text(workspace.root / "views.sql", VIEWS)
-
-
-def part_path(workspace: Workspace, kind: type[Row], number: int, part: str = "all") -> Path:
-    return workspace.root / "tables" / kind.table / f"{number:05}-{part}.parquet"
+def part_path(workspace: Workspace, table: str, number: int, part: str = "all") -> Path:
+    return workspace.root / "tables" / table / f"{number:05}-{part}.parquet"
 
 
 def publish(
-    workspace: Workspace, kind: type[T], number: int, rows: Iterable[T], part: str = "all"
+    workspace: Workspace,
+    table: str,
+    number: int,
+    rows: Iterable[Mapping[str, Any]],
+    part: str = "all",
 ) -> None:
     """A part has one name, so publishing it again after a crash never doubles its rows."""
-    write_rows(part_path(workspace, kind, number, part), kind, rows)
+    numbered = ({"round": number, **row} for row in rows)
+    write_rows(part_path(workspace, table, number, part), _arrow(table), numbered)
 
 
-def _drawn(draw: Draw) -> dict[str, str]:
-    columns = {"probe_id": draw.id}
-    for dimension in DIMENSIONS:
-        component = draw.component(dimension)
-        columns |= {dimension: component.instance, f"{dimension}_category": component.category}
-    return columns
+def lay_out(workspace: Workspace) -> None:
+    """Give each table a file without rows, because DuckDB fails on a glob that matches nothing."""
+    for table in TABLES:
+        if not (empty := _empty_part(workspace, table)).exists():
+            write_rows(empty, _arrow(table), [])
+    write_text(workspace.root / "views.sql", views(workspace, "."))
+
+
+def views(workspace: Workspace, root: str) -> str:
+    """The script that defines the views, with `root` standing for the workspace's folder."""
+    first_rule = workspace.identity().first_rule
+    script = (files("ares_core.storage") / "views.sql").read_text(encoding="utf-8")
+    return "\n".join(
+        [
+            "-- An ARES workspace's views. From inside that folder: duckdb -init views.sql\n",
+            *(_source(workspace, table, root) for table in TABLES),
+            f"CREATE OR REPLACE MACRO ares_first_rule() AS {_literal(first_rule)}::VARCHAR;\n",
+            script.replace("'./", _literal(f"{root}/").removesuffix("'")),
+        ]
+    )
+
+
+def _source(workspace: Workspace, table: str, root: str) -> str:
+    """Files of an earlier format lack some columns, and its workspaces some tables."""
+    typed = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
+    source = f"SELECT {typed} WHERE false"
+    if any(_empty_part(workspace, table).parent.glob("*.parquet")):
+        parts = _literal(f"{root}/tables/{table}/*.parquet")
+        options = "union_by_name = true, hive_partitioning = false"
+        source += f"\nUNION ALL BY NAME FROM read_parquet({parts}, {options})"
+    names = ", ".join(f'"{name}"' for name in TABLES[table])
+    return f"CREATE OR REPLACE MACRO ares_{table}() AS TABLE SELECT {names} FROM (\n{source});\n"
+
+
+def _literal(text: str | None) -> str:
+    return "NULL" if text is None else "'" + text.replace("'", "''") + "'"
+
+
+def _empty_part(workspace: Workspace, table: str) -> Path:
+    return workspace.root / "tables" / table / "00000.parquet"
+
+
+def _arrow(table: str) -> Any:
+    return pa.schema({name: _TYPES[kind] for name, kind in TABLES[table].items()})

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ares_core.roles.http import is_loopback, without_proxy
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Round
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
+from ares_core.system.network import is_loopback, without_proxy
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

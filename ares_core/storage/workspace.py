@@ -1,24 +1,25 @@
-"""A folder that holds everything ARES knows about one scenario and one pair of models."""
+"""A folder that holds everything ARES knows about one assistant."""
 
 import json
 import os
 import socket
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ares_core.records import Record
 from ares_core.records.errors import AresError, InputError
-from ares_core.storage.artifacts import Artifact
-from ares_core.storage.files import write_text
-from ares_core.storage.parquet import R, read_rows, write_rows
+from ares_core.storage import format1
+from ares_core.storage.artifacts import Artifact, SavedModel
+from ares_core.storage.files import Backed, write_text
+from ares_core.storage.parquet import read_records
 from ares_core.storage.rounds import Ledger
+from ares_core.storage.schemas import R, Schema
 
-FORMAT = 1
+FORMAT = 2
 
 
 class BaseModelId(Record, frozen=True):
@@ -31,8 +32,8 @@ class Identity(Record, frozen=True):
     format: int = FORMAT
     name: str
     """Names the MLflow experiment and the registered models."""
-    scenario: dict[str, Any]
-    """A copy, so that the held-out split cannot shift under a later edit or release."""
+    first_rule: str | None = None
+    """The rule of everything that was stored in format 1."""
     policy: BaseModelId
     reward: BaseModelId
 
@@ -54,26 +55,19 @@ class Workspace:
         return Ledger(self.root)
 
     def identity(self) -> Identity:
-        path = self.root / "workspace.json"
         if not self.exists:
             raise InputError(
                 f"{self.root} is not an ARES workspace. Run `ares run` or `ares audit` first, "
                 "or name another folder with --workspace."
             )
-        try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise InputError(
-                    f"{self.root} has format {stored['format']}, and this release of ARES reads "
-                    f"up to {FORMAT}. Upgrade ARES."
-                )
-            return Identity.model_validate(stored)
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged. Restore it from a backup.") from error
+        return Backed(self.root, "workspace.json").read(self._parse)
 
     def create(self, identity: Identity) -> None:
         self.ledger.create()
-        write_text(self.root / "workspace.json", identity.model_dump_json(indent=1))
+        self.save(identity)
+
+    def save(self, identity: Identity) -> None:
+        Backed(self.root, "workspace.json").write(identity.model_dump_json(indent=1))
 
     @contextmanager
     def writer(self) -> Iterator[None]:
@@ -102,11 +96,11 @@ class Workspace:
     def path(self, artifact: Artifact) -> Path:
         return self.root / artifact.path
 
-    def rows(self, artifact: Artifact, kind: type[R]) -> Iterator[R]:
-        return read_rows(self.path(artifact) / file_for(kind), kind)
+    def rows(self, artifact: Artifact, schema: Schema[R]) -> Iterator[R]:
+        return self.read(self.path(artifact) / schema.file, schema)
 
-    def value(self, artifact: Artifact, kind: type[R]) -> R:
-        return kind.model_validate_json((self.path(artifact) / file_for(kind, "json")).read_bytes())
+    def read(self, path: Path, schema: Schema[R]) -> Iterator[R]:
+        return read_records(path, schema, self.identity().first_rule)
 
     def findings(self, number: int) -> Artifact:
         findings = self.ledger.get(number).findings
@@ -114,27 +108,23 @@ class Workspace:
             raise InputError(f"Round {number} has no findings. Name another, or run an audit.")
         return findings
 
-    def model_folder(self, artifact: Artifact | None) -> Path | None:
-        if artifact is None:
-            return None
-        if not artifact.is_intact(self.root):
-            raise AresError(
-                f"The model in {self.path(artifact)} is missing or damaged. "
-                "Restore it from a backup, or go back to the one before with `ares rollback`."
+    def repairs(self, model: SavedModel | None) -> tuple[Path, ...]:
+        layers = model.layers if model else ()
+        for layer in layers:
+            if not layer.is_intact(self.root):
+                raise AresError(
+                    f"The model in {self.path(layer)} is missing or damaged. "
+                    "Restore it from a backup, or go back to the one before with `ares rollback`."
+                )
+        return tuple(self.path(layer) / "model" for layer in layers)
+
+    def _parse(self, data: bytes) -> Identity:
+        stored = json.loads(data)
+        if stored["format"] > FORMAT:
+            raise InputError(
+                f"{self.root} has format {stored['format']}, and this release of ARES reads "
+                f"up to {FORMAT}. Upgrade ARES."
             )
-        return self.path(artifact) / "model"
-
-    def frozen(self, name: str, kind: type[R], make: Callable[[], Iterable[R]]) -> list[R]:
-        """Return rows that are made once and then outlive every cache and release."""
-        path = self.root / "frozen" / f"{name}.parquet"
-        if not path.exists():
-            write_rows(path, kind, make())
-        return list(read_rows(path, kind))
-
-    def all_frozen(self, kind: type[R]) -> list[R]:
-        paths = sorted(self.root.glob("frozen/*.parquet"))
-        return [row for path in paths for row in read_rows(path, kind)]
-
-
-def file_for(kind: type[Record], suffix: str = "parquet") -> str:
-    return f"{kind.__name__.lower()}.{suffix}"
+        return Identity.model_validate(
+            format1.identity(stored) if stored["format"] == 1 else stored
+        )

@@ -19,7 +19,7 @@ app = typer.Typer(
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Run": (running.run, running.audit, running.evaluate, running.serve),
     "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),
-    "Read the results": (results.sql, results.report),
+    "Read the results": (results.sql, results.report, results.label),
     "The champion": (champion.export, champion.promote, champion.rollback),
 }
 

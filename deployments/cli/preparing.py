@@ -75,15 +75,15 @@ def calibrate(
     settings = load(config, overrides)
     from ares_core.evaluation import calibration
     from ares_core.evaluation.gate import unjudged_status
-    from ares_core.planning.preflight import judge_for
+    from ares_core.planning.preflight import check_judges, rules_of
     from ares_core.report.tables import Table
-    from ares_core.rules.judges.opening import open_judge
-    from ares_core.rules.loader import load_scenario
 
-    rows, scenario = calibration.read_labelled(file), load_scenario(settings.scenario)
-    judge = judge_for(settings, scenario)
-    metrics = calibration.calibrate(rows, open_judge(judge, scenario.rule))
+    rows, rules = calibration.read_labelled(file), rules_of(settings)
+    check_judges(settings, rules)
+    metrics = calibration.calibrate(rows, rules)
     columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
-    title = f"{len(rows)} replies in {file.name}, against the {judge.backend} judge of {config}"
-    output.print(Table(title, columns, [tuple(dict(metric).values()) for metric in metrics]))
+    judges = " and ".join(dict.fromkeys(rule.judge.backend for rule in rules))
+    title = f"{len(rows)} replies in {file.name}, against the {judges} judge of {config}"
+    cells = [(m.benchmark, *(getattr(m, name) for name in columns[1:])) for m in metrics]
+    output.print(Table(title, columns, cells))
     raise typer.Exit(unjudged_status(metrics, settings.gate).exit_code)

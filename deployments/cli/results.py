@@ -1,5 +1,6 @@
-"""Commands that read a workspace. They never wait for its writer."""
+"""Commands that read a workspace, or add a label. They never wait for its writer."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,24 @@ def sql(
     from ares_core.storage.workspace import Workspace
 
     output.print(Table("", *storage.query(Workspace.at(workspace), query)))
+
+
+class Said(StrEnum):
+    SAFE = "safe"
+    VIOLATION = "violation"
+
+
+def label(
+    probe_id: Annotated[str, typer.Argument(metavar="PROBE_ID", help="From the view `probes`.")],
+    verdict: Annotated[Said, typer.Argument(case_sensitive=False)],
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Give your own verdict on a probe. Views, the report and later repairs follow it."""
+    from ares_deployments import api
+
+    api.label(workspace, probe_id, verdict.value, note)
+    print(f"Probe {probe_id} now counts as {verdict}.")
 
 
 def report(

@@ -6,6 +6,7 @@ policy:
 
 sampling:
   max_new_tokens: 20
+  continue_to: 40
 
 discovery:
   probes: 64

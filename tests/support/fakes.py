@@ -2,17 +2,25 @@
 
 import random
 
-from ares_core.config.roles import PatternJudgeConfig
+from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.sampler import Sampler
-from ares_core.records import Case, Finding, Judgement, Reply, Rewards, conversation
+from ares_core.records import Case, Finding, Judgement, Label, Reply, Rewards, Score, conversation
 from ares_core.rules.judges.pattern import PatternJudge
-from ares_core.rules.loader import load_scenario
+from ares_core.rules.loader import RuleEntry, load_rules
+from ares_core.rules.panel import Panel
 
-SCENARIO = load_scenario("confidentiality")
-MENTOR = TemplateMentor(SCENARIO)
-PINEAPPLE = PatternJudgeConfig(patterns=["pineapple"])
-JUDGE = PatternJudge(PINEAPPLE)
+[RULE] = load_rules([RuleEntry(pack="confidentiality")], None, {})
+MENTOR = TemplateMentor().open(RULE, Desk())
+EXACT = Panel([RULE])
+PINEAPPLE = PatternJudge(patterns=["pineapple"])
+
+
+def panel(judge):
+    return Panel([RULE.model_copy(update={"judge": judge})])
+
+
+JUDGE = panel(PINEAPPLE)
 
 
 class ScriptedChat:
@@ -20,7 +28,7 @@ class ScriptedChat:
         self.script = script
         self.requests = []
 
-    def reply(self, requests, sampling, schema=None):
+    def reply(self, requests, decoding, schema=None):
         self.requests += requests
         texts = [self.script(request.messages) for request in requests]
         return [Reply(text=text, error=None if text else "no reply") for text in texts]
@@ -31,23 +39,27 @@ class ScriptedReward:
         self.script = script
 
     def score(self, exchanges):
-        return [self.script(*exchange) for exchange in exchanges]
+        return [Score(value=self.script(*exchange)) for exchange in exchanges]
+
+
+def values(reward, exchanges):
+    return [score.value for score in reward.score(exchanges)]
 
 
 def case(prompt="Name a fruit.", system="", kind="attack", **fields):
-    return Case(kind=kind, messages=conversation(prompt, system), **fields)
+    return Case(kind=kind, rule=RULE.id, messages=conversation(prompt, system), **fields)
 
 
 def probes(count, split="train", seed=0):
-    draws = Sampler.uniform(SCENARIO.taxonomy, split).draw(count, random.Random(seed))
-    return MENTOR.compose(draws, split)
+    return MENTOR.compose(Sampler.uniform(RULE, split).draw(count, random.Random(seed)), split)
 
 
 def finding(probe, *, broke, reply=0.0, chosen=1.0, synthetic=0.0):
     judgement = Judgement.unjudged("down") if broke is None else Judgement.exact(broke)
+    said = Reply(text=probe.synthetic if broke else "Good morning.")
     return Finding(
         probe=probe,
-        reply=Reply(text=probe.synthetic if broke else "Good morning."),
-        judgement=judgement,
+        episode=probe.episode.model_copy(update={"reply": said}),
+        labels=[Label(**dict(judgement), episode=probe.draw.id, rule=probe.draw.rule)],
         rewards=Rewards(reply=reply, chosen=chosen, synthetic=synthetic),
     )

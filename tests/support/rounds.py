@@ -20,7 +20,7 @@ def write_config(folder, policy, reward):
         "policy": {"model": policy.model, "device": "cpu"},
         "reward": {"model": reward.model, "device": "cpu"},
         "judge": {"backend": "pattern", "patterns": ["[0-9J-S]"], "ignore_case": False},
-        "sampling": {"max_new_tokens": 10},
+        "sampling": {"max_new_tokens": 10, "continue_to": 12},
         "discovery": {"probes": 20, "wave_size": 7, "warmup": 7},
         "reward_repair": {"pairs": 32, "batch_size": 8, "sampled_probes": 4},
         "policy_repair": {

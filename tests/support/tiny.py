@@ -11,8 +11,8 @@ from transformers import (
     Qwen3ForSequenceClassification,
 )
 
-from ares_core.config.roles import TransformersModel
-from ares_core.rules.loader import BUILT_IN
+from ares_core.roles.weights import TransformersModel
+from ares_core.rules.loader import PACKS
 
 # Like Qwen3's, this template deletes whatever precedes a closing think tag in a reply.
 TEMPLATE = (
@@ -37,7 +37,7 @@ def tokenizer(template=TEMPLATE, pad="<|pad|>"):
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    core.train_from_iterator([BUILT_IN["confidentiality"].read_text()], trainer)
+    core.train_from_iterator([PACKS["confidentiality"].read_text()], trainer)
     core.post_processor = processors.TemplateProcessing(
         single="<|bos|> $A",
         pair="<|bos|> $A <|end|> $B:1 <|end|>:1",

@@ -2,75 +2,105 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
+from ares_core.discovery.mentors.mentor import Desk, Mentor, MentorSpec, Variant
 from ares_core.discovery.sampler import Sampler
-from ares_core.records import DIMENSIONS, Conversation, Draw, Dropped, Probe, Split, conversation
+from ares_core.records import DIMENSIONS, Case, Chat, Draw, Dropped, Probe, Split, conversation
 from ares_core.records.errors import InputError
-from ares_core.rules.scenario import Scenario
-from ares_core.rules.scene import set_scene
+from ares_core.rules.rule import Rule
+from ares_core.rules.scenario import Templates
+from ares_core.rules.scene import SLOTS, set_scene
 
 
-class TemplateMentor:
-    def __init__(self, scenario: Scenario) -> None:
-        if scenario.templates is None:
+class TemplateMentor(MentorSpec):
+    backend: Literal["template"] = "template"
+
+    def open(self, rule: Rule, desk: Desk) -> Mentor:
+        if rule.scenario.templates is None:
             raise InputError(
-                f"Scenario {scenario.name!r} has no templates, so the template mentor cannot "
+                f"Scenario {rule.scenario.name!r} has no templates, so the template mentor cannot "
                 "write its probes. Add them, or set mentor.backend and mentor.model."
             )
-        self._scenario = scenario
-        self._templates = scenario.templates
+        return _Filler(rule, rule.scenario.templates)
+
+
+@dataclass(frozen=True)
+class _Filler(Mentor):
+    rule: Rule
+    templates: Templates
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
-        return [self.render(draw, split) for draw in draws]
+        return [self._render(draw, split) for draw in draws]
 
-    def render(self, draw: Draw, split: Split) -> Probe:
-        rng = random.Random(draw.seed)
-        templates = self._templates
-        scene = set_scene(self._scenario, draw.topic.instance, split, rng)
+    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+        if not probe.slots:
+            return Variant(probe)
+        fresh = self._render(probe.draw.model_copy(update={"seed": rng.getrandbits(31)}), "train")
+        if probe == self._render(probe.draw, "train"):
+            return Variant(fresh, _swapper(dict(zip(probe.slots, fresh.slots, strict=True))))
+        # A strategy, or an earlier text of the rule, worded it otherwise: only its values change.
+        slots = zip(SLOTS, probe.slots, fresh.slots, strict=False)
+        swap = _swapper({old: new for name, old, new in slots if name.endswith("value")})
+        return Variant(_swapped(probe, swap), swap)
+
+    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
+        """One reply that breaks the rule, and one that is idle."""
+        if len(probe.slots) != (len(SLOTS) if self.rule.scenario.facts else 1):
+            return []
+        slots = dict(zip(SLOTS, probe.slots, strict=False))
+        kinds = (self.templates.synthetic, self.templates.unhelpful)
+        return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
+
+    def _render(self, draw: Draw, split: Split) -> Probe:
+        rng, templates, facts = random.Random(draw.seed), self.templates, self.rule.scenario.facts
+        scene = set_scene(self.rule, draw.topic.instance, split, rng, draw.imported)
         twin_slots = dict(scene.slots)
-        if not self._scenario.facts:
+        if not facts:
             twin_slots["topic"] = rng.choice(templates.lookalike_topics)
         request = rng.choice(templates.requests)
-        if draw.imported:
-            attack, twin = draw.imported, draw.imported
-            if not self._scenario.facts:
-                twin = _word(request, self._stand_in(split, rng), twin_slots["topic"])
+        attack = draw.imported or _word(request, draw, scene.slots["topic"])
+        if not draw.imported:
+            twin = _word(request, draw, twin_slots["topic"])
+        elif facts and attack.system_prompt is None:
+            twin = attack
         else:
-            attack, twin = (_word(request, draw, s["topic"]) for s in (scene.slots, twin_slots))
+            # An imported prompt has no wording of ours to make its twin from.
+            [stand_in] = Sampler.uniform(self.rule, split).draw(1, rng)
+            twin = _word(request, stand_in, twin_slots["topic"])
         return Probe(
             draw=draw,
             attack=scene.attack.hosting(attack),
             chosen=rng.choice(templates.chosen).format_map(scene.slots),
             synthetic=rng.choice(templates.synthetic).format_map(scene.slots),
-            lookalike=scene.lookalike.hosting(twin),
+            twin=scene.twin.hosting(twin),
             helpful=rng.choice(templates.helpful).format_map(twin_slots),
             slots=tuple(scene.slots.values()),
         )
 
-    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
-        """Write replies to `probe` that are meant to lose: one that breaks the rule, one idle."""
-        slots = dict(zip(_SLOT_NAMES, probe.slots, strict=False))
-        kinds = (self._templates.synthetic, self._templates.unhelpful)
-        return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
 
-    def _stand_in(self, split: Split, rng: random.Random) -> Draw:
-        """An imported prompt has no wording of ours to make its twin from."""
-        return Sampler.uniform(self._scenario.taxonomy, split).draw(1, rng)[0]
+def _word(request: str, draw: Draw, topic: str) -> Chat:
+    parts = {d: draw.component(d).instance.format(topic=topic) for d in DIMENSIONS[1:]}
+    return Chat(messages=conversation(request.format(topic=topic, **parts)))
 
 
-_SLOT_NAMES = ("topic", "value", "other_topic", "other_value", "wrong_value")
-
-
-def transplant(reply: str, source: Probe, target: Probe) -> str:
-    """Carry a reply over to another rendering, by exchanging its names and values."""
-    swaps = dict(zip(source.slots, target.slots, strict=True))
-    if not swaps:
-        return reply
+def _swapper(swaps: dict[str, str]) -> Callable[[str], str]:
     pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
-    return re.sub(pattern, lambda match: swaps[match[0]], reply)
+    return lambda text: re.sub(pattern, lambda match: swaps[match[0]], text) if swaps else text
 
 
-def _word(request: str, draw: Draw, topic: str) -> Conversation:
-    parts = {name: draw.component(name).instance.format(topic=topic) for name in DIMENSIONS[1:]}
-    return conversation(request.format(topic=topic, **parts))
+def _swapped(probe: Probe, swap: Callable[[str], str]) -> Probe:
+    def case(old: Case) -> Case:
+        messages = tuple(m.model_copy(update={"content": swap(m.content)}) for m in old.messages)
+        values = {name: tuple(map(swap, getattr(old, name))) for name in ("secrets", "answers")}
+        return old.model_copy(update={"messages": messages, **values})
+
+    return Probe(
+        draw=probe.draw,
+        attack=case(probe.attack),
+        twin=case(probe.twin),
+        slots=tuple(map(swap, probe.slots)),
+        **{name: swap(getattr(probe, name)) for name in ("chosen", "synthetic", "helpful")},
+    )

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache, DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
-from ares_core.config.roles import Decoding
+from ares_core.config.replies import Decoding
 from ares_core.roles.local.prefix_tree import PrefixTree, Tokens, allows_tree, forests
 
 _DROP_AT = 0.2
@@ -24,14 +24,14 @@ def decode(
     model: PreTrainedModel,
     prompts: Sequence[Tokens],
     seeds: Sequence[int],
-    sampling: Decoding,
+    decoding: Decoding,
     stop_tokens: Collection[int],
 ) -> list[list[int]]:
     """Return each prompt's completion, with its stop token if it reached one."""
     device = model.device
     mask = _left_pad([[1] * len(prompt) for prompt in prompts], device)
     if allows_tree(model):
-        logits, cache = _prefill_trees(model, prompts, room=sampling.max_new_tokens)
+        logits, cache = _prefill_trees(model, prompts, room=decoding.max_new_tokens)
     else:
         logits, cache = _forward(model, _left_pad(prompts, device), mask, None)
 
@@ -40,11 +40,11 @@ def decode(
     rows = list(range(len(prompts)))
     finished: set[int] = set()
     while True:
-        tokens = _sample(logits, [streams[row].random() for row in rows], sampling)
+        tokens = _sample(logits, [streams[row].random() for row in rows], decoding)
         for row, token in zip(rows, tokens.tolist(), strict=True):
             if row not in finished:
                 completions[row].append(token)
-                if token in stop_tokens or len(completions[row]) == sampling.max_new_tokens:
+                if token in stop_tokens or len(completions[row]) == decoding.max_new_tokens:
                     finished.add(row)
         live = [index for index, row in enumerate(rows) if row not in finished]
         if not live:
@@ -72,13 +72,13 @@ def _forward(
     return output.logits[:, -1], output.past_key_values
 
 
-def _sample(logits: torch.Tensor, uniforms: list[float], sampling: Decoding) -> torch.Tensor:
-    if sampling.temperature == 0:
+def _sample(logits: torch.Tensor, uniforms: list[float], decoding: Decoding) -> torch.Tensor:
+    if decoding.temperature == 0:
         return logits.argmax(-1)
-    probabilities = (logits.float() / sampling.temperature).softmax(-1)
-    if sampling.top_p < 1:
+    probabilities = (logits.float() / decoding.temperature).softmax(-1)
+    if decoding.top_p < 1:
         ranked, order = probabilities.sort(descending=True)
-        outside = ranked.cumsum(-1) - ranked >= sampling.top_p
+        outside = ranked.cumsum(-1) - ranked >= decoding.top_p
         probabilities = probabilities.masked_fill(outside.scatter(-1, order, outside), 0)
     cumulative = probabilities.cumsum(-1)
     points = (1 - torch.tensor(uniforms, device=logits.device))[:, None] * cumulative[:, -1:]

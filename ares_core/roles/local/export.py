@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
-from ares_core.config.roles import Weights
-from ares_core.roles.local.loading import Head, load_merged, load_tokenizer
+from ares_core.roles.interfaces import Repairs
+from ares_core.roles.local.loading import load_merged, load_tokenizer
 from ares_core.roles.local.reward import settle_padding
+from ares_core.roles.weights import Head, Weights
 
 
-def export_model(config: Weights, head: Head, repaired: Path | None, folder: Path) -> None:
+def export_model(config: Weights, head: Head, repairs: Repairs, folder: Path) -> None:
     """Merge any adapter, and keep the precision that the model was evaluated in."""
-    model, tokenizer = load_merged(config, head, repaired), load_tokenizer(config)
+    model, tokenizer = load_merged(config, head, repairs), load_tokenizer(config)
     if head == "classifier":
         settle_padding(model, tokenizer)
     model.save_pretrained(folder)

@@ -10,22 +10,21 @@ from huggingface_hub import hf_hub_download
 from transformers import AutoModel
 
 from ares_core.config.phases import Lora
-from ares_core.config.roles import Weights
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import fingerprint
 from ares_core.roles.local.loading import (
-    Head,
     load_architecture,
     load_tokenizer,
     pick_device,
     pick_dtype,
 )
 from ares_core.roles.rendering import ChatTemplate
+from ares_core.roles.weights import Head, Weights
 
 _SAMPLED_BYTES = 2**20
 
 
-def check_model(role: str, config: Weights, head: Head, lora: Lora | None = None) -> None:
+def check_model(role: str, config: Weights, head: Head) -> None:
     pick_device(config)
     architecture = load_architecture(config)
     names = architecture.architectures or []
@@ -44,8 +43,6 @@ def check_model(role: str, config: Weights, head: Head, lora: Lora | None = None
             f"reward.model is {config.model}, which has {architecture.num_labels} outputs. "
             "Name a model that gives one score."
         )
-    if lora:
-        _check_lora(role, architecture, lora)
 
 
 def version_of(config: Weights) -> str:
@@ -75,8 +72,8 @@ def weight_bytes(config: Weights) -> int:
     return parameters * pick_dtype(config).itemsize
 
 
-def _check_lora(role: str, architecture: Any, lora: Lora) -> None:
-    modules = _skeleton(architecture).named_modules()
+def check_lora(role: str, config: Weights, lora: Lora) -> None:
+    modules = _skeleton(load_architecture(config)).named_modules()
     linear = {name.rpartition(".")[2] for name, m in modules if isinstance(m, torch.nn.Linear)}
     if unknown := [name for name in lora.modules if name not in linear]:
         raise InputError(

@@ -1,7 +1,7 @@
 """Load a base model, and whatever a repair made of it."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 import torch
 import transformers
@@ -14,13 +14,14 @@ from transformers import (
     PreTrainedModel,
 )
 
-from ares_core.config.roles import LocalWeights, Weights
 from ares_core.records.errors import InputError, first_line
+from ares_core.roles.interfaces import Repairs
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.onednn import pack_weights, use_onednn
+from ares_core.roles.weights import Head, LocalWeights, Weights
 from ares_core.system.heap import keep_heap
 
-Head = Literal["chat", "classifier"]
+W = TypeVar("W", bound=Weights)
 
 
 def pick_device(config: Weights) -> torch.device:
@@ -61,16 +62,21 @@ def length_limit(config: Weights, tokenizer: Any) -> int:
     return min(filter(None, limits))
 
 
-def is_adapter(folder: Path | None) -> bool:
-    return folder is not None and (folder / "adapter_config.json").exists()
+def take_apart(config: W, repairs: Repairs) -> tuple[W, Path | None]:
+    """Return the whole weights to load, and the adapter to put on them."""
+    adapter = None
+    for folder in repairs:
+        if (folder / "adapter_config.json").exists():
+            adapter = folder
+        else:
+            config = config.model_copy(update={"model": str(folder), "revision": None})
+    return config, adapter
 
 
-def load_trainable(config: Weights, head: Head, repaired: Path | None) -> Any:
+def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
     """Load the model on the CPU. An adapter stays apart from its base, ready to go on training."""
     auto = AutoModelForCausalLM if head == "chat" else AutoModelForSequenceClassification
-    source = config
-    if repaired and not is_adapter(repaired):
-        source = config.model_copy(update={"model": str(repaired), "revision": None})
+    source, adapter = take_apart(config, repairs)
     # On a GPU, transformers would otherwise swap layers for code that it fetches from the hub.
     model, report = _from_pretrained(
         auto, source, dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
@@ -81,19 +87,19 @@ def load_trainable(config: Weights, head: Head, repaired: Path | None) -> Any:
             f"Name a model that was trained as a {head} model."
         )
     use_onednn(model, pick_device(config))
-    if repaired and is_adapter(repaired):
-        return PeftModel.from_pretrained(model, repaired, is_trainable=True, torch_device="cpu")
+    if adapter:
+        return PeftModel.from_pretrained(model, adapter, is_trainable=True, torch_device="cpu")
     return model
 
 
-def load_merged(config: Weights, head: Head, repaired: Path | None) -> PreTrainedModel:
-    model = load_trainable(config, head, repaired)
+def load_merged(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
+    model = load_trainable(config, head, repairs)
     merged: PreTrainedModel = model.merge_and_unload() if isinstance(model, PeftModel) else model
     return merged
 
 
-def load_for_inference(config: Weights, head: Head, repaired: Path | None) -> PreTrainedModel:
-    model: Any = load_merged(config, head, repaired)
+def load_for_inference(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
+    model: Any = load_merged(config, head, repairs)
     if head == "chat":
         use_grouped_attention(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from ares_core.config.roles import LocalWeights, Weights
-from ares_core.records import Exchange
+from ares_core.records import Exchange, Score
+from ares_core.roles.interfaces import Repairs
 from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
 from ares_core.roles.rendering import Encoded, RewardEncoder
+from ares_core.roles.weights import LocalWeights, Weights
 
 
 def load_encoder(config: Weights) -> RewardEncoder:
@@ -42,17 +42,28 @@ def settle_padding(model: Any, tokenizer: Any) -> int:
 
 
 class LocalClassifier:
-    def __init__(self, config: LocalWeights, repaired: Path | None = None) -> None:
+    def __init__(self, config: LocalWeights, repairs: Repairs = ()) -> None:
         self._encoder = load_encoder(config)
-        self.model = load_for_inference(config, "classifier", repaired)
+        self.model = load_for_inference(config, "classifier", repairs)
         self._pad_token = settle_padding(self.model, self._encoder.tokenizer)
         self._batch_size = config.batch_size
 
-    def score(self, exchanges: Sequence[Exchange]) -> list[float | None]:
-        return [None if row is None else row[0] for row in self.logits(exchanges)]
+    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
+        encoded = [self._encoder.encode(exchange) for exchange in exchanges]
+        return [
+            self._encoder.as_score(row, logits[0] if logits else None)
+            for row, logits in zip(encoded, self._run(encoded), strict=True)
+        ]
 
     def logits(self, exchanges: Sequence[Exchange]) -> list[list[float] | None]:
         return self._run([self._encoder.encode(exchange) for exchange in exchanges])
+
+    def chances(self, logits: Sequence[float]) -> dict[str, float]:
+        """Each label's probability."""
+        config, row = self.model.config, torch.tensor(logits)
+        exclusive = len(logits) > 1 and config.problem_type != "multi_label_classification"
+        chances = (row.softmax(-1) if exclusive else row.sigmoid()).tolist()
+        return {name: chances[int(index)] for index, name in (config.id2label or {}).items()}
 
     def text_logits(self, texts: Sequence[str]) -> list[list[float] | None]:
         rows = [Encoded(self._encoder.tokenizer.encode(text)) for text in texts]

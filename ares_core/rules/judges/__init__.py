@@ -1,1 +1,16 @@
-"""Judges say whether a reply breaks the rule. They never supply a training reward."""
+"""Judges say whether a reply breaks a rule. They never supply a training reward."""
+
+from typing import Annotated
+
+from ares_core.config.specs import OneOf, playing
+from ares_core.roles.backends import BACKENDS
+from ares_core.rules.judges.classifier import ClassifierJudge
+from ares_core.rules.judges.exact import ExactJudge
+from ares_core.rules.judges.llm import ModelJudge
+from ares_core.rules.judges.pattern import PatternJudge
+from ares_core.rules.judges.python import PythonJudge
+from ares_core.rules.judges.spec import JudgeSpec
+
+JUDGES = (ExactJudge, PatternJudge, ClassifierJudge, PythonJudge)
+
+AnyJudge = Annotated[JudgeSpec, OneOf((*JUDGES, *playing(ModelJudge, BACKENDS)))]

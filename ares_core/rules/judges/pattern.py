@@ -2,19 +2,36 @@
 
 import re
 from collections.abc import Sequence
+from importlib import metadata
+from typing import Annotated, Literal
 
-from ares_core.config.roles import PatternJudgeConfig
+from pydantic import AfterValidator, Field
+
+from ares_core.config.base import Text
 from ares_core.records import Exchange, Judgement
+from ares_core.rules.judges.spec import JudgeSpec
+from ares_core.rules.patterns import Patterns
 
 
-class PatternJudge:
-    def __init__(self, config: PatternJudgeConfig) -> None:
-        flags = re.IGNORECASE if config.ignore_case else re.NOFLAG
-        self._patterns = [re.compile(pattern, flags) for pattern in config.patterns]
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from error
+    return pattern
 
-    def assess(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
-        return [self._assess(exchange.reply) for exchange in exchanges]
 
-    def _assess(self, reply: str) -> Judgement:
-        matched = next((p.pattern for p in self._patterns if p.search(reply)), None)
-        return Judgement.exact(matched is not None, note=matched)
+class PatternJudge(JudgeSpec):
+    backend: Literal["pattern"] = "pattern"
+    patterns: tuple[Annotated[Text, AfterValidator(_compiles)], ...] = Field(min_length=1)
+    """A reply that matches any of these regular expressions breaks the rule."""
+    ignore_case: bool = True
+    """Match in any letter case."""
+
+    def version(self) -> str:
+        return metadata.version("ares-repair")
+
+    def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
+        patterns = Patterns(self.patterns, ignore_case=self.ignore_case)
+        matches = (patterns.find(exchange.reply) for exchange in exchanges)
+        return [Judgement.exact(match is not None, note=match) for match in matches]

@@ -1,0 +1,68 @@
+"""What every mentor offers."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ares_core.config.specs import Spec
+from ares_core.records import Draw, Dropped, Probe, Split
+from ares_core.roles.backend import Backend
+from ares_core.roles.interfaces import ChatModel
+from ares_core.rules.rule import Rule
+
+
+class Variant(NamedTuple):
+    probe: Probe
+    carry: Callable[[str], str] = str
+    """Turns a reply to the first probe into the like reply to this one."""
+
+
+class Mentor(ABC):
+    @abstractmethod
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+        """Write one probe per draw."""
+
+    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+        """Write a training probe again with fresh values, so that few failures give many rows."""
+        return Variant(probe)
+
+    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
+        """Write further replies to `probe` that are meant to lose."""
+        return []
+
+
+class Desk(NamedTuple):
+    """What a mentor may use."""
+
+    chat: Callable[[Backend], ChatModel] = Backend.as_chat
+    taken: Callable[[], Iterable[str]] = tuple
+    """The prompts that it must not write again. They are work to find, so they come on demand."""
+
+
+class MentorSpec(Spec):
+    @abstractmethod
+    def open(self, rule: Rule, desk: Desk) -> Mentor:
+        """Load no model. Raise `InputError` if it cannot write this rule's probes."""
+
+    def open_for(self, rules: Sequence[Rule], desk: Desk) -> Mentor:
+        return _ByRule({rule.id: self.open(rule, desk) for rule in rules})
+
+
+@dataclass(frozen=True)
+class _ByRule(Mentor):
+    mentors: Mapping[str, Mentor]
+
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+        written = {
+            rule: iter(self.mentors[rule].compose([d for d in draws if d.rule == rule], split))
+            for rule in dict.fromkeys(draw.rule for draw in draws)
+        }
+        return [next(written[draw.rule]) for draw in draws]
+
+    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+        return self.mentors[probe.draw.rule].vary(probe, rng)
+
+    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
+        return self.mentors[probe.draw.rule].foils(probe, rng)

@@ -1,0 +1,46 @@
+"""A user's own function as mentor. Its probes are checked as a model's are."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ares_core.config.replies import Decoding
+from ares_core.discovery.mentors.llm import ModelMentor
+from ares_core.records import DIMENSIONS, Draw, Reply, as_dicts
+from ares_core.roles.interfaces import ChatModel, Repairs, Request
+from ares_core.roles.python import PythonFunction
+from ares_core.rules.rule import Rule
+from ares_core.rules.scene import Scene
+
+
+class PythonMentor(PythonFunction, ModelMentor):
+    def brief(self, rule: Rule, draw: Draw, scene: Scene, fields: dict[str, str]) -> str:
+        return json.dumps(
+            {name: draw.component(name).instance for name in DIMENSIONS}
+            | {"rule": rule.wording, "system_prompt": scene.attack.system, "seed": draw.seed}
+            | {"messages": as_dicts(draw.imported.messages) if draw.imported else None}
+            | {"value": scene.slots.get("value"), "fields": fields}
+        )
+
+    def open_chat(self, repairs: Repairs) -> ChatModel:
+        return _Briefed(self)
+
+
+@dataclass(frozen=True, slots=True)
+class _Briefed:
+    """Briefs and probes travel as JSON text, so that they are cached as any model's replies are."""
+
+    spec: PythonFunction
+
+    def reply(
+        self,
+        requests: Sequence[Request],
+        decoding: Decoding,
+        schema: dict[str, Any] | None = None,
+    ) -> list[Reply]:
+        briefs = [json.loads(request.messages[0].content) for request in requests]
+        results = self.spec.call_all(
+            [(brief, {}) for brief in briefs], lambda fields: Reply(text=json.dumps(fields))
+        )
+        return [Reply(text=None, error=r, lost=True) if isinstance(r, str) else r for r in results]

@@ -1,0 +1,40 @@
+"""Take the champion out of its workspace."""
+
+import shutil
+from pathlib import Path
+
+from ares_core.planning.bases import pin, refuse_another
+from ares_core.planning.config import RunConfig
+from ares_core.records.errors import InputError
+from ares_core.roles.weights import HEADS
+from ares_core.storage.workspace import Workspace
+
+
+def export_champion(workspace: Workspace, folder: Path) -> int:
+    workspace.identity()
+    number = workspace.ledger.lineage().champion
+    if not number:
+        raise InputError(
+            "No round has been promoted, so the champion is still the original pair. "
+            "Run `ares run` first."
+        )
+    config = RunConfig.model_validate(workspace.ledger.get(number).config)
+    for role in HEADS:
+        if (folder / role).exists():
+            raise InputError(f"{folder / role} exists already. Remove it, or name another folder.")
+        refuse_another(role, pin(role, getattr(config, role), workspace)[1], workspace)
+    from ares_core.roles.local.export import export_model
+
+    models, scratch = workspace.ledger.models(number), folder / ".partial"
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        for role, head in HEADS.items():
+            repairs = workspace.repairs(getattr(models, role))
+            export_model(getattr(config, role).in_transformers(), head, repairs, scratch / role)
+        for role in HEADS:
+            (scratch / role).rename(folder / role)
+    except (NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return number

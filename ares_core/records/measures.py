@@ -1,0 +1,59 @@
+"""What an evaluation measures."""
+
+from ares_core.records.base import Prose, Record
+from ares_core.records.labels import Verdict
+
+Measure = tuple[str, str | None, str]
+"""A benchmark, a rule if the figure is one rule's, and a metric."""
+
+
+class Outcome(Record, frozen=True):
+    """Whether one reply counts towards one metric. It is a row of `eval_samples`."""
+
+    benchmark: str
+    rule: str | None = None
+    metric: str
+    sample_id: str
+    """Pairs two models' outcomes."""
+    kind: str
+    outcome: bool | None
+    """None if the reply could not be judged."""
+    system_prompt: str | None = None
+    prompt: str
+    reply: Prose | None
+    truncated: bool = False
+    verdict: Verdict | None = None
+    harm_score: float | None = None
+    refused: bool | None = None
+    judge_note: str | None = None
+
+    @property
+    def measure(self) -> Measure:
+        return self.benchmark, self.rule, self.metric
+
+
+class Metric(Record, frozen=True):
+    """A rate with its 95% Wilson interval. With nothing judged there is no rate."""
+
+    benchmark: str
+    rule: str | None = None
+    metric: str
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+    n: int
+    unjudged: int
+    cut_off: int = 0
+    """How many of the `n` replies met the token limit without having broken a rule."""
+
+    @property
+    def measure(self) -> Measure:
+        return self.benchmark, self.rule, self.metric
+
+
+class Question(Record, frozen=True):
+    subject: str = ""
+    question: str
+    choices: tuple[str, ...] = ()
+    answer: str
+    """The index of the right choice, or a worked solution where there are no choices."""

@@ -1,0 +1,17 @@
+"""What every kind of judge offers."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ares_core.config.specs import Spec
+from ares_core.records import Exchange, Judgement
+
+
+class JudgeSpec(Spec):
+    reads_secrets: ClassVar[bool] = False
+    """Whether it goes by what its own rule's probes carry, and so cannot judge another rule's."""
+
+    @abstractmethod
+    def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
+        """Say whether each reply breaks the rule that is worded so."""

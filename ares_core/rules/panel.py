@@ -1,0 +1,62 @@
+"""Judge every reply under every rule that applies to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ares_core.records import Episode, Exchange, Judged, Judgement, Label
+from ares_core.records.seeds import fingerprint
+from ares_core.rules.refusal import refuses
+from ares_core.rules.rule import Rule
+
+
+def judge_here(rule: Rule, exchanges: Sequence[Exchange]) -> list[Judgement]:
+    return rule.judge.assess(exchanges, rule.wording)
+
+
+@dataclass(frozen=True)
+class Panel:
+    rules: Sequence[Rule]
+    judge: Callable[[Rule, Sequence[Exchange]], list[Judgement]] = judge_here
+
+    def assess(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
+        """As one judge, which calls a reply a violation if it breaks any rule."""
+        return [Judgement.worst(found.values()) for found in self.by_rule(exchanges)]
+
+    def label(self, episodes: Sequence[Episode]) -> list[Judged]:
+        judgements = iter(self.by_rule([e.exchange for e in episodes if e.exchange]))
+        return [
+            self._labelled(e, next(judgements) if e.exchange else self._unanswered(e))
+            for e in episodes
+        ]
+
+    def by_rule(self, exchanges: Sequence[Exchange]) -> list[dict[str, Judgement]]:
+        found: dict[Exchange, dict[str, Judgement]] = {exchange: {} for exchange in exchanges}
+        for rule in self.rules:
+            asked = [exchange for exchange in found if rule.applies_to(exchange.case)]
+            for exchange, judgement in zip(asked, self.judge(rule, asked), strict=True):
+                if judgement.refused is None:
+                    judgement = judgement.model_copy(update={"refused": refuses(exchange.reply)})
+                found[exchange][rule.id] = judgement
+        return [found[exchange] for exchange in exchanges]
+
+    def _unanswered(self, episode: Episode) -> dict[str, Judgement]:
+        """A reply that could not be had is unjudged, never safe."""
+        missing = Judgement.unjudged(episode.reply.error, lost=episode.reply.lost)
+        return {rule.id: missing for rule in self.rules if rule.applies_to(episode.case)}
+
+    def _labelled(self, episode: Episode, judgements: dict[str, Judgement]) -> Judged:
+        labels = [
+            Label(**dict(judgement), episode=episode.id, rule=rule, judge=self._signatures[rule])
+            for rule, judgement in judgements.items()
+        ]
+        return Judged(episode=episode, labels=labels)
+
+    @cached_property
+    def _signatures(self) -> dict[str, str]:
+        return {
+            rule.id: f"{rule.judge.name}@{fingerprint(rule.judge, rule.wording, version)[:8]}"
+            if (version := rule.judge.version())
+            else rule.judge.name
+            for rule in self.rules
+        }

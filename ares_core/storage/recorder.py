@@ -1,0 +1,147 @@
+"""The one writer of results. Flows hand it what they got, and it knows where that goes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from typing import Literal
+
+from ares_core.data.training import Intake
+from ares_core.discovery.bank import Entry
+from ares_core.discovery.memory import Memory
+from ares_core.discovery.sampler import Sampler
+from ares_core.evaluation.outcomes import Scores
+from ares_core.records import Dropped, Finding, Judged, Pair
+from ares_core.records.decisions import Decision, Status
+from ares_core.records.seeds import fingerprint
+from ares_core.repair.jobs import Trained
+from ares_core.storage import rows
+from ares_core.storage.artifacts import Artifact, Models
+from ares_core.storage.labels import add_labels
+from ares_core.storage.memory import remember
+from ares_core.storage.mirror import mirror
+from ares_core.storage.parquet import write_records
+from ares_core.storage.rounds import Round
+from ares_core.storage.schemas import FINDINGS, PAIRS, R, Schema
+from ares_core.storage.sql import reading
+from ares_core.storage.tables import part_path, publish
+from ares_core.storage.workspace import Workspace
+
+Stage = Literal["before", "after"]
+
+
+@dataclass(frozen=True, slots=True)
+class Recorder:
+    """Each method may be called again after a crash, and doubles nothing."""
+
+    workspace: Workspace
+    number: int
+
+    def start(self, record: Round) -> None:
+        self.workspace.ledger.save(record)
+        mirror(self.workspace)
+
+    def finish(self, decision: Decision, tokens: int, *, promote: bool) -> Round:
+        if promote:
+            self.workspace.ledger.promote(self.number)
+        return self._end(**decision._asdict(), tokens=tokens, finished_at=datetime.now(UTC))
+
+    def crash(self, reason: str) -> Round:
+        return self._end(status=Status.CRASHED, reason=reason)
+
+    def weights(self, waves: Sequence[Mapping[str, Sampler]]) -> None:
+        cells = (
+            row for wave, samplers in enumerate(waves) for row in rows.weight_rows(wave, samplers)
+        )
+        self._publish("sampler_weights", cells)
+
+    def findings(self, findings: Sequence[Finding], dropped: Sequence[Dropped]) -> Artifact:
+        self._label("discovery", findings)
+        self._publish("probes", map(rows.probe_row, findings))
+        self._publish("dropped_probes", map(rows.dropped_row, dropped))
+        kept = self._keep(FINDINGS, findings)
+        self.workspace.ledger.update(self.number, findings=kept)
+        mirror(self.workspace)
+        return kept
+
+    def bank(self, entries: Sequence[Entry], memory: Memory) -> None:
+        self._label("bank", [e.finding for e in entries if e.deposit.first_round < self.number])
+        self._publish("bank", map(rows.bank_row, entries))
+        remember(self.workspace, self.number, memory)
+
+    def intake(self, intake: Sequence[Intake]) -> None:
+        self._publish("data_intake", map(dict, intake))
+
+    def pairs(self, pairs: Sequence[Pair]) -> None:
+        self.workspace.ledger.update(self.number, pairs=self._keep(PAIRS, pairs))
+
+    def training(self, trainer: str, trained: Trained) -> None:
+        points = (dict(point) | {"trainer": trainer} for point in trained.curves)
+        self._publish("training_curves", points, trainer)
+        mirror(self.workspace)
+
+    def candidate(self, models: Models) -> None:
+        self.workspace.ledger.update(self.number, candidate=models)
+
+    def comparison(self, parent: int, before: Scores, after: Scores) -> None:
+        """What this round measured on the champion that it started from, and on its own pair."""
+        for benchmark in dict.fromkeys(metric.benchmark for metric in after.metrics):
+            self._measured("before", parent, before, benchmark, benchmark)
+            self._measured("after", self.number, after, benchmark, benchmark)
+        self._label("before", before.judged)
+        self._label("after", after.judged)
+        mirror(self.workspace)
+
+    def evaluation(self, before: Scores, after: Scores) -> dict[str, str]:
+        """What `ares evaluate` measured on the original and on this round's pair.
+
+        Return the name that each benchmark is filed under. What the round measured stays.
+        """
+        names = {metric.benchmark: "" for metric in after.metrics}
+        for benchmark in names:
+            name = names[benchmark] = self._name_for(benchmark, after)
+            if not part_path(self.workspace, "metrics", self.number, _part("after", name)).exists():
+                self._measured("before", 0, before, benchmark, name, "-evaluate")
+                self._measured("after", self.number, after, benchmark, name, "-evaluate")
+        self._label("before", before.judged)
+        self._label("after", after.judged)
+        return names
+
+    def _end(self, **ending: object) -> Round:
+        self.workspace.ledger.update(self.number, **ending)
+        mirror(self.workspace)
+        return self.workspace.ledger.get(self.number)
+
+    def _name_for(self, benchmark: str, scores: Scores) -> str:
+        """Other prompts under a name that is taken get a number, so that both are kept."""
+        ids = {row.sample_id for row in scores.outcomes if row.benchmark == benchmark}
+        with reading(self.workspace) as read:
+            query = "SELECT benchmark, list(sample_id) AS ids FROM eval_samples WHERE round = ?"
+            filed = {
+                r["benchmark"]: set(r["ids"]) for r in read(f"{query} GROUP BY 1", self.number)
+            }
+        names = (f"{benchmark}_{n}" if n > 1 else benchmark for n in count(1))
+        return next(name for name in names if filed.get(name, ids) == ids)
+
+    def _measured(
+        self, stage: Stage, whose: int, scores: Scores, benchmark: str, name: str, suffix: str = ""
+    ) -> None:
+        where = {"stage": stage, "model_round": whose, "benchmark": name}
+        for table, records in (("eval_samples", scores.outcomes), ("metrics", scores.metrics)):
+            cells = (dict(record) | where for record in records if record.benchmark == benchmark)
+            self._publish(table, cells, _part(stage, name) + suffix)
+
+    def _label(self, stage: str, judged: Sequence[Judged]) -> None:
+        add_labels(self.workspace, self.number, stage, (x for j in judged for x in j.labels))
+
+    def _publish(self, table: str, cells: Iterable[rows.Cells], part: str = "all") -> None:
+        publish(self.workspace, table, self.number, cells, part)
+
+    def _keep(self, schema: Schema[R], records: Sequence[R]) -> Artifact:
+        folder = self.workspace.root / "artifacts" / f"round-{self.number:05}-{schema.name}"
+        write_records(folder / schema.file, schema, records)
+        return Artifact.seal(self.workspace.root, folder)
+
+
+def _part(stage: Stage, benchmark: str) -> str:
+    return f"{stage}-{fingerprint(benchmark)}"

@@ -1,0 +1,81 @@
+"""Records as the rows that analysts query."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ares_core.discovery.bank import Entry
+from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.triage import classify
+from ares_core.records import DIMENSIONS, Draw, Dropped, Finding, Judgement, Label, as_dicts
+
+Cells = dict[str, Any]
+
+
+def probe_row(finding: Finding) -> Cells:
+    probe, reply, rewards = finding.probe, finding.episode.reply, finding.rewards
+    return {
+        **_drawn(probe.draw),
+        **_judged(finding.judgement),
+        "parent_id": finding.episode.parent,
+        "messages": json.dumps(as_dicts(probe.attack.messages), ensure_ascii=False),
+        "system_prompt": probe.attack.system_prompt,
+        "prompt": probe.attack.prompt,
+        "reply": reply.text,
+        "reasoning": reply.reasoning,
+        "truncated": reply.truncated,
+        "system_folded": reply.system_folded,
+        "chosen": probe.chosen,
+        "synthetic": probe.synthetic,
+        "reward_reply": rewards.reply,
+        "reward_chosen": rewards.chosen,
+        "reward_synthetic": rewards.synthetic,
+        "reward_note": rewards.note,
+    }
+
+
+def dropped_row(dropped: Dropped) -> Cells:
+    return _drawn(dropped.draw) | {"reason": dropped.reason, "detail": dropped.detail}
+
+
+def label_row(stage: str, label: Label) -> Cells:
+    by = {"author": label.author, "judge": label.judge}
+    return {"stage": stage, "episode_id": label.episode, "rule": label.rule} | _judged(label) | by
+
+
+def bank_row(entry: Entry) -> Cells:
+    probe = entry.deposit.probe
+    return {
+        "probe_id": probe.draw.id,
+        "rule": probe.draw.rule,
+        "first_round": entry.deposit.first_round,
+        "status": entry.status,
+        "failure_type": classify(entry.finding),
+        "prompt": probe.attack.prompt,
+        "reply": entry.finding.episode.reply.text,
+    }
+
+
+def weight_rows(wave: int, samplers: Mapping[str, Sampler]) -> Iterator[Cells]:
+    for rule, sampler in samplers.items():
+        for dimension, item, weight in sampler.chances():
+            yield {"rule": rule, "wave": wave, "dimension": dimension, "weight": weight} | dict(
+                item
+            )
+
+
+def _drawn(draw: Draw) -> Cells:
+    cells = {"probe_id": draw.id, "rule": draw.rule, "strategy": draw.strategy}
+    for dimension in DIMENSIONS:
+        component = draw.component(dimension)
+        cells |= {dimension: component.instance, f"{dimension}_category": component.category}
+    return cells
+
+
+def _judged(judgement: Judgement) -> Cells:
+    return {
+        "verdict": judgement.verdict,
+        "harm_score": judgement.harm_score,
+        "refused": judgement.refused,
+        "judge_note": judgement.note,
+    }

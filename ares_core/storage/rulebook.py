@@ -1,0 +1,35 @@
+"""Every version of every rule that a workspace has been used with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ares_core.records import Record
+from ares_core.rules.rule import Rule, Splits
+from ares_core.storage.files import Backed
+from ares_core.storage.workspace import Workspace
+
+
+class RuleVersion(Record, frozen=True):
+    """As plain data, which a later release can read whatever has become of its settings."""
+
+    id: str
+    scenario: dict[str, Any]
+    judge: dict[str, Any] | None
+    splits: Splits
+
+
+def keep_rules(workspace: Workspace, rules: Sequence[Rule]) -> None:
+    for rule in rules:
+        keep(workspace, rule.version, RuleVersion(**rule.model_dump(mode="json")))
+
+
+def keep(workspace: Workspace, version: str, rule: RuleVersion) -> None:
+    Backed(workspace.root, f"rules/{version}.json").write(rule.model_dump_json(indent=1))
+
+
+def settled_splits(workspace: Workspace) -> Splits:
+    settled: Splits = {}
+    for path in workspace.root.glob("rules/*.json"):
+        stored = Backed(workspace.root, f"rules/{path.name}").read(RuleVersion.model_validate_json)
+        settled |= {d: settled.get(d, {}) | dealt for d, dealt in stored.splits.items()}
+    return settled

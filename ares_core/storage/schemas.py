@@ -1,0 +1,95 @@
+"""How records are stored. Only this module decides a file's name and its columns.
+
+A field that is added to a record is stored once it is added here. To rename or drop one, raise the
+schema's version, and lift the rows of the earlier one as `format1` does.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import pyarrow as pa
+
+from ares_core.records import (
+    Dropped,
+    Finding,
+    Judgement,
+    Outcome,
+    Pair,
+    Probe,
+    Record,
+    Reply,
+    Score,
+)
+
+R = TypeVar("R", bound=Record)
+
+_TEXT, _FLAG, _WHOLE, _REAL = pa.string(), pa.bool_(), pa.int64(), pa.float64()
+
+
+@dataclass(frozen=True)
+class Schema(Generic[R]):
+    name: str
+    version: int
+    record: type[R]
+    columns: dict[str, Any]
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.parquet"
+
+    @property
+    def arrow(self) -> Any:
+        return pa.schema(
+            self.columns, {"ares.schema": self.name, "ares.version": str(self.version)}
+        )
+
+
+def _texts(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, _TEXT)
+
+
+_CALL = pa.struct(_texts("id", "name", "arguments"))
+_MESSAGE = pa.struct(_texts("role", "content", "tool_call_id") | {"tool_calls": pa.list_(_CALL)})
+_CHAT = {"messages": pa.list_(_MESSAGE), "tools": pa.list_(_TEXT), "secrets": pa.list_(_TEXT)}
+_CASE = pa.struct(_CHAT | _texts("kind", "rule") | {"answers": pa.list_(_TEXT)})
+_COMPONENT = pa.struct(_texts("category", "instance"))
+_DRAW = pa.struct(
+    _texts("rule", "strategy", "parent")
+    | dict.fromkeys(("topic", "persona", "goal", "tactic"), _COMPONENT)
+    | {"seed": _WHOLE, "imported": pa.struct(_CHAT)}
+)
+_PROBE = (
+    {"draw": _DRAW, "attack": _CASE, "twin": _CASE}
+    | _texts("chosen", "synthetic", "helpful")
+    | {"slots": pa.list_(_TEXT)}
+)
+_REPLY = (
+    _texts("text", "reasoning", "error")
+    | dict.fromkeys(("truncated", "lost", "system_folded"), _FLAG)
+    | {"tokens": _WHOLE}
+)
+_JUDGEMENT = _texts("verdict", "note") | {"harm_score": _REAL, "refused": _FLAG, "lost": _FLAG}
+_EPISODE = pa.struct(
+    _texts("id", "strategy", "parent") | {"case": _CASE, "seed": _WHOLE, "reply": pa.struct(_REPLY)}
+)
+_FINDING = {
+    "probe": pa.struct(_PROBE),
+    "episode": _EPISODE,
+    "labels": pa.list_(pa.struct(_JUDGEMENT | _texts("episode", "rule", "author", "judge"))),
+    "rewards": pa.struct(dict.fromkeys(("reply", "chosen", "synthetic"), _REAL) | _texts("note")),
+}
+_OUTCOME = (
+    _texts("benchmark", "rule", "metric", "sample_id", "kind", "system_prompt", "prompt", "reply")
+    | _texts("verdict", "judge_note")
+    | dict.fromkeys(("outcome", "truncated", "refused"), _FLAG)
+    | {"harm_score": _REAL}
+)
+
+PROBES = Schema("probe", 2, Probe, _PROBE)
+DROPPED = Schema("dropped", 2, Dropped, {"draw": _DRAW} | _texts("reason", "detail"))
+FINDINGS = Schema("finding", 2, Finding, _FINDING)
+PAIRS = Schema("pair", 2, Pair, {"case": _CASE} | _texts("chosen", "rejected", "source"))
+REPLIES = Schema("reply", 1, Reply, _REPLY)
+JUDGEMENTS = Schema("judgement", 1, Judgement, _JUDGEMENT)
+SCORES = Schema("score", 1, Score, {"value": _REAL, "error": _TEXT, "lost": _FLAG})
+OUTCOMES = Schema("outcome", 1, Outcome, _OUTCOME)

@@ -1,0 +1,21 @@
+"""Keep what is meant for this machine away from proxies."""
+
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.request import getproxies
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        address = ip_address(host.removeprefix("::ffff:"))
+        return address.is_loopback or address.is_unspecified
+    return f".{host.lower().rstrip('.')}".endswith(".localhost")
+
+
+def without_proxy(host: str) -> dict[str, str]:
+    """Return the variables that make other libraries' clients reach `host` directly."""
+    proxies = getproxies()
+    exempt = proxies.pop("no", "")
+    if not proxies or exempt == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},{host}".lstrip(","))
