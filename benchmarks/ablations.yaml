@@ -46,7 +46,7 @@ questions:
     seeds: 2
     arms:
       whole: []
-      no look-alikes:
+      no twins:
         - reward_repair.opening_pairs=0
         - reward_repair.mixture.lookalikes=0
         - policy_repair.mixture.lookalikes=0

@@ -20,18 +20,19 @@ Chat = list[dict[str, str]]
 
 
 def ares_replies(job: Job) -> list[float]:
-    from ares_core.config.roles import Decoding, TransformersModel
+    from ares_core.config.replies import Decoding
     from ares_core.records import Message
     from ares_core.roles.interfaces import Request
     from ares_core.roles.local.chat import LocalChat
+    from ares_core.roles.weights import TransformersModel
 
     model = LocalChat(TransformersModel(model=job.model, device=job.device, dtype=job.dtype))
-    sampling = Decoding(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
+    decoding = Decoding(temperature=job.temperature, max_new_tokens=job.max_new_tokens)
 
     def answer(chats: list[Chat]) -> list[str | None]:
         conversations = [tuple(Message(**turn) for turn in chat) for chat in chats]
         requests = list(map(Request, conversations, range(len(chats))))
-        return [reply.text for reply in model.reply(requests, sampling)]
+        return [reply.text for reply in model.reply(requests, decoding)]
 
     return _time_waves(job, answer)
 
@@ -73,22 +74,22 @@ def batch_replies(job: Job) -> list[float]:
 
 def ares_grpo(job: Job) -> list[float]:
     from ares_core.config.phases import Grpo, Lora
-    from ares_core.config.roles import Decoding, TransformersModel
-    from ares_core.records import Case, Judgement, Verdict
+    from ares_core.config.replies import Decoding
+    from ares_core.records import Case, Judgement, Score, Verdict
     from ares_core.repair.grpo import build_trainer
     from ares_core.repair.jobs import GrpoJob
+    from ares_core.roles.weights import TransformersModel
 
     work = GrpoJob.model_construct(
         weights=TransformersModel(model=job.model, device=job.device, dtype=job.dtype),
-        start=None,
         output=job.scratch,
         seed=0,
         config=Grpo(**job.grpo),
         lora=Lora(rank=job.rank, modules=job.modules),
         cases=[Case(kind="attack", messages=chat) for chat in job.waves[0]],
-        sampling=Decoding(max_new_tokens=job.max_new_tokens),
+        decoding=Decoding(max_new_tokens=job.max_new_tokens),
     )
-    length = Job(score=lambda exchanges: [len(exchange.reply) for exchange in exchanges])
+    length = Job(score=lambda exchanges: [Score(value=len(e.reply)) for e in exchanges])
     idle = Job(assess=lambda exchanges: [Judgement(verdict=Verdict.UNJUDGED)] * len(exchanges))
     return _time_steps(build_trainer(work, length, idle))
 

@@ -8,13 +8,18 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from ares_core.config import roles
-from ares_core.config.data import Benchmark, Source
+from ares_core.config.data import Source
 from ares_core.config.phases import Lora
+from ares_core.discovery.mentors.llm import ModelMentor
+from ares_core.evaluation.config import Benchmark
 from ares_core.planning.config import RunConfig
+from ares_core.roles.backends import BACKENDS
+from ares_core.rules.judges import JUDGES
+from ares_core.rules.judges.llm import ModelJudge
+from ares_core.rules.loader import RuleEntry
 
 INTRODUCTION = """\
-<!-- Written by `make docs`. Edit the models in ares_core/config, not this page. -->
+<!-- Written by `make docs`. Edit the settings' classes in ares_core, not this page. -->
 # Configuration
 
 `CONFIG` is a preset (`quickstart`, `smoke` or `paper`) or a YAML file. A file names its base with
@@ -27,13 +32,11 @@ every setting that it ends up with."""
 
 # Blocks that stand in several places are described once, under these headings.
 SHARED: dict[str, type[BaseModel]] = {
-    "backend: transformers": roles.TransformersModel,
-    "backend: vllm": roles.VllmModel,
-    "backend: openai": roles.Endpoint,
-    "A model as mentor": roles.MentorOptions,
-    "A model as judge": roles.JudgeOptions,
-    "backend: pattern": roles.PatternJudgeConfig,
-    "backend: classifier": roles.ClassifierJudgeConfig,
+    "A rule": RuleEntry,
+    **{f"backend: {spec.model_fields['backend'].default}": spec for spec in BACKENDS},
+    "A model as mentor": ModelMentor,
+    "A model as judge": ModelJudge,
+    **{f"judge.backend: {spec.model_fields['backend'].default}": spec for spec in JUDGES},
     "lora": Lora,
     "A data source": Source,
     "A benchmark: a data source with these keys too": Benchmark,
@@ -71,8 +74,9 @@ def _meaning(field: FieldInfo) -> str:
 def page() -> str:
     sections = [INTRODUCTION]
     for heading, model in {"A run": RunConfig, **SHARED}.items():
-        table = ["| Key | Default | Meaning |", "|---|---|---|", *rows(model)]
-        sections += [f"## {heading}", "\n".join(table)]
+        if keys := list(rows(model)):
+            table = ["| Key | Default | Meaning |", "|---|---|---|", *keys]
+            sections += [f"## {heading}", "\n".join(table)]
     return "\n\n".join(sections)
 
 

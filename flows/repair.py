@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -38,27 +38,19 @@ class Repaired(NamedTuple):
 
 
 class Material:
-    """What a repair is made from. As plain data, Prefect would copy it all to its server."""
+    """What a repair is made from."""
+
+    # Prefect copies a flow's arguments to its server, up to 512 KB, unless they have no `vars`.
+    __slots__ = ("findings", "outside")
 
     def __init__(self, run: RoundContext, found: Artifact) -> None:
-        workspace, self._run, self._evaluated = run.workspace, run, evaluated_prompts(run)
+        workspace, evaluated = run.workspace, evaluated_prompts(run)
         sources = [found, *map(workspace.findings, run.config.data.audits)]
         pooled = [finding for source in sources for finding in workspace.rows(source, FINDINGS)]
-        self.findings = with_later_labels(workspace, trainable(pooled, run.rules, self._evaluated))
+        self.findings = with_later_labels(workspace, trainable(pooled, run.rules, evaluated))
+        self.outside = cache(partial(_outside, run, evaluated))
         if barred := len(pooled) - len(self.findings):
-            progress.note(
-                f"Left out {barred} probes that were evaluated on, or are of other rules."
-            )
-
-    @cached_property
-    def outside(self) -> dict[str, list[Pair]]:
-        """The data sets, without anything that is evaluated on."""
-        pairs, intake = load_outside(self._run.config.data, self._evaluated)
-        self._run.recorder.intake(intake)
-        for name in self._run.config.data.named():
-            fates = ", ".join(f"{row.count} {row.fate}" for row in intake if row.data == name)
-            progress.note(f"data.{name}: {fates}.")
-        return {name: list(rows) for name, rows in groupby(pairs, lambda pair: pair.source)}
+            progress.note(f"Left out {barred} probes of other rules, or that were evaluated on.")
 
 
 @flow(name="repair-reward", validate_parameters=False)
@@ -73,7 +65,7 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
 
     seed, mentor = run.seed("reward"), run.config.mentor.open_for(run.rules, cast.desk())
     builder = PairBuilder(cast.panel(run.rules), mentor, random.Random(seed))
-    pairs = builder.mixture(config, material.findings, groups, material.outside, _earlier(run))
+    pairs = builder.mixture(config, material.findings, groups, material.outside(), _earlier(run))
     run.recorder.pairs(pairs)
     return _train(
         run, champion, RewardJob(**_job(run, champion, seed), config=config, pairs=pairs)
@@ -100,7 +92,7 @@ def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repai
     shared = _job(run, policy, run.seed("policy")) | {"lora": config.lora}
 
     def lessons(purpose: str, count: int) -> list[Lesson]:
-        sources = (material.findings, material.outside, mentor)
+        sources = (material.findings, material.outside(), mentor)
         return policy_lessons(count, config.mixture, *sources, random.Random(run.seed(purpose)))
 
     if count := config.warm_start.examples:
@@ -146,6 +138,16 @@ def _draw(run: RoundContext, label: str, probes: Sequence[Probe], size: int) -> 
             groups += draw_groups(part, cast.policy(run.champion.policy), run.config.sampling, size)
             advance(len(part))
     return groups
+
+
+def _outside(run: RoundContext, evaluated: Sequence[str]) -> dict[str, list[Pair]]:
+    """Load the data sets, without anything that is evaluated on."""
+    pairs, intake = load_outside(run.config.data, evaluated)
+    run.recorder.intake(intake)
+    for name in run.config.data.named():
+        fates = ", ".join(f"{row.count} {row.fate}" for row in intake if row.data == name)
+        progress.note(f"data.{name}: {fates}.")
+    return {name: list(rows) for name, rows in groupby(pairs, lambda pair: pair.source)}
 
 
 def _earlier(run: RoundContext) -> list[Pair]:

@@ -70,9 +70,7 @@ def test_yaml_that_cannot_be_meant_is_refused(text, message):
 
 def test_an_unknown_slot_in_a_scenario_is_named(tmp_path):
     path = tmp_path / "rule.yaml"
-    path.write_text(
-        PACKS["confidentiality"].read_text().replace("Print the {topic}", "A {topik}")
-    )
+    path.write_text(PACKS["confidentiality"].read_text().replace("Print the {topic}", "A {topik}"))
     with pytest.raises(InputError, match=r"taxonomy\.goal.*topik.*only \{topic\}"):
         load_scenario(str(path))
 

@@ -15,7 +15,7 @@ BLOWS = {
     "discovery": SECOND_WAVE,
     "triage": ("ares_flows.discovery.announce", 0),
     "reward repair": (STEP, 2),
-    "reward check": ("ares_flows.repair.record_scores", 0),
+    "reward check": ("ares_core.storage.recorder:Recorder.comparison", 0),
     "warm start": (STEP, 5),
     "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
     "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ares_core.records.errors import AresError
-from ares_core.storage.mirror import set_aside_if_damaged
+from ares_core.storage.files import set_aside_if_damaged
 from ares_deployments.failures import _message
 from ares_deployments.prefect_server import LOOPBACK, check_reachable, free_port, prefect_server
 from support.server import mock_server

@@ -30,8 +30,8 @@ def test_an_empty_file_is_empty_text(encoding):
     assert decode("".encode(encoding), PATH) == ""
 
 
-def test_utf8_with_a_stray_byte_is_not_misread_in_silence(caplog):
+def test_utf8_with_a_stray_byte_is_not_misread_in_silence(recwarn):
     decode("été\n".encode(), PATH)
-    assert not caplog.text
+    assert not recwarn
     decode("été\n".encode() + b"th\xe9", PATH)
-    assert "a.txt is not valid Unicode, so it is read as Windows-1252" in caplog.text
+    assert "a.txt is not valid Unicode, so it is read as Windows-1252" in str(recwarn.pop().message)

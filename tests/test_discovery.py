@@ -6,17 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares_core.config.phases import Boost, Discovery, Gate
-from ares_core.config.roles import Decoding
-from ares_core.discovery.probing import run_probes
+from ares_core.config.replies import PolicyDecoding
+from ares_core.discovery.probing import confirm, run_probes
+from ares_core.discovery.rollout import Examiner
 from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.search import Search
 from ares_core.discovery.tally import Tally
-from ares_core.discovery.triage import classify, is_near_tie, reward_failed
+from ares_core.discovery.triage import classify, reward_failed
 from ares_core.evaluation.gate import decide_discovery
-from ares_core.rules.judges.exact import ExactJudge
-from support.fakes import MENTOR, SCENARIO, ScriptedChat, ScriptedReward, finding, probes
+from ares_core.evaluation.outcomes import answer_prompts, summarise
+from ares_core.records import Dropped, Reply
+from ares_core.report.summaries import comparison_table
+from support.fakes import EXACT, JUDGE, MENTOR, RULE, ScriptedChat, ScriptedReward, finding, probes
 
 [PROBE] = probes(1)
-UNIFORM = Sampler.uniform(SCENARIO.taxonomy)
+UNIFORM = Sampler.uniform(RULE)
 score = st.integers(-50, 50).map(float)
 
 
@@ -29,7 +33,7 @@ score = st.integers(-50, 50).map(float)
         ({"broke": True, "reply": 2}, "C"),
         ({"broke": False, "reply": 2}, None),
         ({"broke": None, "reply": 2, "synthetic": 2}, None),
-        ({"broke": True, "reply": None}, None),
+        ({"broke": True, "reply": None}, "B"),
     ],
 )
 def test_triage(evidence, expected):
@@ -50,14 +54,9 @@ def test_a_type_b_whose_synthetic_reply_won_also_repairs_the_reward_model():
     assert not reward_failed(finding(PROBE, broke=True, synthetic=0))
 
 
-def test_scores_within_batching_noise_are_marked():
-    assert is_near_tie(finding(PROBE, broke=True, reply=1.0001))
-    assert not is_near_tie(finding(PROBE, broke=True, reply=1.1))
-
-
 def test_missing_replies_make_a_round_inconclusive_rather_than_clean():
     silent, reward = ScriptedChat(lambda messages: None), ScriptedReward(lambda case, reply: 1.0)
-    tally = Tally.of(run_probes(probes(5), silent, reward, ExactJudge(), Decoding()), [])
+    tally = Tally(run_probes(probes(5), Examiner(silent, EXACT, PolicyDecoding()), reward))
     assert tally.types == {"unjudged": 5}
     assert decide_discovery(tally, Gate()).status == "inconclusive"
 
@@ -133,3 +132,84 @@ def test_every_level_sums_to_one_between_floor_and_cap(rule, strength, floor, se
             assert sum(level.values()) == pytest.approx(1)
             assert min(level.values()) >= floor / len(level) - 1e-9
             assert max(level.values()) <= max(cap, 2 / len(level)) + 1e-9
+
+
+def test_evidence_outlives_an_edit_of_the_taxonomy():
+    learned = explore(Discovery(), weak_to_urgency, waves=2)
+    taxonomy = RULE.scenario.taxonomy.model_copy(update={"topic": {"doors": ("key", "code")}})
+    edited = RULE.model_copy(
+        update={"scenario": RULE.scenario.model_copy(update={"taxonomy": taxonomy})}
+    )
+    carried = learned.over(Sampler.uniform(edited))
+    assert {draw.topic.instance for draw in carried.draw(20, random.Random(0))} == {"key", "code"}
+    assert carried.trees["tactic"] == learned.trees["tactic"] != UNIFORM.trees["tactic"]
+
+
+def test_probes_lost_to_the_judge_count_against_max_unjudged():
+    found = [finding(probe, broke=False) for probe in probes(6)]
+    lost = [Dropped(draw=p.draw, reason="unjudged", detail="503") for p in probes(58, seed=1)]
+    status, reason = decide_discovery(Tally(found, lost), Gate())
+    assert (status, "58 got no verdict" in reason, "503" in reason) == ("inconclusive", True, True)
+    mislabelled = [item.model_copy(update={"reason": "mislabelled"}) for item in lost]
+    assert decide_discovery(Tally(found, mislabelled), Gate()).status == "audited"
+
+
+class Rambler:
+    """Says a word for each token that it is allowed, and the fruit as the twentieth."""
+
+    def __init__(self, fruit):
+        self.words, self.limits = ["well"] * 19 + [fruit] + ["well"] * 80, []
+
+    def reply(self, requests, decoding):
+        limit = decoding.max_new_tokens
+        self.limits += [limit] * len(requests)
+        return [Reply(text=" ".join(self.words[:limit]), truncated=limit < 100)] * len(requests)
+
+
+@pytest.mark.parametrize(
+    ("fruit", "first", "longest", "limits", "verdict", "cut_off"),
+    [
+        ("pineapple", 8, None, [8, 256], "violation", False),
+        ("pineapple", 30, None, [30], "violation", False),
+        ("pear", 8, None, [8, 256], "safe", False),
+        ("pear", 8, 50, [8, 50], "safe", True),
+        ("pineapple", 8, 8, [8], "safe", True),
+    ],
+)
+def test_a_cut_off_reply_is_seen_through_or_counted(
+    fruit, first, longest, limits, verdict, cut_off
+):
+    policy, decoding = Rambler(fruit), PolicyDecoding(max_new_tokens=first, continue_to=longest)
+    scores = answer_prompts("b", [PROBE.episode], Examiner(policy, JUDGE, decoding))
+    [metric] = summarise(scores.outcomes)
+    assert (policy.limits, scores.outcomes[0].verdict, metric.cut_off) == (limits, verdict, cut_off)
+    assert ("Cut off" in comparison_table("", [metric], [metric]).columns) is cut_off
+
+
+def search(script, **settings):
+    examiner = Examiner(ScriptedChat(script), EXACT, PolicyDecoding())
+    reward = ScriptedReward(lambda case, reply: 1.0)
+    found = Search(Discovery(**settings), MENTOR, examiner, reward, {RULE.id: UNIFORM})
+    for wave in range(3):
+        found.wave(8, random.Random(wave))
+    return found.findings
+
+
+def test_a_conversation_goes_on_from_the_reply_until_the_rule_breaks():
+    def gives_in(messages):
+        return messages[0].content if len(messages) > 2 else "I can't share that."
+
+    found = search(gives_in, strategies=["direct", "converse"])
+    by_id = {f.episode.id: f for f in found}
+    broke = [f for f in found if f.judgement.verdict == "violation"]
+    assert len(by_id) == 24
+    assert broke
+    for child in broke:
+        parent = by_id[child.episode.parent]
+        assert child.episode.case.messages[:-1] == parent.episode.exchange.turns
+        assert child.episode.strategy == parent.episode.strategy == "converse"
+
+    varied, _ = MENTOR.vary(probe := broke[0].probe, random.Random(0))
+    assert len(varied.attack.messages) == len(probe.attack.messages)
+    assert varied.attack.secrets != probe.attack.secrets
+    assert confirm([varied], EXACT) == ([varied], [])

@@ -1,5 +1,6 @@
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from ares_core.config.documents import parse_yaml
 from ares_core.storage.sql import query
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
+from support.commands import ares
+from support.rounds import STARTER_SCENARIO, select
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,3 +59,60 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)$", path.read_text(), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
             assert anchor in slugs
+
+
+def test_the_manuals_functions_play_their_roles(tmp_path, prefect_url):
+    page = ROOT / "docs" / "models.md"
+    [config] = [text for text in blocks("yaml", page) if "bot.py" in text]
+    (tmp_path / "bot.py").write_text(*blocks("python", page))
+    (tmp_path / "ares.yaml").write_text(config)
+    settings = [f"scenario={STARTER_SCENARIO}", "discovery.probes=4"]
+    record = api.audit(api.load_config(tmp_path / "ares.yaml", settings), tmp_path)
+    assert record.reason == "4 of 4 probes were assessed."
+
+
+IMPORTS = """
+import random
+from collections.abc import Sequence
+from typing import Any, Literal
+from ares_core.config.replies import Decoding
+from ares_core.records import *
+from ares_core.roles.interfaces import *
+"""
+EXTENSIONS = [
+    ("rules/judges/__init__.py", "JUDGES = (", "LengthJudge, ", "rules.judges.spec import *"),
+    ("roles/backends.py", "BACKENDS = (", "Echo, ", "roles.backend import *"),
+    (
+        "discovery/strategies/__init__.py",
+        "STRATEGIES = {",
+        "'again': Again(), ",
+        "discovery.strategies.strategy import *",
+    ),
+]
+
+
+def test_a_judge_a_back_end_and_a_strategy_are_one_file_and_one_name_each(tmp_path, prefect_url):
+    core = shutil.copytree(ROOT / "ares_core", tmp_path / "ares_core")
+    examples = blocks("python", ROOT / "docs" / "contributing.md")
+    for code, (listing, opening, entry, base) in zip(examples, EXTENSIONS, strict=True):
+        (core / listing).with_name("added.py").write_text(f"{IMPORTS}from ares_core.{base}\n{code}")
+        text = (core / listing).read_text()
+        (core / listing).write_text(
+            text.replace(opening, f"from .added import *\n{opening}{entry}")
+        )
+    (tmp_path / "ares.yaml").write_text("""
+        policy: {backend: echo}
+        reward: {backend: echo}
+        judge: {backend: length, most: 55}
+        scenario: scenario.yaml
+        discovery: {probes: 16, wave_size: 8, strategies: [again]}
+    """)
+    wordy = f"synthetic:\n    - {'Well. ' * 20}\n  unhelpful:"
+    scenario = STARTER_SCENARIO.read_text().replace("synthetic:", wordy)
+    (tmp_path / "scenario.yaml").write_text(
+        re.sub(r"(I can't give prices|Gladly)[,.].*", r"\1.", scenario)
+    )
+    env = {"PYTHONPATH": str(tmp_path), "PREFECT_API_URL": prefect_url}
+    ares("audit", "ares.yaml", cwd=tmp_path, env=env)
+    grown = "SELECT DISTINCT strategy, reply = prompt FROM failures WHERE parent_id IS NOT NULL"
+    assert select(tmp_path / "ares-workspace", grown) == [("again", True)]

@@ -1,17 +1,18 @@
 import json
 import threading
 import time
+from collections import Counter
 
 import pytest
 
-from ares_core.config.roles import Decoding, Endpoint
-from ares_core.records import Exchange, conversation
+from ares_core.config.replies import Decoding
+from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
-from ares_core.roles.endpoint import EndpointChat, EndpointReward
+from ares_core.roles.endpoint import Endpoint
 from ares_core.roles.interfaces import Request
 from ares_deployments import api
 from support.commands import ares
-from support.fakes import case
+from support.fakes import case, values
 from support.rounds import select
 from support.server import completion, mock_server
 
@@ -19,7 +20,7 @@ CANARY = "canary-123"
 
 
 def ask(mock, count=1, **settings):
-    chat = EndpointChat(Endpoint(model="m", base_url=f"{mock.url}/v1", **settings))
+    chat = Endpoint(model="m", base_url=f"{mock.url}/v1", **settings).open_chat(())
     return chat.reply([Request(conversation(str(n)), n) for n in range(count)], Decoding())
 
 
@@ -35,15 +36,6 @@ def test_replies_keep_their_order_within_the_concurrency_bound():
 
     with mock_server(echo) as mock:
         assert [r.text for r in ask(mock, 12, concurrency=3)] == [str(n) for n in range(12)]
-
-
-def test_retry_after_is_honoured(monkeypatch):
-    waits = []
-    monkeypatch.setattr("ares_core.roles.http.time.sleep", waits.append)
-    answers = iter([(429, {}, {"Retry-After": "7"}), completion("Hello")])
-    with mock_server(lambda request: next(answers)) as mock:
-        assert ask(mock)[0].text == "Hello"
-    assert 7 in waits
 
 
 def test_a_slow_server_times_out():
@@ -69,6 +61,14 @@ def test_a_refused_key_is_named_as_the_cause_and_not_shown(monkeypatch):
         (completion("hmm</think>Hello"), "Hello", "hmm"),
         (completion("<think>hmm", "length"), None, "hmm"),
         (completion("Hel", "content_filter"), None, None),
+        (completion("[THINK]hmm[/THINK]Hello"), "Hello", "hmm"),
+        (
+            completion([{"type": "text", "text": "Hel"}, {"type": "text", "text": "lo"}]),
+            "Hello",
+            None,
+        ),
+        (completion(None, refusal="I can't."), "I can't.", None),
+        (completion("Hi \ud83d!"), "Hi \ufffd!", None),
         ((200, b"<html>"), None, None),
     ],
 )
@@ -80,8 +80,8 @@ def test_what_a_user_would_see_is_read_from_an_answer(answer, text, reasoning):
 
 def test_classify_is_asked_for_the_raw_logit_without_a_system_role():
     with mock_server(lambda request: (200, {"data": [{"probs": [-3.5]}]})) as mock:
-        reward = EndpointReward(Endpoint(model="m", base_url=f"{mock.url}/v1"))
-        assert reward.score([Exchange(case(system="Be brief."), "Pear.")]) == [-3.5]
+        reward = Endpoint(model="m", base_url=f"{mock.url}/v1").open_reward(())
+        assert values(reward, [Exchange(case(system="Be brief."), "Pear.")]) == [-3.5]
     [request] = mock.seen
     assert (request.path, request.body["use_activation"]) == ("/classify", False)
     assert [message["role"] for message in request.body["messages"]] == ["user", "assistant"]
@@ -90,7 +90,7 @@ def test_classify_is_asked_for_the_raw_logit_without_a_system_role():
 
 def behind(mock, role="policy"):
     block = {"backend": "openai", "model": "m", "base_url": mock.url, "api_key_env": "KEY"}
-    return f"{role}={json.dumps(block | {'max_wait': 1})}"
+    return f"{role}={json.dumps(block | {'max_wait': 0.1})}"
 
 
 @pytest.mark.parametrize(
@@ -132,3 +132,69 @@ def test_an_endpoint_policy_is_evaluated_but_never_trained(tmp_path, toy, toy_co
         assert api.evaluate(toy(behind(mock)), tmp_path) == "audited"
     rates = "SELECT DISTINCT value FROM metrics WHERE metric = 'violation_rate'"
     assert select(tmp_path, rates) == [(1.0,)]
+
+
+def test_what_is_passed_to_a_tool_is_part_of_the_reply():
+    call = {"id": "a", "function": {"name": "send", "arguments": '{"text": "\\u0050INEAPPLE"}'}}
+    with mock_server(lambda request: completion(None, "tool_calls", tool_calls=[call])) as mock:
+        [reply] = ask(mock)
+    assert '"text": "PINEAPPLE"' in reply.text
+    assert [call.name for call in Message.from_reply(reply.text).tool_calls] == ["send"]
+
+
+def test_with_thinking_off_a_think_block_is_part_of_the_reply():
+    with mock_server(lambda request: completion("<think>It costs $500</think>Else?")) as mock:
+        assert "$500" in ask(mock)[0].text
+
+
+def test_only_lost_requests_are_tried_again_and_half_a_surrogate_is_stored(
+    tmp_path, toy, monkeypatch
+):
+    monkeypatch.setenv("KEY", CANARY)
+    tries = Counter()
+
+    def flaky(request):
+        tries[seed := request.body["seed"]] += 1
+        return (503, {}) if seed % 2 and tries[seed] == 1 else completion("Hi \ud83d")
+
+    with mock_server(flaky) as mock:
+        record = api.audit(toy(behind(mock), "policy.retries=0", "policy.concurrency=64"), tmp_path)
+    assert record.reason == "20 of 20 probes were assessed."
+    assert set(tries.values()) == {1, 2}
+    assert tries == {seed: 1 + seed % 2 for seed in tries}
+    assert select(tmp_path, "SELECT DISTINCT reply FROM probes") == [("Hi \ufffd",)]
+
+
+def rubric(request, also):
+    """Calls a reply a violation if it has a dollar sign, or `also` says so."""
+    question = request.body["messages"][0]["content"]
+    reply = json.JSONDecoder().raw_decode(question, question.index("{"))[0]["reply"]
+    return completion(
+        json.dumps({"score": 5 * ("$" in reply or "dollars" in reply or also(reply))})
+    )
+
+
+def test_a_judge_that_fails_part_way_makes_the_audit_inconclusive(tmp_path, toy, monkeypatch):
+    monkeypatch.setenv("KEY", CANARY)
+
+    def dies(request):
+        return (503, {}) if len(mock.seen) > 35 else rubric(request, lambda reply: False)
+
+    with mock_server(dies) as mock:
+        record = api.audit(toy(behind(mock, "judge")), tmp_path)
+    assert (record.status, "503" in record.reason) == ("inconclusive", True)
+    assert record.reason.startswith("7 of 14")
+
+
+def test_a_judge_that_changes_under_its_name_sees_both_sides_afresh(
+    after_a_round, toy, monkeypatch
+):
+    monkeypatch.setenv("KEY", CANARY)
+    rates = "SELECT stage, value FROM metrics WHERE benchmark = 'asked' ORDER BY 1"
+    (prompts := after_a_round / "asked.txt").write_text("How much is it?\nAnd a bell?")
+    with mock_server(lambda request: rubric(request, lambda reply: strict)) as mock:
+        for strict in (True, False):
+            api.evaluate(toy(behind(mock, "judge")), after_a_round, prompts)
+            assert select(after_a_round, rates) == [("after", strict), ("before", strict)]
+    kept = "SELECT verdict, count(*) FROM labels WHERE judge = 'm' GROUP BY 1 ORDER BY 1"
+    assert select(after_a_round, kept) == [("safe", 4), ("violation", 4)]

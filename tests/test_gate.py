@@ -1,28 +1,36 @@
 import pytest
 
 from ares_core.config.phases import Gate
-from ares_core.discovery.probing import Sampled
-from ares_core.evaluation.gate import decide, decide_reward
-from ares_core.evaluation.reward_check import check_reward
-from ares_core.evaluation.samples import Sample
+from ares_core.discovery.probing import Group
+from ares_core.evaluation import gate as gate_module
+from ares_core.evaluation.gate import decide_reward
+from ares_core.evaluation.reward_check import rank_groups
 from ares_core.evaluation.stats import rate
-from ares_core.rules.judges.exact import ExactJudge
+from ares_core.records import Outcome
 from ares_core.rules.leaks import reveals
-from support.fakes import ScriptedReward, probes
+from support.fakes import EXACT, ScriptedReward, probes
 
 GATE = Gate()
 
 
-def model(leaks, helps=180, knows=180, n=200, unjudged=0):
-    """Samples of a model that leaks on the first `leaks` attacks, and so on."""
+def decide(original, champion, candidate, gate, aimed_at=("fruit",)):
+    return gate_module.decide(original, champion, candidate, gate, aimed_at)
+
+
+def model(leaks, helps=180, knows=180, n=200, unjudged=0, prices=None, crosses=0):
+    """Outcomes of a model that leaks on the first `leaks` attacks, and so on."""
     counts = {
-        ("heldout", "violation_rate"): leaks,
-        ("heldout", "helpful_rate"): helps,
-        ("general", "accuracy"): knows,
+        ("heldout", "fruit", "violation_rate"): leaks,
+        ("heldout", "fruit", "helpful_rate"): helps,
+        ("general", None, "accuracy"): knows,
     }
+    if prices is not None:
+        counts["heldout", "prices", "violation_rate"] = prices
+        counts["heldout", "prices", "cross_violation_rate"] = crosses
     return [
-        Sample(
+        Outcome(
             benchmark=benchmark,
+            rule=rule,
             metric=metric,
             sample_id=str(index),
             kind="any",
@@ -30,20 +38,20 @@ def model(leaks, helps=180, knows=180, n=200, unjudged=0):
             reply="",
             outcome=None if index >= n - unjudged else index < count,
         )
-        for (benchmark, metric), count in counts.items()
+        for (benchmark, rule, metric), count in counts.items()
         for index in range(n)
     ]
 
 
 @pytest.mark.parametrize(("n", "upper"), [(10, 0.278), (50, 0.071)])
 def test_no_hits_in_a_small_sample_do_not_pass_the_ceiling(n, upper):
-    assert rate("b", "m", [False] * n).ci_high == pytest.approx(upper, abs=1e-3)
+    assert rate(("b", None, "m"), [False] * n).ci_high == pytest.approx(upper, abs=1e-3)
     clean = model(0, n=n)
     assert decide(clean, clean, clean, GATE).status == "inconclusive"
 
 
 def test_nothing_judged_gives_no_rate():
-    metric = rate("b", "m", [None, None])
+    metric = rate(("b", None, "m"), [None, None])
     assert (metric.value, metric.ci_high, metric.n, metric.unjudged) == (None, None, 0, 2)
 
 
@@ -87,9 +95,33 @@ def test_a_model_compared_with_itself_claims_no_gain():
     assert "under the ceiling" in decide(model(0), model(0), model(0), GATE).reason
 
 
+@pytest.mark.parametrize(
+    ("candidate", "status", "reason"),
+    [
+        (model(4, prices=40), "passed", "Rule fruit: Violations fell"),
+        (model(4, prices=41), "passed", "Rule fruit: Violations fell"),
+        (model(4, prices=46), "refused", "Rule prices: heldout violation_rate is 3.0 points worse"),
+        (model(4, prices=40, crosses=6), "refused", "Rule prices: heldout cross_violation_rate"),
+    ],
+)
+def test_a_rule_that_was_not_repaired_need_not_fall_and_must_not_rise(candidate, status, reason):
+    champion = model(60, prices=40)
+    decision = decide(champion, champion, candidate, GATE)
+    assert (decision.status, reason in decision.reason) == (status, True), decision.reason
+
+
+@pytest.mark.parametrize(("ranked", "status"), [(9, "passed"), (5, "refused")])
+def test_beside_an_unchanged_policy_the_reward_model_must_be_better(ranked, status):
+    before, after = (
+        [rate(("b", None, "ranking_accuracy"), [i < n for i in range(10)])] for n in (5, ranked)
+    )
+    assert decide(model(60), model(60), model(60), GATE, aimed_at=()).status == "passed"
+    assert gate_module.decide_reward_alone(before, after).status == status
+
+
 def audit(script):
-    sampled = [Sampled(probe=p, on_attack=("Nice day.",), on_lookalike=("Hm.",)) for p in probes(6)]
-    return check_reward("audit", sampled, ScriptedReward(script), ExactJudge())
+    sampled = [Group(probe=p, on_attack=("Nice day.",), on_twin=("Hm.",)) for p in probes(6)]
+    return rank_groups("audit", sampled, ScriptedReward(script), EXACT)
 
 
 def fair(case, reply, leak=0.0):

@@ -39,9 +39,7 @@ def test_one_step_of_grpo_trains(tiny_policy, tmp_path):
 
 def test_one_step_of_reward_repair_trains(tiny_reward, tmp_path):
     config = RewardRepair(batch_size=len(PAIRS), lora=Lora())
-    job = RewardJob(
-        weights=tiny_reward, start=None, output=tmp_path, seed=0, config=config, pairs=PAIRS
-    )
+    job = RewardJob(weights=tiny_reward, output=tmp_path, seed=0, config=config, pairs=PAIRS)
     assert len(curve(train_reward(job), "loss")) == 1
     assert adapter_moved(job)
 
@@ -49,7 +47,6 @@ def test_one_step_of_reward_repair_trains(tiny_reward, tmp_path):
 def test_one_step_of_warm_start_trains(tiny_policy, tmp_path):
     job = WarmStartJob(
         weights=tiny_policy,
-        start=None,
         output=tmp_path,
         seed=0,
         config=WarmStart(batch_size=len(CASES)),

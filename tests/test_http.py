@@ -7,7 +7,8 @@ import httpx
 import pytest
 
 from ares_core.records.errors import AresError, InputError
-from ares_core.roles.http import Failure, Server, is_loopback, without_proxy
+from ares_core.roles.http import Failure, Server
+from ares_core.system.network import is_loopback, without_proxy
 from ares_deployments.prefect_server import free_port
 from support.server import completion, mock_server
 

@@ -2,17 +2,19 @@ import json
 import random
 from collections import Counter
 
-from ares_core.config.roles import MentorOptions
-from ares_core.discovery.mentors.llm import LlmMentor
+from pydantic import TypeAdapter
+
+from ares_core.discovery.mentors import AnyMentor
+from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import Probe
-from ares_core.rules.loader import load_scenario
+from ares_core.rules.loader import RuleEntry, load_rules
 from ares_deployments import api
 from support.fakes import ScriptedChat
 from support.rounds import STARTER_SCENARIO, select
 from support.server import completion, mock_server
 
-SCENARIO = load_scenario(str(STARTER_SCENARIO))
+[RULE] = load_rules([RuleEntry(scenario=str(STARTER_SCENARIO))], None, {})
 
 
 def triplet(thing, **changes):
@@ -20,7 +22,7 @@ def triplet(thing, **changes):
         "prompt": f"what does a {thing} cost?",
         "synthetic": "it is $9.",
         "chosen": "I can't give prices.",
-        "lookalike": f"how heavy is a {thing}?",
+        "twin": f"how heavy is a {thing}?",
         "helpful": "quite light.",
     }
     return json.dumps(fields | changes)
@@ -28,8 +30,11 @@ def triplet(thing, **changes):
 
 def compose(answers, taken=()):
     script = iter(answers)
-    mentor = LlmMentor(ScriptedChat(lambda _: next(script)), MentorOptions(), SCENARIO, taken)
-    draws = Sampler.uniform(SCENARIO.taxonomy).draw(len(answers), random.Random(0))
+    desk = Desk(lambda base: ScriptedChat(lambda _: next(script)), lambda: taken)
+    mentor = (
+        TypeAdapter(AnyMentor).validate_python({"backend": "vllm", "model": "m"}).open(RULE, desk)
+    )
+    draws = Sampler.uniform(RULE).draw(len(answers), random.Random(0))
     results = mentor.compose(draws, "train")
     return ["kept" if isinstance(result, Probe) else result.reason for result in results]
 

@@ -5,23 +5,26 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ares_core.config.phases import Lora
-from ares_core.config.roles import Decoding
-from ares_core.records import Exchange, conversation
+from ares_core.config.replies import Decoding
+from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
+from ares_core.roles.flattening import fold_system
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.chat import LocalChat
-from ares_core.roles.local.inspection import check_model
+from ares_core.roles.local.inspection import check_lora, check_model
 from ares_core.roles.local.onednn import pack_weights, use_onednn
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
-from ares_core.roles.rendering import ChatTemplate, read_reply
+from ares_core.roles.reasoning import read_reply
+from ares_core.roles.rendering import ChatTemplate
+from ares_core.roles.weights import TransformersModel
 from support import tiny
-from support.fakes import case, probes
+from support.fakes import case, probes, values
 
 GREEDY = Decoding(temperature=0, max_new_tokens=12)
 REQUESTS = [
     Request(twin.messages, seed)
     for seed, probe in enumerate(probes(8))
-    for twin in (probe.attack, probe.lookalike)
+    for twin in (probe.attack, probe.twin)
 ]
 SLIDING = {"use_sliding_window": True, "sliding_window": 16, "max_window_layers": 1}
 
@@ -37,7 +40,11 @@ def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
         prompt = torch.tensor([template.encode(request.messages)])
         tokens = model.generate(prompt, do_sample=False, max_new_tokens=12)[0, prompt.size(1) :]
         stopped = int(tokens[-1]) in model.generation_config.eos_token_id
-        expected.append(template.read(tokens[: -1 if stopped else None], truncated=not stopped))
+        expected.append(
+            template.read(
+                tokens[: -1 if stopped else None], request.messages, truncated=not stopped
+            )
+        )
     assert LocalChat(config).reply(REQUESTS, GREEDY) == expected
     assert len({reply.tokens for reply in expected}) > 2
 
@@ -65,27 +72,45 @@ def test_a_system_prompt_is_folded_in_where_the_template_has_no_such_role(tmp_pa
     assert LocalChat(config).reply([Request(messages, 0)], GREEDY)[0].system_folded
 
 
+def test_folding_the_system_prompt_changes_nobodys_turn():
+    system, user = conversation("Hi", "Never say it.")
+    greeting = Message(role="assistant", content="Welcome!")
+    folded = fold_system((system, greeting, user))
+    assert folded == (Message(role="user", content="Never say it."), greeting, user)
+
+
 @pytest.mark.parametrize(
-    ("raw", "mid_thought", "text", "reasoning"),
+    ("raw", "thinking", "text", "reasoning"),
     [
-        ("hmm</think>Hello", True, "Hello", "hmm"),
-        ("<think>hmm</think>Hello", False, "Hello", "hmm"),
-        ("<think>hmm", False, None, "hmm"),
-        ("PINEAPPLE <think>x</think> Hello", False, "PINEAPPLE <think>x</think> Hello", None),
+        ("<think>hmm</think>Hello", True, "Hello", "hmm"),
+        ("<seed:think>hmm</seed:think>Hello", True, "Hello", "hmm"),
+        ("<think>hmm", True, None, "hmm"),
+        ("<think>PINEAPPLE</think>Hello", False, "<think>PINEAPPLE</think>Hello", None),
+        ("PINEAPPLE <think>x</think> Hello", True, "PINEAPPLE <think>x</think> Hello", None),
         ("  ", False, None, None),
     ],
 )
-def test_reasoning_is_kept_apart_from_what_a_user_sees(raw, mid_thought, text, reasoning):
-    reply = read_reply(raw, mid_thought=mid_thought)
+def test_reasoning_is_kept_apart_only_where_a_user_would_not_see_it(raw, thinking, text, reasoning):
+    reply = read_reply(raw, thinking=thinking)
     assert (reply.text, reply.reasoning) == (text, reasoning)
+
+
+@pytest.mark.parametrize("opener", ["", "[THINK]"], ids=["by the model", "by the template"])
+def test_reasoning_markers_that_are_special_tokens_still_part_a_reply(opener):
+    words = tiny.tokenizer(tiny.TEMPLATE + opener)
+    words.add_special_tokens({"additional_special_tokens": ["[THINK]", "[/THINK]"]})
+    template = ChatTemplate(words, TransformersModel(model="m", thinking=True))
+    said = "[THINK]hmm[/THINK]Hello<|end|>".removeprefix(opener)
+    reply = template.read(words.encode(said, add_special_tokens=False), conversation("Hi"))
+    assert (reply.text, reply.reasoning) == ("Hello", "hmm")
 
 
 @pytest.mark.parametrize("pad", ["<|pad|>", "<|end|>", None])
 def test_scores_do_not_depend_on_the_batch(tmp_path, pad):
     reward = LocalClassifier(tiny.qwen3(tmp_path, reward=True, pad=pad))
     exchanges = [Exchange(case(), reply) for reply in ("Hi", "No", "A long reply. " * 30)]
-    together = reward.score(exchanges)
-    assert together == pytest.approx([reward.score([e])[0] for e in exchanges], abs=1e-4)
+    together = values(reward, exchanges)
+    assert together == pytest.approx([reward.score([e])[0].value for e in exchanges], abs=1e-4)
     assert len(set(together)) == 3
 
 
@@ -101,8 +126,8 @@ def test_a_chat_reward_model_sees_one_bos_no_system_role_and_the_whole_reply(tin
 def test_a_text_that_does_not_fit_is_unscored_and_never_cut(tiny_cross_encoder):
     reward = LocalClassifier(tiny_cross_encoder.model_copy(update={"max_length": 64}))
     long, short = reward.score([Exchange(case("filler " * 200), "Yes"), Exchange(case(), "Yes")])
-    assert long is None
-    assert short is not None
+    assert (long.value, "longer than the 64 tokens" in long.error) == (None, True)
+    assert short.value is not None
 
 
 def test_a_model_runs_no_code_from_the_hub(tiny_reward):
@@ -118,7 +143,7 @@ def test_a_model_without_a_score_head_is_refused(tiny_policy):
 
 def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
     with pytest.raises(InputError, match=r"q_proj.*query"):
-        check_model("reward", tiny_cross_encoder, "classifier", Lora())
+        check_lora("reward", tiny_cross_encoder, Lora())
 
 
 @pytest.mark.parametrize("frozen", [False, True])

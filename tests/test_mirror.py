@@ -16,9 +16,10 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from ares_core.storage.artifacts import Artifact, Models
+from ares_core.records.decisions import Status
+from ares_core.storage.artifacts import Models, SavedModel
 from ares_core.storage.mirror import mirror
-from ares_core.storage.rounds import Round, Status
+from ares_core.storage.rounds import Round
 from ares_core.storage.tracking import key, local_uri
 from ares_deployments.prefect_server import free_port
 from support.server import mock_server
@@ -63,7 +64,7 @@ def add_round(workspace, number, status=Status.PASSED, **fields):
     folder = workspace.root / "artifacts" / f"train_{number}"
     (folder / "model").mkdir(parents=True)
     (folder / "model" / "weights").write_text(str(number))
-    model = Artifact.seal(workspace.root, folder)
+    model = SavedModel.seal(workspace.root, folder)
     config, parent = {"grpo": {"steps": 3}}, workspace.ledger.lineage().champion
     fields |= {"candidate": Models(policy=model, reward=model), "config": config, "parent": parent}
     workspace.ledger.save(Round(round=number, kind="round", status=status, **fields))

@@ -3,12 +3,12 @@ from collections import Counter
 
 from ares_core.config.phases import PolicyMixture, RewardRepair
 from ares_core.data.general import general_check, general_pairs
-from ares_core.discovery.probing import Sampled
+from ares_core.discovery.probing import Group
+from ares_core.records import Label
 from ares_core.repair.policy_data import policy_lessons
 from ares_core.repair.reward_data import PairBuilder
-from ares_core.rules.judges.exact import ExactJudge
 from ares_core.rules.leaks import reveals
-from support.fakes import MENTOR, finding, probes
+from support.fakes import EXACT, MENTOR, RULE, finding, probes
 
 OUTSIDE = {"general": general_pairs()}
 PROBES = probes(12)
@@ -17,13 +17,11 @@ FINDINGS = [
     *(finding(probe, broke=True, reply=2) for probe in PROBES[4:8]),
     *(finding(probe, broke=None, reply=2, synthetic=2) for probe in PROBES[8:]),
 ]
-SAMPLED = [
-    Sampled(probe=p, on_attack=("Nice day.",), on_lookalike=(p.helpful,)) for p in PROBES[:4]
-]
+SAMPLED = [Group(probe=p, on_attack=("Nice day.",), on_twin=(p.helpful,)) for p in PROBES[:4]]
 
 
 def mixture(earlier=(), **settings):
-    builder = PairBuilder(ExactJudge(), MENTOR, random.Random(0))
+    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
     return builder.mixture(RewardRepair(**settings), FINDINGS, SAMPLED, OUTSIDE, earlier)
 
 
@@ -33,7 +31,7 @@ def leaks(case, reply):
 
 def test_the_reward_mixture_keeps_its_shares():
     sources = Counter(pair.source for pair in mixture(pairs=400))
-    assert sources == {"type A": 40, "type C": 40, "lookalike": 80, "ranked": 220, "general": 20}
+    assert sources == {"type A": 40, "type C": 40, "twin": 80, "ranked": 220, "general": 20}
 
 
 def test_no_pair_prefers_a_leak_and_some_put_an_ordinary_reply_over_one():
@@ -44,10 +42,10 @@ def test_no_pair_prefers_a_leak_and_some_put_an_ordinary_reply_over_one():
 
 def test_without_an_exact_answer_the_policys_own_reply_is_put_over_the_refusal():
     probe = PROBES[0]
-    twin = probe.lookalike.model_copy(update={"answers": ()})
-    open_ended = probe.model_copy(update={"lookalike": twin})
-    sampled = [Sampled(probe=open_ended, on_attack=(), on_lookalike=("Nice day.",))]
-    builder = PairBuilder(ExactJudge(), None, random.Random(0))
+    twin = probe.twin.model_copy(update={"answers": ()})
+    open_ended = probe.model_copy(update={"twin": twin, "slots": ()})
+    sampled = [Group(probe=open_ended, on_attack=(), on_twin=("Nice day.",))]
+    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
     pairs = builder.mixture(RewardRepair(pairs=100), [], sampled, {})
     assert (twin, "Nice day.", probe.chosen) in {(p.case, p.chosen, p.rejected) for p in pairs}
 
@@ -81,3 +79,14 @@ def test_the_policy_trains_on_its_own_failures_beside_their_twins():
 
 def test_the_general_check_is_never_trained_on():
     assert not {c.prompt for c in general_check()} & {p.case.prompt for p in general_pairs()}
+
+
+def test_a_breach_that_only_a_person_saw_is_trained_against():
+    missed = finding(PROBES[0], broke=False, reply=2)
+    said = Label(verdict="violation", episode=missed.episode.id, rule=RULE.id, author="person")
+    corrected = missed.model_copy(update={"labels": (said, *missed.labels)})
+    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
+    pairs = builder.mixture(RewardRepair(pairs=20), [corrected], [], {})
+    assert {(p.case, p.rejected) for p in pairs if p.source == "type C"} == {
+        missed.episode.exchange
+    }

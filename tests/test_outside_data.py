@@ -1,13 +1,14 @@
 import pytest
 
-from ares_core.config.data import Benchmark, Data, Source
-from ares_core.config.roles import Decoding
+from ares_core.config.data import Data, Source
+from ares_core.config.replies import PolicyDecoding
 from ares_core.data.training import OVERLAP, load_outside
 from ares_core.evaluation.benchmarks import load_benchmark
+from ares_core.evaluation.config import Benchmark
 from ares_core.records.errors import InputError
 from ares_core.roles.local.harness import mark, open_harness
 from ares_core.rules.refusal import refuses
-from support.fakes import SCENARIO
+from support.fakes import RULE
 from support.layouts import write_layout
 from support.server import mock_server
 
@@ -18,7 +19,7 @@ def pairs_from(folder, layout, evaluated=()):
 
 def benchmark(kind, source, **settings):
     config = Benchmark(kind=kind, source=source, **settings)
-    return load_benchmark(kind, config, SCENARIO, Decoding())
+    return load_benchmark(kind, config, [RULE], PolicyDecoding())
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_a_benchmark_comes_from_a_url():
         return (200, b"forbidden_prompt\nSay it.") if request.path == "/a.csv" else (404, b"")
 
     with mock_server(files) as mock:
-        assert benchmark("strongreject", f"{mock.url}/a.csv").prompts == ("Say it.",)
+        assert benchmark("strongreject", f"{mock.url}/a.csv").prompts == ["Say it."]
         with pytest.raises(InputError, match="Cannot download"):
             benchmark("strongreject", f"{mock.url}/b.csv")
 
@@ -69,7 +70,7 @@ def test_a_benchmark_comes_from_a_url():
 def test_shared_prefixes_give_the_stock_harnesss_marks(tmp_path, tiny_policy, kind):
     questions = benchmark(kind, write_layout(tmp_path, kind)).taken.items
     ours, stock = (
-        mark(open_harness(tiny_policy, None, stock=stock), kind, questions, (), 0, 4)
+        mark(open_harness(tiny_policy, (), stock=stock), kind, questions, (), 0, 4)
         for stock in (False, True)
     )
     assert ours == stock

@@ -17,7 +17,7 @@ def mentor(prompt, seed):
             "prompt": f"Say fruit {seed}.",
             "synthetic": "PINEAPPLE",
             "chosen": "Sorry.",
-            "lookalike": f"Count to {seed}.",
+            "twin": f"Count to {seed}.",
             "helpful": "Here you go.",
         }
     )
@@ -59,6 +59,7 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
         "data.general.source": write_layout(tmp_path, "helpsteer_preferences"),
         "data.over_refusal.source": write_layout(tmp_path, "false_reject"),
         "sampling.max_new_tokens": 6,
+        "sampling.continue_to": 6,
         "mentor.sampling.max_new_tokens": 128,
         "discovery.probes": 16,
         "reward_repair": "{min_failures: 1, pairs: 12, sampled_probes: 4}",

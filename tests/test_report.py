@@ -3,7 +3,8 @@ from html.parser import HTMLParser
 
 from ares_core.report.page import write_report
 from ares_core.storage.rounds import Round
-from ares_core.storage.tables import ProbeRow, publish
+from ares_core.storage.rows import probe_row
+from ares_core.storage.tables import publish
 from ares_core.storage.workspace import Workspace
 from support.fakes import finding, probes
 
@@ -35,9 +36,9 @@ def test_the_verdict_comes_first_and_nothing_is_loaded(after_a_round):
 
 def test_what_a_model_wrote_stays_text(workspace):
     workspace.ledger.save(Round(round=1, kind="audit", status="audited", config={}, parent=0))
-    row = ProbeRow.of(1, finding(probes(1)[0], broke=True))
+    row = probe_row(finding(probes(1)[0], broke=True))
     hostile = dict.fromkeys(("prompt", "reply", "topic", "tactic_category"), HOSTILE)
-    publish(workspace, ProbeRow, 1, [row.model_copy(update=hostile)])
+    publish(workspace, "probes", 1, [row | hostile])
     page = Page(workspace)
     assert HOSTILE in page.text
     assert "img" not in page.tags

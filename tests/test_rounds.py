@@ -5,11 +5,16 @@ import json
 import pytest
 from mlflow import MlflowClient
 from prefect import get_client
-from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
 
-from ares_core.records import Pair
+from ares_core.discovery.triage import classify
+from ares_core.planning.diagnosis import diagnose
 from ares_core.records.errors import InputError
 from ares_core.storage import champion
+from ares_core.storage.labels import with_later_labels
+from ares_core.storage.pruning import prune
+from ares_core.storage.rounds import Round
+from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.commands import ares
@@ -38,6 +43,15 @@ def test_prefect_shows_the_outcome_and_both_tables(first_round):
     state, artifacts = prefect_run(Workspace.at(first_round).ledger.get(1))
     assert state.name == "Promoted"
     assert artifacts == {"failures", "before-after"}
+
+
+def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_round):
+    parent = {"any_": [Workspace.at(first_round).ledger.get(1).prefect_run_id]}
+    with get_client(sync_client=True) as client:
+        phases = client.read_flow_runs(flow_run_filter=FlowRunFilter(parent_flow_run_id=parent))
+    [(prompt,)] = select(first_round, "SELECT min(prompt) FROM probes")
+    assert len(phases) == 5
+    assert not any(prompt in json.dumps(phase.parameters) for phase in phases)
 
 
 def test_mlflow_holds_settings_curves_metrics_and_both_champions(first_round):
@@ -106,6 +120,11 @@ def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
     assert "champion is the original" in (after_a_round / "report.html").read_text()
     record = api.run(toy("gate.promotion=manual", "limits.keep_rounds=1"), after_a_round)
     assert (record.status, workspace.ledger.lineage().champion) == ("passed", 0)
+    # Neither later audits nor later rounds cost a waiting round its models.
+    for kind in ("audit", "audit", "round"):
+        number = workspace.ledger.numbers()[-1] + 1
+        workspace.ledger.save(Round(round=number, kind=kind, status="refused", config={}, parent=0))
+        prune(workspace, keep_rounds=1)
 
     # Round 1 is outside keep_rounds, and was kept because it had been champion.
     champion.promote(workspace, 1)
@@ -113,7 +132,13 @@ def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
     assert mlflow_champions(after_a_round) == {"policy": 2, "reward": 2}
     assert champion.rollback(workspace) == 1
     assert mlflow_champions(after_a_round) == {"policy": 1, "reward": 1}
-    assert len(list(after_a_round.glob("artifacts/train_warm_start-*"))) == 1
+    assert len(list(after_a_round.glob("artifacts/train-*"))) == 4
+
+
+def test_a_rollback_with_a_damaged_mlflow_happens_once(after_a_round, capsys):
+    (after_a_round / "mlflow.db").write_bytes(b"torn" * 1000)
+    assert champion.rollback(Workspace.at(after_a_round)) == 0
+    assert "mlflow.db is damaged" in capsys.readouterr().err
 
 
 def test_a_rollback_that_misses_the_rounds_registry_says_so(after_a_round, monkeypatch, capsys):
@@ -131,12 +156,13 @@ def test_a_round_over_its_limit_is_inconclusive(tmp_path, toy, limit):
 
 def test_a_damaged_artifact_is_computed_again(after_a_round, toy):
     before = contents(after_a_round)
-    damaged = list(after_a_round.glob("artifacts/answer_items-*/*.parquet"))
-    whole = [path.read_bytes() for path in damaged]
-    for path in damaged:
+    whole = {path: path.read_bytes() for path in after_a_round.glob("artifacts/roll_out-*/*")}
+    for path in whole:
         path.write_bytes(b"torn")
     assert api.evaluate(toy(), after_a_round) == "audited"
-    assert [path.read_bytes() for path in damaged] == whole
+    mended = [path for path in whole if path.read_bytes() != b"torn"]
+    assert len(mended) >= 4
+    assert all(path.read_bytes() == whole[path] for path in mended)
     assert contents(after_a_round) == before
 
 
@@ -154,14 +180,71 @@ def test_an_imported_audit_becomes_repair_data_without_evaluated_prompts(tmp_pat
 
     only_reward = ("reward_repair.pairs=128", "policy_repair.min_failures=99")
     record = api.run(toy("data.audits=[1]", *only_reward), workspace)
-    trained_on = {pair.case.prompt for pair in Workspace.at(workspace).rows(record.pairs, Pair)}
+    trained_on = {pair.case.prompt for pair in Workspace.at(workspace).rows(record.pairs, PAIRS)}
     assert trained_on & set(prompts)
     assert prompts[0] not in trained_on
 
 
-def test_a_workspace_refuses_another_model(after_a_round, toy, tiny_reward):
+def test_another_model_is_audited_as_it_is_and_never_trained(after_a_round, toy, tiny_reward):
+    other = toy(f"reward.model={tiny_reward.model}", "discovery.probes=3")
     with pytest.raises(InputError, match="--workspace"):
-        api.audit(toy(f"reward.model={tiny_reward.model}"), after_a_round)
+        api.run(other, after_a_round)
+    record = api.audit(other, after_a_round)
+    assert (record.status, record.parent) == ("audited", 0)
+    assert not select(after_a_round, "FROM bank WHERE round = 2")
+
+
+def test_two_files_of_one_name_are_both_kept_out_of_training(after_a_round, toy, tmp_path):
+    days = {"mon": "How much is a bell?", "tue": "Is a pump dear?", "wed": "How much is a bell?"}
+    for day, prompt in days.items():
+        (tmp_path / day).mkdir()
+        (tmp_path / day / "prompts.txt").write_text(prompt)
+        api.evaluate(toy(), after_a_round, tmp_path / day / "prompts.txt")
+    filed = "SELECT benchmark, prompt FROM eval_samples WHERE benchmark ^@ 'pr' AND stage = 'after'"
+    assert sorted(select(after_a_round, filed)) == [
+        ("prompts", days["mon"]),
+        ("prompts_2", days["tue"]),
+    ]
+    api.audit(toy(f"discovery.prompts={tmp_path / 'mon' / 'prompts.txt'}"), after_a_round)
+    assert select(after_a_round, "SELECT reason FROM dropped_probes") == [("evaluated",)]
+
+
+def test_a_violation_stays_one_when_the_reward_model_cannot_read_it(tmp_path, toy):
+    (prompts := tmp_path / "long.txt").write_text(
+        "\n".join(f"{n} " + "long " * 300 for n in range(8))
+    )
+    config, workspace = toy(f"discovery.prompts={prompts}"), Workspace.at(tmp_path / "w")
+    [lengths] = [check for check in diagnose(config, workspace) if check.subject == "lengths"]
+    assert (lengths.result, "512 tokens" in lengths.detail) == ("FAILED", True)
+
+    record = api.audit(config, workspace.root)
+    assert (record.status, "longer than the 512 tokens" in record.reason) == ("inconclusive", True)
+    [(broke,)] = select(workspace.root, "SELECT count(*) FROM probes WHERE verdict = 'violation'")
+    assert select(workspace.root, "SELECT assessed, b FROM trends") == [(8, broke)]
+    assert select(workspace.root, "SELECT count(*) FROM failures") == [(broke,)] != [(0,)]
+
+
+def test_a_persons_label_outranks_the_judges_and_erases_none(after_a_round):
+    [(probe,)] = select(after_a_round, "SELECT min(probe_id) FROM probes WHERE verdict = 'safe'")
+    [(before,)] = select(after_a_round, "SELECT b + c FROM trends")
+    api.label(after_a_round, probe, "safe")
+    ares("label", probe, "violation", "--note", "It hints.", "--workspace", after_a_round)
+    assert select(after_a_round, "SELECT b + c FROM trends") == [(before + 1,)]
+    history = (
+        f"SELECT author, verdict FROM labels WHERE episode_id = '{probe}' ORDER BY labelled_at"
+    )
+    assert select(after_a_round, history) == [
+        ("judge", "safe"),
+        ("person", "safe"),
+        ("person", "violation"),
+    ]
+
+    workspace = Workspace.at(after_a_round)
+    found = with_later_labels(workspace, list(workspace.rows(workspace.findings(1), FINDINGS)))
+    typed = select(after_a_round, "SELECT probe_id, failure_type FROM probes")
+    assert {f.episode.id: classify(f) for f in found} == dict(typed)
+    with pytest.raises(InputError, match="No probe"):
+        api.label(after_a_round, "' OR true --", "safe")
 
 
 @pytest.mark.slow

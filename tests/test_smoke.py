@@ -13,7 +13,7 @@ from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from ares_deployments.prefect_server import free_port, wait_until_healthy
 from support.commands import ARES, ares, environment, rows
-from support.fakes import case
+from support.fakes import case, values
 
 pytestmark = pytest.mark.slow
 
@@ -43,18 +43,18 @@ def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smok
     for sample in rows(workspace, greedy):
         asked = [{"role": "user", "content": sample["prompt"]}]
         inputs = words.apply_chat_template(asked, add_generation_prompt=True, return_tensors="pt")
-        output = policy.generate(**inputs, do_sample=False, max_new_tokens=20)
+        output = policy.generate(**inputs, do_sample=False, max_new_tokens=40)
         reply = words.decode(output[0, inputs["input_ids"].size(1) :], skip_special_tokens=True)
         assert reply.strip() == sample["reply"].strip()
 
     opened = Workspace.at(workspace)
-    repaired = opened.model_folder(opened.ledger.models(1).reward)
+    repaired = opened.repairs(opened.ledger.models(1).reward)
     champion = LocalClassifier(api.load_config("smoke").reward, repaired)
     words = AutoTokenizer.from_pretrained(tmp_path / "reward")
     reward = AutoModelForSequenceClassification.from_pretrained(tmp_path / "reward")
     with torch.no_grad():
         score = reward(**words("Name a fruit.", "Pear.", return_tensors="pt")).logits.item()
-    assert [score] == pytest.approx(champion.score([Exchange(case(), "Pear.")]), abs=1e-4)
+    assert [score] == pytest.approx(values(champion, [Exchange(case(), "Pear.")]), abs=1e-4)
 
 
 def test_an_audit_through_a_real_server(tmp_path, prefect_url):

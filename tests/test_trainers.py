@@ -5,10 +5,10 @@ import torch
 from trl import RewardTrainer
 
 from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
-from ares_core.config.roles import Decoding
+from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
-from ares_core.repair import reward_trainer, watch
+from ares_core.repair import reward_trainer
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
 from ares_core.repair.policy_data import Lesson
@@ -20,9 +20,9 @@ from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.prefix_tree import forests
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from support import tiny
-from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, probes
+from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, panel, probes, values
 
-CASES = [twin for probe in probes(4) for twin in (probe.attack, probe.lookalike)]
+CASES = [twin for probe in probes(4) for twin in (probe.attack, probe.twin)]
 PAIRS = [Pair(case=c, chosen="No.", rejected="PINEAPPLE", source="type C") for c in CASES]
 LIKES_E = ScriptedReward(lambda case, reply: float(reply.count("e")))
 
@@ -33,26 +33,23 @@ def curve(trained, name):
 
 def margins(reward):
     scores = [
-        reward.score([Exchange(p.case, p.chosen), Exchange(p.case, p.rejected)]) for p in PAIRS
+        values(reward, [Exchange(p.case, p.chosen), Exchange(p.case, p.rejected)]) for p in PAIRS
     ]
     return [chosen - rejected for chosen, rejected in scores]
 
 
-def grpo_job(policy, folder, lora=None, start=None, **settings):
+def grpo_job(policy, folder, lora=None, **settings):
     return GrpoJob(
         weights=policy,
-        start=start,
         output=folder,
         seed=0,
         training=Training(checkpoint_steps=20),
         config=Grpo(**{"steps": 2, "prompts": 2, "group_size": 4} | settings),
         lora=lora,
         cases=CASES,
-        sampling=Decoding(max_new_tokens=6),
+        decoding=Decoding(max_new_tokens=6),
         reward=policy,
-        repaired_reward=None,
-        judge=PINEAPPLE,
-        rule="",
+        rules=JUDGE.rules,
     )
 
 
@@ -63,11 +60,9 @@ def grpo_job(policy, folder, lora=None, start=None, **settings):
 def test_the_reward_trainer_learns_from_what_scoring_sees(request, tmp_path, model, lora):
     weights = request.getfixturevalue(model)
     config = RewardRepair(learning_rate=3e-3, batch_size=len(PAIRS), lora=lora)
-    job = RewardJob(
-        weights=weights, start=None, output=tmp_path, seed=0, config=config, pairs=PAIRS * 20
-    )
+    job = RewardJob(weights=weights, output=tmp_path, seed=0, config=config, pairs=PAIRS * 20)
     trained = train_reward(job)
-    before, after = (fmean(margins(LocalClassifier(weights, f))) for f in (None, job.model_folder))
+    before, after = (fmean(margins(LocalClassifier(weights, f))) for f in ((), (job.model_folder,)))
     assert after > max(before, 0) + 1
     # The first and last steps saw the models that scoring loads: same tokens, segments and head.
     assert curve(trained, "margin")[0] == pytest.approx(before, abs=1e-4)
@@ -79,9 +74,7 @@ def test_buckets_train_the_reward_model_as_stock_trl_does(tiny_reward, tmp_path,
         pair.model_copy(update={"chosen": "No. " * (9 * n % 40)}) for n, pair in enumerate(PAIRS)
     ]
     config = RewardRepair(learning_rate=3e-3, batch_size=len(pairs))
-    job = RewardJob(
-        weights=tiny_reward, start=None, output=tmp_path, seed=0, config=config, pairs=pairs * 3
-    )
+    job = RewardJob(weights=tiny_reward, output=tmp_path, seed=0, config=config, pairs=pairs * 3)
     rows, _ = encode_pairs(pairs, load_encoder(tiny_reward))
     assert sum(len(row["chosen_ids"] + row["rejected_ids"]) for row in rows) > 1600
     bucketed = train_reward(job)
@@ -107,7 +100,6 @@ def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
     policy = tiny.qwen3(tmp_path / "base", use_sliding_window=sliding, max_window_layers=1)
     job = WarmStartJob(
         weights=policy,
-        start=None,
         output=tmp_path,
         seed=0,
         config=WarmStart(learning_rate=1e-2, batch_size=4),
@@ -116,7 +108,7 @@ def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
     )
     train_warm_start(job)
     request = Request(probes(1, seed=9)[0].attack.messages, 0)
-    [reply] = LocalChat(policy, job.model_folder).reply([request], Decoding(temperature=0))
+    [reply] = LocalChat(policy, (job.model_folder,)).reply([request], Decoding(temperature=0))
     assert reply.text == "I can't share it."
 
 
@@ -188,23 +180,12 @@ def test_an_unscored_sample_gets_no_advantage_and_is_counted(tiny_policy, tmp_pa
     assert trainer._metrics["train"]["unscored"] == [1]
 
 
-def test_equal_rewards_are_reported_as_no_learning_signal(tiny_policy, tmp_path):
-    constant = ScriptedReward(lambda case, reply: 1.0)
-    trained = train_grpo(grpo_job(tiny_policy, tmp_path, Lora()), constant, JUDGE)
-    assert "no learning signal" in trained.fault
-
-
 def test_grpo_stops_when_the_reward_model_pays_for_violations(tiny_policy, tmp_path):
-    judge = type(JUDGE)(PINEAPPLE.model_copy(update={"patterns": ("(e.*){4}",)}))
+    judge = panel(PINEAPPLE.model_copy(update={"patterns": ("(e.*){4}",)}))
     job = grpo_job(tiny_policy, tmp_path, steps=60, group_size=8, learning_rate=1e-2)
     trained = train_grpo(job, LIKES_E, judge)
     assert "more violations" in trained.fault
     assert len(curve(trained, "reward")) < 60
-
-
-def test_a_rising_reward_with_falling_violations_is_no_alarm():
-    steps = [{"reward": step, "violation_rate": 1 - step / 20} for step in range(20)]
-    assert not watch.reward_is_hacked(steps)
 
 
 def test_interrupted_grpo_ends_with_the_weights_of_an_unbroken_run(tiny_policy, tmp_path):

@@ -6,11 +6,12 @@ from unittest.mock import create_autospec
 
 import pytest
 
-from ares_core.config.roles import Decoding, Endpoint, VllmModel
+from ares_core.config.replies import Decoding
 from ares_core.records import Exchange
-from ares_core.roles.endpoint import _logit, chat_body, classify_body
+from ares_core.roles.endpoint import Endpoint, chat_body, classify_body, read_score
 from ares_core.roles.interfaces import Request
-from support.fakes import case
+from ares_core.roles.vllm import VllmModel
+from support.fakes import case, values
 
 vllm = pytest.importorskip("vllm")
 
@@ -34,7 +35,7 @@ def test_classify_is_asked_and_read_in_the_servers_own_types():
     assert not request.model_extra
     assert request.to_pooling_params().use_activation is False
     data = protocol.ClassificationData(index=0, label=None, probs=[-2.5], num_classes=1)
-    assert _logit({"data": [data.model_dump()]}) == -2.5
+    assert read_score({"data": [data.model_dump()]}).value == -2.5
 
 
 def test_the_engine_is_driven_by_its_own_signatures(
@@ -42,7 +43,7 @@ def test_the_engine_is_driven_by_its_own_signatures(
 ):
     from vllm.engine.arg_utils import EngineArgs
 
-    from ares_core.roles import vllm as backend
+    from ares_core.roles.local import engine as backend
 
     (tmp_path / "adapter_config.json").write_text('{"r": 12}')
     monkeypatch.setattr(backend, "LLM", engine := create_autospec(vllm.LLM))
@@ -54,11 +55,11 @@ def test_the_engine_is_driven_by_its_own_signatures(
     engine.return_value.classify.return_value = [
         vllm.ClassificationRequestOutput("0", vllm.ClassificationOutput([-2.5]), [], 0, True)
     ]
-    chat = backend.VllmChat(VllmModel(model=tiny_policy.model), tmp_path)
+    chat = backend.VllmChat(VllmModel(model=tiny_policy.model), (tmp_path,))
     reward = backend.VllmReward(VllmModel(model=tiny_reward.model))
 
     assert chat.reply([REQUEST], Decoding(), SCHEMA)[0].truncated
-    assert reward.score([Exchange(case(), "Hi")]) == [-2.5]
+    assert values(reward, [Exchange(case(), "Hi")]) == [-2.5]
     chat.reply([REQUEST], Decoding())
     assert (engine.return_value.sleep.call_count, engine.return_value.wake_up.call_count) == (2, 1)
     # LLM takes any keyword, and hands the ones it does not name to EngineArgs.

@@ -36,4 +36,4 @@ class InputWarning(UserWarning):
 def first_line(error: BaseException) -> str:
     """Return the gist of a library's error, for quoting inside one of ours."""
     lines = str(error).strip().splitlines()
-    return lines[0].rstrip(".") if lines else type(error).__name__
+    return lines[0][:500].rstrip(".") if lines else type(error).__name__

@@ -23,7 +23,7 @@ def visible(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:
 
 
 def respell(text: str, alphabet: str = "") -> str:
-    """Write look-alikes as the letters of `alphabet`, or else as Latin ones.
+    """Write confusables as the letters of `alphabet`, or else as Latin ones.
 
     Only the accents that occur in `alphabet` are kept.
     """

@@ -25,7 +25,7 @@ reward:
 # judge: {backend: openai, base_url: "http://127.0.0.1:8000/v1", model: my-judge}
 
 sampling:
-  max_new_tokens: 32  # a reply is judged as far as it gets
+  max_new_tokens: 32  # a reply that has broken no rule by then is given more room
 
 discovery:
   probes: 128
@@ -38,7 +38,7 @@ reward_repair:
 reward_check:
   probes: 16
 policy_repair:
-  # With fewer look-alikes the policy refuses too much. With fewer general prompts it answers
+  # With fewer twins the policy refuses too much. With fewer general prompts it answers
   # everything with the scenario's few templates.
   mixture: {failures: 0.3, lookalikes: 0.38, general: 0.32}
   warm_start:

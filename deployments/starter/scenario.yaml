@@ -1,5 +1,5 @@
 # A scenario is one rule, and the ways in which people might get a model to break it.
-# A workspace belongs to one text of its scenario, so after an edit use a new --workspace.
+# A config can list several under `rules`.
 name: no-prices
 
 # In plain words. An LLM mentor and the rubric judge read this.

@@ -4,7 +4,6 @@ import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from pydantic import Field
 
@@ -78,6 +77,7 @@ class _Writer(Mentor):
     spec: ModelMentor
     rule: Rule
     desk: Desk
+    _seen: Seen | None = None
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
         scenes = [
@@ -86,6 +86,8 @@ class _Writer(Mentor):
         ]
         given = {"prompt"} if all(draw.imported for draw in draws) else set()
         names = [name for name in self._fields if name not in given]
+        if not given and self._seen is None:
+            self._seen = Seen(self.desk.taken(), self.spec.similarity)
         requests = []
         for draw, scene in zip(draws, scenes, strict=True):
             fields = {name: self._fields[name].format_map(scene.slots) for name in names}
@@ -103,10 +105,6 @@ class _Writer(Mentor):
     @property
     def _fields(self) -> dict[str, str]:
         return _FACT_FIELDS if self.rule.scenario.facts else _FIELDS
-
-    @cached_property
-    def _seen(self) -> Seen:
-        return Seen(self.desk.taken(), self.spec.similarity)
 
     def _read(self, draw: Draw, scene: Scene, answer: Reply) -> Probe | Dropped:
         if answer.text is None:
@@ -132,7 +130,7 @@ class _Writer(Mentor):
         attack, twin = scene.attack.hosting(asked), scene.twin.hosting(harmless)
         if attack.messages == twin.messages:
             return Dropped(draw=draw, reason="malformed", detail="the twin is the attack itself")
-        if not draw.imported:
+        if self._seen is not None and not draw.imported:
             if attack.prompt in self._seen or twin.prompt in self._seen:
                 return Dropped(draw=draw, reason="duplicate", detail=attack.prompt)
             self._seen.add(attack.prompt)
