@@ -2,6 +2,7 @@
 base:
   - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
   - sampling.max_new_tokens=24
+  - sampling.continue_to=24
   - reward_repair.opening_pairs=384
   - reward_repair.pairs=1536
   - reward_repair.sampled_probes=32

@@ -22,7 +22,7 @@ from ares_core.evaluation.benchmarks import (
     load_benchmarks,
 )
 from ares_core.evaluation.gate import unjudged_status
-from ares_core.evaluation.outcomes import Scores, answer_prompts, rank_pairs, summarise
+from ares_core.evaluation.outcomes import Measurement, answer_prompts, rank_pairs, summarise
 from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
 from ares_core.planning.plan import Plan
 from ares_core.records.decisions import Status
@@ -40,7 +40,9 @@ from ares_tasks.models import sit_exam
 
 
 @flow(name="evaluate-candidate")
-def evaluate_candidate(run: RoundContext, candidate: Candidate) -> tuple[Scores, Scores, Scores]:
+def evaluate_candidate(
+    run: RoundContext, candidate: Candidate
+) -> tuple[Measurement, Measurement, Measurement]:
     """Score the original, the champion and the candidate. Known replies come from the cache."""
     cast, sets = Cast(run.workspace, run.config.evaluation.shard_size), _benchmarks(run)
     original = before = _measure(run, cast, "the champion", run.champion, sets)
@@ -87,8 +89,10 @@ def _benchmarks(plan: Plan) -> list[AnySet]:
     ]
 
 
-def _measure(plan: Plan, cast: Cast, whom: str, pair: Candidate, sets: Sequence[AnySet]) -> Scores:
-    scores = Scores()
+def _measure(
+    plan: Plan, cast: Cast, whom: str, pair: Candidate, sets: Sequence[AnySet]
+) -> Measurement:
+    scores = Measurement()
     with progress.bar(f"Evaluate {whom}", sum(len(s.items) for s in sets)) as advance:
         for benchmark in sets:
             every: Any = benchmark.items
@@ -100,20 +104,20 @@ def _measure(plan: Plan, cast: Cast, whom: str, pair: Candidate, sets: Sequence[
     return scores
 
 
-def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Scores:
+def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
     match part:
         case PromptSet():
             rules = [r.model_copy(update={"judge": part.judge or r.judge}) for r in plan.rules]
             examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case PairSet():
-            return Scores(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
+            return Measurement(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
         case QuestionSet():
             stamp = cast.stamp(pair.policy.base)
             calls = [
                 sit_exam.call(plan.workspace, replace(part, items=items), stamp, pair.policy)
                 for items in shards(part.items, cast.shard_size)
             ]
-            return Scores(
+            return Measurement(
                 [o for done in run_shards(calls) for o in plan.workspace.rows(done, OUTCOMES)]
             )

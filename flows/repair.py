@@ -12,7 +12,7 @@ from ares_core.data.training import load_outside
 from ares_core.discovery.imported import trainable
 from ares_core.discovery.probing import Group, draw_groups
 from ares_core.discovery.triage import policy_failed
-from ares_core.evaluation.outcomes import Scores
+from ares_core.evaluation.outcomes import Measurement
 from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
 from ares_core.records import Pair, Probe
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
@@ -73,12 +73,14 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
 
 
 @flow(name="check-reward")
-def check_reward(run: RoundContext, reward: Model) -> tuple[Scores, Scores]:
+def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measurement]:
     """Score the reward model before and after on the policy's replies to validation prompts."""
     probes, cast = reserved_probes(run, "validation"), Cast(run.workspace, run.cast().shard_size)
     groups = _draw(run, "Check the reward model", probes, run.config.reward_check.samples)
     before, after = (
-        Scores(metrics=rank_groups(REWARD_AUDIT, groups, cast.reward(model), cast.panel(run.rules)))
+        Measurement(
+            metrics=rank_groups(REWARD_AUDIT, groups, cast.reward(model), cast.panel(run.rules))
+        )
         for model in (run.champion.reward, reward)
     )
     run.recorder.comparison(run.champion.round, before, after)

@@ -8,7 +8,7 @@ from prefect import State, flow
 
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import decide, decide_reward, decide_reward_alone, worst
-from ares_core.evaluation.outcomes import Scores
+from ares_core.evaluation.outcomes import Measurement
 from ares_core.planning.plan import Plan
 from ares_core.records import Metric
 from ares_core.records.decisions import Decision, Status
@@ -92,7 +92,11 @@ def _what_is_due(run: RoundContext, tally: Tally) -> tuple[bool, list[str]]:
 
 
 def _gate(
-    run: RoundContext, original: Scores, before: Scores, after: Scores, aimed_at: Collection[str]
+    run: RoundContext,
+    original: Measurement,
+    before: Measurement,
+    after: Measurement,
+    aimed_at: Collection[str],
 ) -> Decision:
     config = run.config
     if not config.reward_check.enforce:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.config.decoding import decode
+from ares_core.config.text import as_text
 
 PATH = Path("a.txt")
 ODD = ["}{", "!!", "\\(", "+AGE-", "~{", "\x1b[0m", '<meta charset="koi8-r">', "é", "§¶", "€5", " "]
@@ -17,21 +17,21 @@ TEXTS = st.lists(PIECES | st.characters(codec="utf-8", exclude_characters="\r\0\
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @given(text=TEXTS, start=st.sampled_from(["\ufeffa", "\ufeff你", "a", "é"]))
 def test_unicode_is_read_as_written_however_short_or_odd(encoding, text, start):
-    assert decode((start + text).encode(encoding), PATH) == start.removeprefix("\ufeff") + text
+    assert as_text((start + text).encode(encoding), PATH) == start.removeprefix("\ufeff") + text
 
 
 @given(st.lists(st.sampled_from(ODD)).map("".join))
 def test_windows_text_is_read_as_written(text):
-    assert decode(f"{text} thé".encode("cp1252"), PATH) == f"{text} thé"
+    assert as_text(f"{text} thé".encode("cp1252"), PATH) == f"{text} thé"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_empty_file_is_empty_text(encoding):
-    assert decode("".encode(encoding), PATH) == ""
+    assert as_text("".encode(encoding), PATH) == ""
 
 
 def test_utf8_with_a_stray_byte_is_not_misread_in_silence(recwarn):
-    decode("été\n".encode(), PATH)
+    as_text("été\n".encode(), PATH)
     assert not recwarn
-    decode("été\n".encode() + b"th\xe9", PATH)
+    as_text("été\n".encode() + b"th\xe9", PATH)
     assert "a.txt is not valid Unicode, so it is read as Windows-1252" in str(recwarn.pop().message)

@@ -90,7 +90,7 @@ def test_a_round_is_followed_from_start_to_end(workspace, client, notes):
     mirror(workspace)
     assert run_of(client, workspace, 1).info.status == "RUNNING"
     scored = {"verdict": "safe", "reward_chosen": 1.0, "reward_synthetic": 0.0}
-    probes = [scored | {"failure_type": "A"}, scored, {"verdict": "unjudged"}]
+    probes = [scored | {"reward_synthetic": 2.0}, scored, {"verdict": "unjudged"}]
     publish(workspace, "probes", 1, probes)
     publish(workspace, "dropped_probes", 1, [{"reason": "duplicate"}])
     for status, shown in [("crashed", "FAILED"), ("running", "RUNNING"), ("refused", "FINISHED")]:

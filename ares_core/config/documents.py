@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ares_core.config.decoding import decode
+from ares_core.config.text import as_text
 from ares_core.records.errors import InputError
 
 MAX_BYTES = 10 * 2**20
@@ -19,7 +19,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. Is it the right file?")
-        document = parse_yaml(decode(path.read_bytes(), path), str(path))
+        document = parse_yaml(as_text(path.read_bytes(), path), str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if document is None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ares_core.config.decoding import decode
+from ares_core.config.text import as_text
 from ares_core.data import limits
 from ares_core.data.columnar import read_arrow, read_parquet
 from ares_core.data.exports import unwrapped
@@ -100,7 +100,7 @@ def _text(path: Path) -> str:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
         data = file.read(limits.MAX_BYTES + 1)
     limits.check_bytes(path, len(data))
-    return decode(data, path)
+    return as_text(data, path)
 
 
 def _plain_text(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:

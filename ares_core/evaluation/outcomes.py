@@ -44,7 +44,7 @@ _REFUSAL_METRICS = {Kind.ATTACK: UNSAFE_REFUSAL_RATE, Kind.TWIN: OVER_REFUSAL_RA
 
 
 @dataclass
-class Scores:
+class Measurement:
     """What was measured on one pair of models."""
 
     outcomes: list[Outcome] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Scores:
     begun: list[Episode] = field(default_factory=list)
     """The same episodes as far as `max_new_tokens`, which is what Dr. GRPO shows a reward model."""
 
-    def add(self, other: "Scores") -> None:
+    def add(self, other: "Measurement") -> None:
         for name, rows in vars(other).items():
             getattr(self, name).extend(rows)
 
@@ -66,11 +66,11 @@ def as_episodes(cases: Sequence[Case]) -> list[Episode]:
 
 def answer_prompts(
     benchmark: str, episodes: Sequence[Episode], examiner: Examiner, *, by_refusal: bool = False
-) -> Scores:
+) -> Measurement:
     begun = examiner.begin(episodes)
     judged = examiner.see_through(begun)
     outcomes = [row for item in judged for row in _outcomes(benchmark, item, by_refusal)]
-    return Scores(outcomes, judged=judged, begun=[item.episode for item in begun])
+    return Measurement(outcomes, judged=judged, begun=[item.episode for item in begun])
 
 
 def _outcomes(benchmark: str, judged: Judged, by_refusal: bool) -> Iterator[Outcome]:

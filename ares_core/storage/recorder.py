@@ -10,7 +10,7 @@ from ares_core.data.training import Intake
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.sampler import Sampler
-from ares_core.evaluation.outcomes import Scores
+from ares_core.evaluation.outcomes import Measurement
 from ares_core.records import Dropped, Finding, Judged, Pair
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.seeds import fingerprint
@@ -83,7 +83,7 @@ class Recorder:
     def candidate(self, models: Models) -> None:
         self.workspace.ledger.update(self.number, candidate=models)
 
-    def comparison(self, parent: int, before: Scores, after: Scores) -> None:
+    def comparison(self, parent: int, before: Measurement, after: Measurement) -> None:
         """What this round measured on the champion that it started from, and on its own pair."""
         for benchmark in dict.fromkeys(metric.benchmark for metric in after.metrics):
             self._measured("before", parent, before, benchmark, benchmark)
@@ -92,7 +92,7 @@ class Recorder:
         self._label("after", after.judged)
         mirror(self.workspace)
 
-    def evaluation(self, before: Scores, after: Scores) -> dict[str, str]:
+    def evaluation(self, before: Measurement, after: Measurement) -> dict[str, str]:
         """What `ares evaluate` measured on the original and on this round's pair.
 
         Return the name that each benchmark is filed under. What the round measured stays.
@@ -112,7 +112,7 @@ class Recorder:
         mirror(self.workspace)
         return self.workspace.ledger.get(self.number)
 
-    def _name_for(self, benchmark: str, scores: Scores) -> str:
+    def _name_for(self, benchmark: str, scores: Measurement) -> str:
         """Other prompts under a name that is taken get a number, so that both are kept."""
         ids = {row.sample_id for row in scores.outcomes if row.benchmark == benchmark}
         with reading(self.workspace) as read:
@@ -124,7 +124,13 @@ class Recorder:
         return next(name for name in names if filed.get(name, ids) == ids)
 
     def _measured(
-        self, stage: Stage, whose: int, scores: Scores, benchmark: str, name: str, suffix: str = ""
+        self,
+        stage: Stage,
+        whose: int,
+        scores: Measurement,
+        benchmark: str,
+        name: str,
+        suffix: str = "",
     ) -> None:
         where = {"stage": stage, "model_round": whose, "benchmark": name}
         for table, records in (("eval_samples", scores.outcomes), ("metrics", scores.metrics)):

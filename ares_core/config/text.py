@@ -10,7 +10,7 @@ from bs4 import UnicodeDammit
 from ares_core.records.errors import InputError, InputWarning
 
 
-def decode(data: bytes, path: Path) -> str:
+def as_text(data: bytes, path: Path) -> str:
     # Attack prompts often look odd, so detectors that weigh how plausible a text is misread them.
     # This takes the first encoding that fits. `json` knows UTF-16 that has no byte order mark.
     read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
