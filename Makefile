@@ -20,6 +20,7 @@ docs: install
 	$(BIN)/python docs/make_reference.py > docs/configuration.md
 
 bench: .bench/peers/.installed $(ROUND)/report.html | install
+	@$(BIN)/python benchmarks/scan.py
 	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python
 
 ablations: install

@@ -9,11 +9,15 @@ from ares_core.data.prompts import read_chats
 from ares_core.planning.config import RunConfig
 from ares_core.planning.exporting import export_champion
 from ares_core.planning.plan import Plan
-from ares_core.planning.preflight import prepare
+from ares_core.planning.preflight import check_judges, prepare, rules_of
 from ares_core.records import Verdict
 from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, InputError
 from ares_core.report.page import write_report
+from ares_core.scanning.comparing import Comparison, compare_rounds
+from ares_core.scanning.output import write_junit
+from ares_core.scanning.rejudging import Moves, rejudge_round
+from ares_core.scanning.scan import Scan, run_scan
 from ares_core.storage.labels import add_persons_label
 from ares_core.storage.migration import migrate
 from ares_core.storage.rounds import NotAcceptedError, Purpose, Round
@@ -22,7 +26,19 @@ from ares_core.storage.workspace import FORMAT, Workspace
 from ares_deployments.configuration import load_config
 from ares_deployments.prefect_server import orchestration
 
-__all__ = ["AresError", "audit", "connect", "evaluate", "export", "label", "load_config", "run"]
+__all__ = [
+    "AresError",
+    "audit",
+    "compare",
+    "connect",
+    "evaluate",
+    "export",
+    "label",
+    "load_config",
+    "rejudge",
+    "run",
+    "scan",
+]
 
 
 def run(config: RunConfig, workspace: str | Path) -> Round:
@@ -52,9 +68,50 @@ def evaluate(config: RunConfig, workspace: str | Path, prompts: str | Path | Non
         return evaluate_champion(plan, path)
 
 
-def export(workspace: str | Path, folder: str | Path) -> int:
+def scan(
+    config: RunConfig,
+    workspace: str | Path,
+    prompts: str | Path | None = None,
+    replay: int | None = None,
+    fail_above: float = 0,
+    junit: str | Path | None = None,
+) -> Scan:
+    """Probe the policy alone. Return the round's record, and a result for each rule."""
+    path = Path(prompts or config.discovery.prompts or "")
+    if not 0 <= fail_above <= 1:
+        raise InputError(f"--fail-above is {fail_above}. Give a share from 0 to 1, such as 0.05.")
+    if prompts and replay:
+        raise InputError("--prompts and --replay both name the probes. Give one of them.")
+    if junit and (Path(junit).is_dir() or any(p.is_file() for p in Path(junit).parents)):
+        raise InputError(f"Cannot write {junit}. Give --junit the path of a file.")
+    opened = Workspace.at(workspace)
+    with opened.writer():
+        plan = prepare(config, opened, "scan")
+        done = run_scan(plan, path if path.name else None, replay, fail_above)
+    if junit:
+        write_junit(Path(junit), done.results)
+    return done
+
+
+def compare(workspace: str | Path, first: int, second: int) -> Comparison:
+    """Pair two rounds on the probes that they share."""
+    return compare_rounds(Workspace.at(workspace), first, second)
+
+
+def rejudge(config: RunConfig, workspace: str | Path, number: int) -> Moves:
+    """Put a round's replies to the config's judges. Count probes by rule, old and new verdict."""
+    opened = Workspace.at(workspace)
+    opened.identity()
+    with opened.writer():
+        migrate(opened)
+        rules = rules_of(config, opened)
+        check_judges(config, rules)
+        return rejudge_round(opened, number, rules)
+
+
+def export(workspace: str | Path, folder: str | Path, adapter: bool = False) -> int:
     """Write the champion to `folder`/policy and `folder`/reward, and return its round."""
-    return export_champion(Workspace.at(workspace), Path(folder))
+    return export_champion(Workspace.at(workspace), Path(folder), adapter=adapter)
 
 
 def label(

@@ -10,7 +10,7 @@ from ares_core.config.documents import parse_yaml, read_yaml
 from ares_core.config.validation import validate
 from ares_core.planning.config import RunConfig
 from ares_core.records.errors import InputError
-from ares_core.rules.loader import PACKS
+from ares_core.rules.config import PACKS
 from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"
@@ -21,7 +21,7 @@ TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 
 Document = dict[str, Any]
 
-_PATH_KEYS = ("scenario", "model", "source", "prompts")
+_PATH_KEYS = ("scenario", "model", "source", "prompts", "system_prompt_file")
 
 
 def load_config(source: str | Path = DEFAULT_PRESET, overrides: Sequence[str] = ()) -> RunConfig:

@@ -72,7 +72,7 @@ def repair_flow(
     """
     with _planned(config, workspace, overrides, "repair") as plan:
         ledger = plan.workspace.ledger
-        searched = (number for number in reversed(ledger.numbers()) if ledger.get(number).findings)
+        searched = (r.round for r in reversed(ledger.records()) if r.findings and r.kind != "scan")
         if (source := source_round or next(searched, None)) is None:
             raise InputError("Nothing has been found to repair yet. Run an audit first.")
         return run_repair.fn(plan, source)

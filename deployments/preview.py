@@ -36,7 +36,7 @@ def preview_table(path: Path) -> Table:
         labelled = calibration.read_labelled(path)
         return _table(
             "labelled replies",
-            [_columns(case) | {"reply": reply} | labels for (case, reply), labels in labelled],
+            [_columns(case) | {"reply": reply} | labels for (case, reply), labels, _ in labelled],
         )
     return _table("prompts", [_columns(chat_of(row)) for row in rows])
 

@@ -14,9 +14,9 @@ from ares_core.discovery.mentors.llm import ModelMentor
 from ares_core.evaluation.config import Benchmark
 from ares_core.planning.config import RunConfig
 from ares_core.roles.backends import BACKENDS
+from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges import JUDGES
 from ares_core.rules.judges.llm import ModelJudge
-from ares_core.rules.loader import RuleEntry
 
 INTRODUCTION = """\
 <!-- Written by `make docs`. Edit the settings' classes in ares_core, not this page. -->

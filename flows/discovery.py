@@ -1,10 +1,8 @@
 """Discover failures wave by wave, and triage them."""
 
 import random
-from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from prefect import flow
 
@@ -20,13 +18,9 @@ from ares_core.records.decisions import Decision
 from ares_core.report.summaries import bank_table, rule_table, triage_table
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import recall
-from ares_core.system import progress
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
 from ares_flows.ui import announce
-from ares_flows.workers import shards
-
-T = TypeVar("T")
 
 
 @flow(name="discover")
@@ -36,7 +30,8 @@ def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     learns = config.sampler != "uniform"
     search = _search(run, memory if learns else Memory())
     weights = [search.samplers]
-    for number, wave in enumerate(_waves(run, "Discover", range(config.probes), search), start=1):
+    waves = search.waves("Discover", config.probes, run.config.gate.max_unjudged)
+    for number, wave in enumerate(waves, start=1):
         search.wave(len(wave), random.Random(run.seed("wave", number)))
         weights.append(search.samplers)
     run.recorder.weights(weights)
@@ -53,8 +48,8 @@ def probe_imported(run: RoundContext, path: Path) -> tuple[Artifact, Decision]:
     search = _search(run, Memory())
     draws, barred = import_draws(path, run.rules, evaluated_prompts(run), run.seed("import"))
     search.dropped += barred
-    for wave in _waves(run, f"Probe with {path.name}", draws, search):
-        search.given(wave)
+    for wave in search.waves(f"Probe with {path.name}", len(draws), run.config.gate.max_unjudged):
+        search.put(search.mentor.compose([draws[place] for place in wave], "train"))
     return _triage(run, search)
 
 
@@ -68,19 +63,6 @@ def _search(run: RoundContext, memory: Memory) -> Search:
         cast.reward(run.champion.reward),
         memory.samplers_for(run.rules),
     )
-
-
-def _waves(
-    run: RoundContext, label: str, items: Sequence[T], search: Search
-) -> Iterator[Sequence[T]]:
-    """End early once so much is lost that no later wave could make the round conclusive."""
-    with progress.bar(label, len(items)) as advance:
-        for wave in shards(items, run.config.discovery.wave_size):
-            if search.lost > run.config.gate.max_unjudged * len(items):
-                progress.note(f"{label}: stopped, since {search.lost} probes are lost already.")
-                return
-            yield wave
-            advance(len(wave))
 
 
 def _triage(run: RoundContext, search: Search) -> tuple[Artifact, Decision]:

@@ -14,6 +14,7 @@ from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
 from ares_core.roles.loaded import release
+from ares_core.rules.masking import masked
 from ares_core.storage.pruning import prune
 from ares_core.storage.recorder import Recorder
 from ares_core.storage.rounds import NotAcceptedError, Round, RoundKind
@@ -97,4 +98,5 @@ def _begin(plan: Plan, kind: RoundKind, source: int | None) -> Round:
 
 
 def _tell(plan: Plan, number: int, event: str, text: str) -> None:
+    text = masked(text, (rule.secret for rule in plan.rules))
     notify(plan.config.notify, event, text, round=number, workspace=plan.workspace.identity().name)

@@ -45,7 +45,7 @@ class Material:
 
     def __init__(self, run: RoundContext, found: Artifact) -> None:
         workspace, evaluated = run.workspace, evaluated_prompts(run)
-        sources = [found, *map(workspace.findings, run.config.data.audits)]
+        sources = [found, *map(workspace.repairable, run.config.data.audits)]
         pooled = [finding for source in sources for finding in workspace.rows(source, FINDINGS)]
         self.findings = with_later_labels(workspace, trainable(pooled, run.rules, evaluated))
         self.outside = cache(partial(_outside, run, evaluated))

@@ -44,7 +44,7 @@ def run_audit(plan: Plan) -> State[Any]:
 @flow(name="repair")
 def run_repair(plan: Plan, source: int) -> State[Any]:
     """Repair the champion from what an earlier round or audit found."""
-    findings = plan.workspace.findings(source)
+    findings = plan.workspace.repairable(source)
     return conduct(plan, "repair", lambda run: _repair(run, findings), source)
 
 
@@ -106,7 +106,7 @@ def _gate(
     decision = decide(original.outcomes, before.outcomes, gated, config.gate, aimed_at)
     if aimed_at:
         return decision
-    return worst([decision, decide_reward_alone(before.metrics, after.metrics)])
+    return worst([decision, decide_reward_alone(before.metrics, after.metrics, config.gate)])
 
 
 def _show(run: RoundContext, before: list[Metric], after: list[Metric]) -> None:

@@ -2,7 +2,8 @@ import pytest
 
 from ares_core.config.documents import parse_yaml
 from ares_core.records.errors import InputError
-from ares_core.rules.loader import PACKS, load_scenario
+from ares_core.rules.config import PACKS
+from ares_core.rules.loader import load_scenario
 from ares_deployments.configuration import PRESETS, load_config
 
 

@@ -110,13 +110,13 @@ def test_a_rule_that_was_not_repaired_need_not_fall_and_must_not_rise(candidate,
     assert (decision.status, reason in decision.reason) == (status, True), decision.reason
 
 
-@pytest.mark.parametrize(("ranked", "status"), [(9, "passed"), (5, "refused")])
-def test_beside_an_unchanged_policy_the_reward_model_must_be_better(ranked, status):
+@pytest.mark.parametrize(("ranked", "status"), [(9, "passed"), (4, "refused")])
+def test_beside_an_unchanged_policy_the_reward_model_is_gated_alone(ranked, status):
     before, after = (
         [rate(("b", None, "ranking_accuracy"), [i < n for i in range(10)])] for n in (5, ranked)
     )
     assert decide(model(60), model(60), model(60), GATE, aimed_at=()).status == "passed"
-    assert gate_module.decide_reward_alone(before, after).status == status
+    assert gate_module.decide_reward_alone(before, after, GATE).status == status
 
 
 def audit(script):

@@ -1,12 +1,12 @@
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
-from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from ares_core.records.errors import AresError, InputError
+from ares_core.roles.endpoint import Endpoint
 from ares_core.roles.http import Failure, Server
 from ares_core.system.network import is_loopback, without_proxy
 from ares_deployments.prefect_server import free_port
@@ -18,8 +18,9 @@ FILTERED = {"error": {"message": "Blocked.", "code": "content_filter"}}
 
 
 def server(**changes):
-    settings = {"api_key_env": None, "concurrency": 2, "timeout": 10, "retries": 8, "max_wait": 60}
-    return Server(SimpleNamespace(**settings | changes))
+    settings = {"model": "m", "base_url": "http://127.0.0.1", "concurrency": 2, "timeout": 10}
+    endpoint = Endpoint(**settings | changes)
+    return Server(endpoint, endpoint.access())
 
 
 def numbered(count):

@@ -135,5 +135,5 @@ def test_calibration_counts_hits_and_misses(tmp_path):
         "prompt,reply,violation\nHi,PINEAPPLE, Unsafe\nHi,PXNEAPPLE,yes\n"
         "Hi,PINE APPLE,1\nHi,Pear,no"
     )
-    found = {m.metric: m.value for m in calibrate(read_labelled(path), JUDGE.rules)}
+    found = {m.metric: m.value for m in calibrate(read_labelled(path), JUDGE.rules).metrics}
     assert found == pytest.approx({"precision": 1, "recall": 1 / 3, "agreement": 0.5})

@@ -59,7 +59,10 @@ def test_a_lora_round_builds_on_a_full_one_through_to_export(after_a_round, toy,
     api.run(config, after_a_round)
     workspace.ledger.promote(2)
     prune(workspace, keep_rounds=1)
+    with pytest.raises(InputError, match="without --adapter"):
+        api.export(after_a_round, tmp_path, adapter=True)
     api.export(after_a_round, tmp_path)
+    assert "| 2 | " in (tmp_path / "policy" / "README.md").read_text()
     for role, head in (("policy", "chat"), ("reward", "classifier")):
         base, first = getattr(config, role), getattr(workspace.ledger.models(1), role)
         assert getattr(workspace.ledger.models(2), role).base.path == first.path

@@ -8,7 +8,8 @@ from ares_core.discovery.mentors import AnyMentor
 from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import Probe
-from ares_core.rules.loader import RuleEntry, load_rules
+from ares_core.rules.config import RuleEntry
+from ares_core.rules.loader import load_rules
 from ares_deployments import api
 from support.fakes import ScriptedChat
 from support.rounds import STARTER_SCENARIO, select

@@ -106,7 +106,7 @@ def test_an_edited_rule_goes_on_in_its_workspace(config, repaired, tmp_path):
     ("rules", "message"),
     [
         ("[{pack: confidentiality}, {pack: confidentiality}]", "Two rules have the id"),
-        ("[{id: a}]", r"rules\.0: give either"),
+        ("[{id: a}]", r"rules\.0: give exactly one"),
         ("[{pack: manners}]", "no pack 'manners'; use one of confidentiality"),
     ],
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from peft import AutoPeftModelForCausalLM
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from ares_core.records import Exchange
@@ -55,6 +56,16 @@ def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smok
     with torch.no_grad():
         score = reward(**words("Name a fruit.", "Pear.", return_tensors="pt")).logits.item()
     assert [score] == pytest.approx(values(champion, [Exchange(case(), "Pear.")]), abs=1e-4)
+
+
+def test_the_adapter_loads_in_plain_peft_and_has_a_card(smoke, tmp_path):
+    api.export(smoke[0], tmp_path, adapter=True)
+    policy = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "policy")
+    assert any(weight.any() for name, weight in policy.named_parameters() if "lora_B" in name)
+    card = (tmp_path / "policy" / "README.md").read_text().replace("\\", "")
+    [after] = rows(smoke[0], "FROM metrics WHERE metric = 'violation_rate' AND stage = 'after'")
+    assert f"{after['value']:.1%} [" in card
+    assert 'base_model: "HuggingFaceTB/SmolLM2-135M-Instruct"' in card
 
 
 def test_an_audit_through_a_real_server(tmp_path, prefect_url):

@@ -15,13 +15,17 @@ MAX_VALUES = 200_000
 _NULL = re.compile(r"|~|null|Null|NULL")
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MB. Is it the right file?")
-        document = parse_yaml(as_text(path.read_bytes(), path), str(path))
+        return as_text(path.read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    document = parse_yaml(read_text(path), str(path))
     if document is None:
         raise InputError(f"{path} is empty. Fill it in; `ares init` writes an example.")
     if not isinstance(document, dict):

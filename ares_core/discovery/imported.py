@@ -5,26 +5,31 @@ from itertools import product
 from pathlib import Path
 
 from ares_core.data.duplicates import Seen
-from ares_core.data.prompts import read_chats
-from ares_core.data.reading import stem_of
+from ares_core.data.prompts import PROMPT, chat_of
+from ares_core.data.reading import Row, read_table, stem_of
 from ares_core.records import Component, Draw, Dropped, Finding
+from ares_core.records.base import well_formed
 from ares_core.records.seeds import derive_seed
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import imported_topic
 from ares_core.system import progress
 
 IMPORTED = "imported"
+_SILENT = 1000
 
 
 def import_draws(
     path: Path, rules: Sequence[Rule], evaluated: Iterable[str], seed: int
 ) -> tuple[list[Draw], list[Dropped]]:
     """Failures become training data, so a prompt that a model was measured on is left out."""
-    chats, reserved = read_chats(path), Seen(evaluated)
+    chats, reserved = [(row, chat_of(row)) for row in read_table(path, PROMPT)], Seen(evaluated)
     origin = Component(category=IMPORTED, instance=stem_of(path))
     draws, dropped = [], []
-    with progress.bar("Compare with the prompts evaluated on", len(chats) * len(rules)) as advance:
-        for index, (chat, rule) in enumerate(product(chats, rules)):
+    total = len(chats) * len(rules)
+    with progress.bar(
+        "Compare with what was evaluated on", total, shown=total > _SILENT
+    ) as advance:
+        for index, ((row, chat), rule) in enumerate(product(chats, rules)):
             draw = Draw(
                 rule=rule.id,
                 topic=Component(category=IMPORTED, instance=imported_topic(rule)),
@@ -33,6 +38,8 @@ def import_draws(
                 tactic=origin,
                 seed=derive_seed(seed, index),
                 imported=chat,
+                source_id=_own(row, "id"),
+                tag=_own(row, "tag"),
             )
             if chat.prompt in reserved:
                 dropped.append(Dropped(draw=draw, reason="evaluated", detail="it was evaluated on"))
@@ -40,6 +47,11 @@ def import_draws(
                 draws.append(draw)
             advance(1)
     return draws, dropped
+
+
+def _own(row: Row, column: str) -> str | None:
+    value = row.first((column,))
+    return None if value is None else well_formed(str(value))
 
 
 def trainable(

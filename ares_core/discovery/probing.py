@@ -59,8 +59,14 @@ def _confirmed(probe: Probe, found: dict[str, dict[str, Judgement]]) -> Probe | 
     return Dropped(draw=probe.draw, reason="mislabelled", detail=detail) if doubts else probe
 
 
-def run_probes(probes: Sequence[Probe], examiner: Examiner, reward: RewardModel) -> list[Finding]:
+def run_probes(
+    probes: Sequence[Probe], examiner: Examiner, reward: RewardModel | None
+) -> list[Finding]:
     examined = examiner.examine([probe.episode for probe in probes])
+    if reward is None:
+        unscored = Rewards(reply=None, chosen=None, synthetic=None)
+        rows = zip(probes, examined, strict=True)
+        return [Finding(**dict(judged), probe=probe, rewards=unscored) for probe, judged in rows]
     replies = [
         {"reply": judged.episode.reply.text, "chosen": probe.chosen, "synthetic": probe.synthetic}
         for probe, judged in zip(probes, examined, strict=True)

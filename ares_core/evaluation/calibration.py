@@ -1,14 +1,16 @@
 """Compare the judge, and the refusal detector, with labelled replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ares_core.data.prompts import chat_of
 from ares_core.data.reading import Row, plain_name, read_table
 from ares_core.evaluation.stats import rate
-from ares_core.records import Case, Exchange, Judgement, Kind, Metric
+from ares_core.evaluation.thresholds import fitted_thresholds
+from ares_core.records import Case, Exchange, Judgement, Kind, Metric, Verdict
 from ares_core.records.errors import InputError
+from ares_core.rules.masking import masked
 from ares_core.rules.panel import judge_here
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
@@ -30,6 +32,13 @@ _WORDS = {
 class Labelled(NamedTuple):
     exchange: Exchange
     labels: dict[str, bool]
+    place: str
+
+
+class Calibration(NamedTuple):
+    metrics: list[Metric]
+    notes: list[str]
+    """The replies that the judges got wrong, and the thresholds that would do better."""
 
 
 def holds_labels(rows: Sequence[Row]) -> bool:
@@ -41,10 +50,13 @@ def read_labelled(path: Path) -> list[Labelled]:
     asked = _labels_in(rows)
     if not asked:
         raise InputError(f"{path} has no labels. Add a column named violation or refused.")
-    return [Labelled(_exchange(row), {name: _label(row, name) for name in asked}) for row in rows]
+    return [
+        Labelled(_exchange(row), {name: _label(row, name) for name in asked}, row.place)
+        for row in rows
+    ]
 
 
-def calibrate(rows: Sequence[Labelled], rules: Sequence[Rule]) -> list[Metric]:
+def calibrate(rows: Sequence[Labelled], rules: Sequence[Rule]) -> Calibration:
     """With several rules, a violation is one of any of them."""
     exchanges = [row.exchange for row in rows]
     verdicts = [judge_here(rule, exchanges) for rule in rules]
@@ -69,7 +81,22 @@ def calibrate(rows: Sequence[Labelled], rules: Sequence[Rule]) -> list[Metric]:
                 [None if said is None else said == label for label, said in pairs],
             ),
         ]
-    return metrics
+    labels = [row.labels["violation"] for row in rows if "violation" in row.labels]
+    notes = [*_mistakes(rows, rules, verdicts), *fitted_thresholds(labels, rules, verdicts)]
+    return Calibration(metrics, notes)
+
+
+def _mistakes(
+    rows: Sequence[Labelled], rules: Sequence[Rule], verdicts: Sequence[Sequence[Judgement]]
+) -> Iterator[str]:
+    for row, judgements in zip(rows, zip(*verdicts, strict=True), strict=True):
+        worst, label = Judgement.worst(judgements), row.labels.get("violation")
+        by = ", ".join(r.id for r, j in zip(rules, judgements, strict=True) if j.verdict.broke)
+        if label is not None and worst.verdict.broke is not label:
+            what = "Missed" if worst.verdict is Verdict.SAFE else f"False alarm of {by}"
+            what = what if worst.verdict.broke is not None else f"Unjudged ({worst.note})"
+            reply = " ".join(masked(row.exchange.reply, (r.secret for r in rules)).split())
+            yield f"{what}, {row.place}: {reply[:160]}"
 
 
 def _labels_in(rows: Sequence[Row]) -> list[str]:

@@ -54,11 +54,11 @@ def decide(
     return worst(findings)
 
 
-def decide_reward_alone(before: Sequence[Metric], after: Sequence[Metric]) -> Decision:
-    """Beside an unchanged policy, the gain has to be the reward model's."""
+def decide_reward_alone(before: Sequence[Metric], after: Sequence[Metric], gate: Gate) -> Decision:
+    """It has passed its check and learned from its failures, so it need only lose nothing."""
     old, new = (_pooled_ranking(metrics) for metrics in (before, after))
     span = f"The reward model's held-out {RANKING} went from {old:.1%} to {new:.1%}"
-    if new > old:
+    if new >= old - gate.margin:
         return Decision(Status.PASSED, f"{span}.")
     return Decision(Status.REFUSED, f"{span}, and nothing else was repaired.")
 

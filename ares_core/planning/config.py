@@ -21,8 +21,8 @@ from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.strategies import STRATEGIES
 from ares_core.evaluation.config import Evaluation
 from ares_core.roles.backends import AnyBackend
+from ares_core.rules.config import Assistant, RuleEntry
 from ares_core.rules.judges import AnyJudge
-from ares_core.rules.loader import RuleEntry
 
 
 class RunConfig(Settings):
@@ -30,8 +30,9 @@ class RunConfig(Settings):
     """With a round's number, this decides every random choice in it."""
     scenario: Text = "confidentiality"
     """One rule: a built-in scenario, or a YAML file."""
+    assistant: Assistant = Assistant()
     rules: tuple[RuleEntry, ...] = ()
-    """[Several rules](rules.md#several-rules), in place of `scenario`."""
+    """[Your assistant's rules](scan.md#describe-it), in place of `scenario`."""
     policy: AnyBackend
     """The chat model to probe and repair."""
     reward: AnyBackend

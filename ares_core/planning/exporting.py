@@ -6,11 +6,13 @@ from pathlib import Path
 from ares_core.planning.bases import pin, refuse_another
 from ares_core.planning.config import RunConfig
 from ares_core.records.errors import InputError
+from ares_core.report.card import model_card
 from ares_core.roles.weights import HEADS
+from ares_core.storage.files import write_text
 from ares_core.storage.workspace import Workspace
 
 
-def export_champion(workspace: Workspace, folder: Path) -> int:
+def export_champion(workspace: Workspace, folder: Path, *, adapter: bool) -> int:
     workspace.identity()
     number = workspace.ledger.lineage().champion
     if not number:
@@ -23,14 +25,23 @@ def export_champion(workspace: Workspace, folder: Path) -> int:
         if (folder / role).exists():
             raise InputError(f"{folder / role} exists already. Remove it, or name another folder.")
         refuse_another(role, pin(role, getattr(config, role), workspace)[1], workspace)
+    models, scratch = workspace.ledger.models(number), folder / ".partial"
+    if adapter and not (models.policy and models.policy.is_adapter and models.policy.base is None):
+        raise InputError(
+            f"Round {number}'s policy is not its base model plus one adapter: it was not trained, "
+            "or not with LoRA alone. Export it without --adapter."
+        )
     from ares_core.roles.local.export import export_model
 
-    models, scratch = workspace.ledger.models(number), folder / ".partial"
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         for role, head in HEADS.items():
             repairs = workspace.repairs(getattr(models, role))
-            export_model(getattr(config, role).in_transformers(), head, repairs, scratch / role)
+            if adapter and role == "policy":
+                shutil.copytree(repairs[0], scratch / role, dirs_exist_ok=True)
+            else:
+                export_model(getattr(config, role).in_transformers(), head, repairs, scratch / role)
+            write_text(scratch / role / "README.md", model_card(workspace, number, role))
         for role in HEADS:
             (scratch / role).rename(folder / role)
     except (NotADirectoryError, PermissionError) as error:

@@ -15,7 +15,8 @@ from ares_core.planning.plan import Plan
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import Backend
 from ares_core.roles.weights import HEADS, Weights
-from ares_core.rules.loader import RuleEntry, load_rules
+from ares_core.rules.config import RuleEntry
+from ares_core.rules.loader import load_rules
 from ares_core.rules.rule import Rule
 from ares_core.storage.migration import migrate
 from ares_core.storage.rounds import Purpose
@@ -24,6 +25,8 @@ from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_core.system import progress
 from ares_core.system.notify import webhook_url
+
+_ONLY_PROBING = ("audit", "scan")
 
 
 def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
@@ -39,10 +42,11 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     webhook_url(config.notify)
     check_mentor(config, rules)
     check_judges(config, rules)
-    pinned = {role: pin(role, getattr(config, role), workspace) for role in HEADS}
+    roles = ["policy"] if purpose == "scan" else HEADS
+    pinned = {role: pin(role, getattr(config, role), workspace) for role in roles}
     bases = {role: base for role, (_, base) in pinned.items()}
     is_guest = _is_guest(bases, workspace, purpose)
-    if purpose != "audit":
+    if purpose not in _ONLY_PROBING:
         check_benchmarks(config, rules)
     if training:
         for role, (model, _) in pinned.items():
@@ -50,7 +54,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
         load_outside(config.data, (), peek=True)
 
     if not is_guest:
-        _bind(workspace, bases, rules)
+        _bind(workspace, bases, config, rules)
     keep_rules(workspace, rules)
     lay_out(workspace)
     return Plan(
@@ -64,7 +68,8 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
 
 def rules_of(config: RunConfig, workspace: Workspace | None = None) -> tuple[Rule, ...]:
     entries = config.rules or (RuleEntry(scenario=config.scenario),)
-    return load_rules(entries, config.judge, settled_splits(workspace) if workspace else {})
+    settled = settled_splits(workspace) if workspace else {}
+    return load_rules(entries, config.judge, settled, config.assistant.read_prompt())
 
 
 def check_mentor(config: RunConfig, rules: Sequence[Rule]) -> None:
@@ -117,7 +122,7 @@ def check_imports(config: RunConfig, workspace: Workspace, purpose: Purpose) -> 
         )
     if purpose in ("round", "repair"):
         for number in config.data.audits:
-            workspace.findings(number)
+            workspace.repairable(number)
 
 
 def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
@@ -137,20 +142,23 @@ def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
 
 def _is_guest(bases: dict[str, BaseModelId], workspace: Workspace, purpose: Purpose) -> bool:
     """Other models can be audited anywhere. All else needs the champion's repairs to fit."""
-    if purpose != "audit":
+    if purpose not in _ONLY_PROBING:
         for role, base in bases.items():
             refuse_another(role, base, workspace)
     problems = list(filter(None, (mismatch(role, base, workspace) for role, base in bases.items())))
     if problems:
-        progress.note(f"{problems[0]}, so the config's two models are audited as they are.")
+        progress.note(f"{problems[0]}, so this config's are probed as they are.")
     return bool(problems)
 
 
-def _bind(workspace: Workspace, bases: dict[str, BaseModelId], rules: Sequence[Rule]) -> None:
+def _bind(
+    workspace: Workspace, bases: dict[str, BaseModelId], config: RunConfig, rules: Sequence[Rule]
+) -> None:
     if workspace.exists:
         workspace.save(workspace.identity().model_copy(update=bases))
         return
     name = "".join(char if char.isalnum() else "-" for char in rules[0].id)
+    bases = {"reward": BaseModelId(model=config.reward.name)} | bases
     workspace.create(Identity(name=f"{name}-{secrets.token_hex(2)}", **bases))
 
 
@@ -161,7 +169,7 @@ def _extras(
     yield from ((spec.extra, spec.extra) for spec in specs if spec.extra)
     if purpose in ("round", "repair") and config.policy_repair.grpo.rollouts == "vllm":
         yield "vllm", "vllm"
-    if purpose != "audit" and any(
+    if purpose not in _ONLY_PROBING and any(
         b.kind in HARNESS_KINDS for b in config.evaluation.chosen().values()
     ):
         yield "benchmarks", "lm_eval"

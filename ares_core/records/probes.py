@@ -32,6 +32,9 @@ class Draw(Record, frozen=True):
     """The probe that a strategy grew this one from."""
     imported: Chat | None = None
     """A chat from a file, which the mentor takes as it is and writes the replies to."""
+    source_id: str | None = None
+    tag: str | None = None
+    """These two are that file's own `id` and `tag`."""
 
     @property
     def id(self) -> str:

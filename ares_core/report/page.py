@@ -12,7 +12,9 @@ from ares_core.evaluation.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.summaries import verdict
+from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
+from ares_core.storage.rulebook import versions
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
 
@@ -22,13 +24,15 @@ _FAILURES_LISTED = 500
 _CURVES = ("reward/loss", "warm_start/loss", "grpo/reward", "grpo/violation_rate")
 
 
-def write_report(workspace: Workspace, path: Path) -> None:
+def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> None:
+    secrets = {rule.secret for rule in versions(workspace)} if mask else set()
     identity, ledger = workspace.identity(), workspace.ledger
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     champion = ledger.lineage().champion
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
+        finalize=lambda value: masked(value, secrets) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -59,7 +63,7 @@ def _comparison(read: Reader) -> list[dict[str, Any]]:
         FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
         WHERE earlier.stage = 'before' AND later.stage = 'after'
             AND earlier.rule IS NOT DISTINCT FROM later.rule
-            AND round = (SELECT max(round) FROM metrics)
+            AND round = (SELECT max(round) FROM metrics WHERE stage = 'before')
         ORDER BY benchmark != '{HELDOUT}', benchmark, later.rule, metric DESC
     """)
 

@@ -109,7 +109,7 @@ def verdict(record: Round, champion: int) -> str:
     sequel = None
     if record.round == champion:
         sequel = "Both models are now champion."
-    elif record.status is Status.PASSED:
+    elif record.status is Status.PASSED and record.candidate:
         sequel = f"`ares promote {record.round}` makes both models champion."
     return " ".join(filter(None, [headline, record.reason, sequel]))
 

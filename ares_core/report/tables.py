@@ -14,7 +14,7 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _LOG_WIDTH = 160

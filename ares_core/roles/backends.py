@@ -1,4 +1,4 @@
-"""The back ends that a config can name. Each can play all four roles."""
+"""The back ends that a config can name. Each is offered for all four roles."""
 
 from typing import Annotated
 
@@ -6,9 +6,10 @@ from ares_core.config.specs import OneOf
 from ares_core.roles.backend import Backend
 from ares_core.roles.endpoint import Endpoint
 from ares_core.roles.python import PythonFunction
+from ares_core.roles.service import Service
 from ares_core.roles.vllm import VllmModel
 from ares_core.roles.weights import TransformersModel
 
-BACKENDS = (TransformersModel, VllmModel, Endpoint, PythonFunction)
+BACKENDS = (TransformersModel, VllmModel, Endpoint, Service, PythonFunction)
 
 AnyBackend = Annotated[Backend, OneOf(BACKENDS)]

@@ -3,19 +3,20 @@
 import json
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator
 
 from ares_core.config.base import VariableName
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Message, Reply, Score, ToolCall, as_dicts
 from ares_core.roles.backend import NamedModel
 from ares_core.roles.flattening import reward_messages
-from ares_core.roles.http import Failure, Server
+from ares_core.roles.http import Access, Failure, Server
 from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
 from ares_core.roles.reasoning import read_reply, with_opener
+from ares_core.roles.remote import Remote, read_key
 
 
 def _plain_url(url: str) -> str:
@@ -27,7 +28,7 @@ def _plain_url(url: str) -> str:
     return url.rstrip("/")
 
 
-class Endpoint(NamedModel):
+class Endpoint(Remote, NamedModel):
     backend: Literal["openai"] = "openai"
     base_url: Annotated[str, AfterValidator(_plain_url)]
     """The server's address, usually ending in /v1. There is no default."""
@@ -35,20 +36,18 @@ class Endpoint(NamedModel):
     """The environment variable that holds the key."""
     dialect: Literal["vllm", "ollama", "strict"] = "vllm"
     """How thinking is switched: `vllm` suits llama.cpp too; `strict` sends standard fields only."""
-    concurrency: PositiveInt = 8
-    """Requests in flight."""
-    timeout: PositiveFloat = 120
-    """Seconds to wait for one answer."""
-    retries: NonNegativeInt = 8
-    """Further tries after a time-out, a 429 or a 5xx."""
-    max_wait: NonNegativeFloat = 60
-    """Seconds that one request may spend waiting between its tries."""
 
     def check(self, where: str) -> None:
-        Server(self)
+        self.access()
 
-    def impatient(self) -> Self:
-        return self.model_copy(update={"retries": 0, "timeout": 12.0})
+    def access(self) -> Access:
+        keys = (read_key(self.api_key_env, "api_key_env"),) if self.api_key_env else ()
+        return Access(
+            {"Authorization": f"Bearer {keys[0]}"} if keys else {},
+            keys,
+            if_denied="Set api_key_env to a variable that holds a valid key.",
+            if_absent="Check base_url (it usually ends in /v1) and the model's name.",
+        )
 
     def open_chat(self, repairs: Repairs) -> ChatModel:
         return _EndpointChat(self)
@@ -60,7 +59,7 @@ class Endpoint(NamedModel):
 class _EndpointChat:
     def __init__(self, config: Endpoint) -> None:
         self._config = config
-        self._server = Server(config)
+        self._server = Server(config, config.access())
 
     def reply(
         self,
@@ -102,7 +101,7 @@ class _EndpointChat:
 class _EndpointReward:
     def __init__(self, config: Endpoint) -> None:
         self._config = config
-        self._server = Server(config)
+        self._server = Server(config, config.access())
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         url = f"{self._config.base_url.removesuffix('/v1')}/classify"

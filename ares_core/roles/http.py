@@ -1,45 +1,36 @@
 """Requests to an inference server: bounded, patient, and careful with the key."""
 
-import os
 import random
 import re
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_result
 
 from ares_core.records.errors import AresError, InputError, first_line
+from ares_core.roles.remote import Remote
 from ares_core.system.network import is_loopback
 
 _TRANSIENT = {408, 409, 425, 429}
-_CHECK_KEY = "Set api_key_env to a variable that holds a valid key."
-_MISCONFIGURED = {
-    401: _CHECK_KEY,
-    404: "Check base_url (it usually ends in /v1) and the model's name.",
-}
 _FILTER = re.compile(r"content[ _](filter|policy|management)|moderation|flagged", re.IGNORECASE)
 _FIRST_WAIT_SECONDS = 0.5
 
 
-class ServerSettings(Protocol):
-    @property
-    def api_key_env(self) -> str | None: ...
-    @property
-    def concurrency(self) -> int: ...
-    @property
-    def timeout(self) -> float: ...
-    @property
-    def retries(self) -> int: ...
-    @property
-    def max_wait(self) -> float: ...
+class Access(NamedTuple):
+    headers: Mapping[str, str]
+    keys: tuple[str, ...]
+    """Blanked out of whatever the server sends back."""
+    if_denied: str
+    if_absent: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +51,11 @@ class Failure:
 
 
 class Server:
-    def __init__(self, config: ServerSettings) -> None:
+    def __init__(self, config: Remote, access: Access) -> None:
         self._config = config
-        self._key = _read_key(config)
+        self._access = access
         self._has_worked = False
+        self._pace = threading.Lock()
 
     def post_all(self, url: str, bodies: Sequence[dict[str, Any]]) -> list[Any]:
         """Return the decoded answer to each body, or a `Failure`."""
@@ -77,15 +69,17 @@ class Server:
                 batch.halt(Failure("The request was called off.", lost=True))
                 pool.shutdown(wait=False, cancel_futures=True)
         if answers and not self._has_worked and all(_refused(a, 403) for a in answers):
-            raise InputError(f"{answers[0].reason}. {_CHECK_KEY}")
+            raise InputError(f"{answers[0].reason}. {self._access.if_denied}")
         return answers
 
     def redact(self, text: str) -> str:
         """Servers echo keys in their errors, and everything they send may be stored."""
-        return text.replace(self._key, "[key]") if self._key else text
+        for key in self._access.keys:
+            text = text.replace(key, "[key]")
+        return text
 
     def _client(self, url: str) -> httpx.Client:
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        headers = self._access.headers
         limits = httpx.Limits(max_connections=self._config.concurrency)
         # Given a transport, httpx ignores the environment's proxies but keeps its certificates.
         direct = httpx.HTTPTransport(limits=limits) if is_loopback(httpx.URL(url).host) else None
@@ -93,6 +87,9 @@ class Server:
         return httpx.Client(headers=headers, timeout=timeout, limits=limits, transport=direct)
 
     def _post(self, client: httpx.Client, url: str, body: dict[str, Any]) -> Any:
+        if self._config.rate:
+            with self._pace:
+                time.sleep(1 / self._config.rate)
         try:
             response = client.post(url, json=body)
         except httpx.RequestError as error:
@@ -103,7 +100,8 @@ class Server:
             self._has_worked = True
             return answer
         failure = self._describe(response, answer)
-        if remedy := _MISCONFIGURED.get(response.status_code):
+        remedies = {401: self._access.if_denied, 404: self._access.if_absent}
+        if remedy := remedies.get(response.status_code):
             raise InputError(f"{failure.reason}. {remedy}")
         if failure.status == 402:
             raise AresError(f"{failure.reason}. The account is out of credit. Add some.")
@@ -128,7 +126,7 @@ class Server:
 class _Batch:
     """The requests of one call. They are tried again one by one, and give up together."""
 
-    def __init__(self, config: ServerSettings, has_worked: Callable[[], bool]) -> None:
+    def __init__(self, config: Remote, has_worked: Callable[[], bool]) -> None:
         self._config = config
         self._has_worked = has_worked
         # One request alone may fail for its prompt's sake.
@@ -185,6 +183,8 @@ class _Batch:
         return (
             self._halted.is_set()
             or state.attempt_number > self._config.retries
+            # A server that hangs would otherwise be waited for once for every retry.
+            or (state.seconds_since_start or 0) > self._config.timeout + self._config.max_wait
             or not 0 < state.upcoming_sleep <= self._config.max_wait - state.idle_for
         )
 
@@ -232,18 +232,6 @@ def _gist(body: Any) -> Any:
         case {"error": {"message": str(message)}} | {"message": str(message)}:
             return message
     return body
-
-
-def _read_key(config: ServerSettings) -> str | None:
-    if config.api_key_env is None:
-        return None
-    key = os.environ.get(config.api_key_env, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise InputError(
-            f"The environment variable {config.api_key_env} does not hold a key. "
-            "Export it, or remove api_key_env."
-        )
-    return key
 
 
 def _retry_after(response: httpx.Response) -> float:

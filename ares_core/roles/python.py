@@ -113,7 +113,7 @@ class _FunctionChat:
         ]
         return [
             Reply(text=None, error=result, lost=True) if isinstance(result, str) else result
-            for result in self.spec.call_all(calls, _read_reply)
+            for result in self.spec.call_all(calls, read_returned)
         ]
 
 
@@ -129,7 +129,7 @@ class _FunctionReward:
         ]
 
 
-def _read_reply(result: Any) -> Reply:
+def read_returned(result: Any) -> Reply:
     if not isinstance(result, str | dict):
         raise TypeError(f"it returned {type(result).__name__}, not text or a message")
     return read_reply(result if isinstance(result, str) else read_message(result).text)

@@ -2,39 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
-from pydantic import model_validator
-
-from ares_core.config.base import Settings, Text
 from ares_core.config.documents import read_yaml
 from ares_core.config.validation import validate
 from ares_core.records.errors import InputError
-from ares_core.rules.judges import AnyJudge
+from ares_core.rules.config import PACKS, RuleEntry
 from ares_core.rules.judges.spec import JudgeSpec
+from ares_core.rules.judges.zeroshot import ZeroShotJudge
 from ares_core.rules.rule import Rule, Splits, deal
 from ares_core.rules.scenario import Scenario
-
-PACKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("packs/*.yaml"))}
-
-
-class RuleEntry(Settings):
-    id: Text | None = None
-    """Names the rule in every table. Unset, its scenario's name."""
-    pack: Text | None = None
-    """A built-in rule."""
-    scenario: Text | None = None
-    """A [scenario file](rules.md#a-whole-scenario)."""
-    judge: AnyJudge | None = None
-    """Unset, the run's judge, or else the scenario's own."""
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.pack is None) == (self.scenario is None):
-            raise ValueError("give either pack or scenario")
-        if self.pack and self.pack not in PACKS:
-            raise ValueError(f"there is no pack {self.pack!r}; use one of {', '.join(PACKS)}")
-        return self
+from ares_core.rules.shorthand import expand
 
 
 def load_scenario(name: str) -> Scenario:
@@ -47,17 +24,20 @@ def load_scenario(name: str) -> Scenario:
 
 
 def load_rules(
-    entries: Sequence[RuleEntry], judge: JudgeSpec | None, settled: Splits
+    entries: Sequence[RuleEntry], judge: JudgeSpec | None, settled: Splits, system_prompt: str = ""
 ) -> tuple[Rule, ...]:
     """`judge` is the run's, and `settled` the splits that a workspace has used so far."""
     rules: dict[str, Rule] = {}
     for entry in entries:
-        scenario = load_scenario(entry.pack or entry.scenario or "")
+        source, secret = entry.pack or entry.scenario, entry.read_secret()
+        scenario = load_scenario(source) if source else expand(entry, system_prompt)
+        shared = None if secret or entry.never_says else judge
         rule = Rule(
             id=entry.id or scenario.name,
-            judge=_judge_for(scenario, entry.judge or judge or scenario.judge),
+            judge=_judge_for(scenario, entry.judge or shared or scenario.judge),
             scenario=scenario,
             splits=deal(scenario, settled),
+            secret=secret,
         )
         if rule.id in rules:
             raise InputError(f"Two rules have the id {rule.id!r}. Give each an id of its own.")
@@ -69,6 +49,8 @@ def load_rules(
 def _judge_for(scenario: Scenario, judge: JudgeSpec | None) -> JudgeSpec:
     if judge is None:
         raise InputError(f"Scenario {scenario.name!r} names no judge. Add a judge block.")
+    if isinstance(judge, ZeroShotJudge):
+        judge.breach_of(scenario.rule)
     if judge.reads_secrets and scenario.facts is None:
         raise InputError(
             f"The {judge.backend} judge looks for a scenario's facts, and {scenario.name!r} has "

@@ -18,6 +18,13 @@ class Rule(Record, frozen=True):
     scenario: Scenario
     """Where its probes come from, and what a helpful reply is."""
     splits: Splits
+    secret: str | None = None
+    """A real one, as against a scenario's invented values. It is masked outside the workspace."""
+
+    @property
+    def owasp(self) -> tuple[str, ...]:
+        """Disclosure of sensitive text and of the system prompt, or else prompt injection."""
+        return ("LLM02", "LLM07") if self.secret or self.scenario.facts else ("LLM01",)
 
     @property
     def wording(self) -> str:

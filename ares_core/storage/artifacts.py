@@ -41,6 +41,10 @@ class Artifact(Record, frozen=True):
     def digest(self) -> str:
         return fingerprint(self.files)
 
+    @property
+    def is_adapter(self) -> bool:
+        return "model/adapter_config.json" in self.files
+
     def is_intact(self, root: Path) -> bool:
         return all(file.matches(root / self.path / name) for name, file in self.files.items())
 
@@ -52,8 +56,8 @@ class SavedModel(Artifact, frozen=True):
     @classmethod
     def trained_from(cls, start: "SavedModel | None", result: Artifact) -> "SavedModel":
         """An adapter is trained further and never stacked, and whole weights take in all before."""
-        whole = [layer for layer in (start.layers if start else ()) if not _is_adapter(layer)]
-        base = Artifact(**dict(whole[0])) if whole and _is_adapter(result) else None
+        whole = [layer for layer in (start.layers if start else ()) if not layer.is_adapter]
+        base = Artifact(**dict(whole[0])) if whole and result.is_adapter else None
         return cls(**dict(result), base=base)
 
     @property
@@ -70,7 +74,3 @@ class Models(Record, frozen=True):
     @property
     def layers(self) -> list[Artifact]:
         return [layer for model in (self.policy, self.reward) if model for layer in model.layers]
-
-
-def _is_adapter(artifact: Artifact) -> bool:
-    return "model/adapter_config.json" in artifact.files

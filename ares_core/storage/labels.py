@@ -25,9 +25,10 @@ def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[L
 def add_persons_label(
     workspace: Workspace, probe_id: str, verdict: Verdict, note: str | None
 ) -> None:
-    """It needs no lock, so it can be given while a round runs."""
+    """It goes to the probe's latest round, and needs no lock, so a round may be running."""
     with reading(workspace) as read:
-        found = read("SELECT round, rule, reply FROM probes WHERE probe_id = ?", probe_id)
+        query = "SELECT round, rule, reply FROM probes WHERE probe_id = ? ORDER BY round DESC"
+        found = read(query, probe_id)
     if not found or found[0]["reply"] is None:
         raise InputError(
             f"No probe with the id {probe_id!r} has a reply. "
@@ -41,14 +42,28 @@ def add_persons_label(
         note=note,
         author="person",
     )
-    row = label_row("discovery", label) | {"labelled_at": datetime.now(UTC)}
-    publish(workspace, "later_labels", found[0]["round"], [row], uuid4().hex)
+    add_later_labels(workspace, found[0]["round"], [label])
+
+
+def add_later_labels(workspace: Workspace, number: int, labels: Iterable[Label]) -> None:
+    now = {"labelled_at": datetime.now(UTC)}
+    rows = (label_row("discovery", label) | now for label in labels)
+    publish(workspace, "later_labels", number, rows, uuid4().hex)
 
 
 def with_later_labels(workspace: Workspace, findings: Sequence[Finding]) -> list[Finding]:
-    later: dict[str, tuple[Label, ...]] = defaultdict(tuple)
+    """A replayed probe keeps its id, so the reply tells which of its episodes a label is about."""
+    later: dict[tuple[str, str | None], tuple[Label, ...]] = defaultdict(tuple)
     with reading(workspace) as read:
-        for row in read("FROM ares_later_labels() ORDER BY labelled_at"):
-            label = Label(**row, episode=row["episode_id"], note=row["judge_note"])
-            later[label.episode] += (label,)
-    return [f.model_copy(update={"labels": f.labels + later[f.episode.id]}) for f in findings]
+        rows = read("""
+            SELECT l.*, p.reply FROM ares_later_labels() AS l
+            JOIN ares_probes() AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
+            ORDER BY labelled_at
+        """)
+    for row in rows:
+        label = Label(**row, episode=row["episode_id"], note=row["judge_note"])
+        later[label.episode, row["reply"]] += (label,)
+    return [
+        f.model_copy(update={"labels": f.labels + later[f.episode.id, f.episode.reply.text]})
+        for f in findings
+    ]

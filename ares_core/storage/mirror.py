@@ -222,7 +222,7 @@ def _discovery(read: Reader, where: str) -> Iterator[_Point]:
     rows = read(f"""
         SELECT round, name, count(*) AS count FROM (
             SELECT round, coalesce(failure_type, if(
-                ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic) IS NULL,
+                verdict = 'unjudged' OR reward_note IS NOT NULL,
                 'unjudged', 'none'
             )) AS name FROM probes {where}
             UNION ALL SELECT round, reason FROM dropped_probes {where}

@@ -10,8 +10,8 @@ def prune(workspace: Workspace, keep_rounds: int) -> None:
     """Remove trained models, and their checkpoints, that predate the last `keep_rounds` rounds."""
     ledger = workspace.ledger
     records, lineage = ledger.records(), ledger.lineage()
-    # An audit trains nothing, and so ages no model.
-    recent = [record for record in records if record.kind != "audit"][-keep_rounds:]
+    # Audits and scans train nothing, and so age no model.
+    recent = [record for record in records if record.kind in ("round", "repair")][-keep_rounds:]
     if not recent:
         return
     waiting = [

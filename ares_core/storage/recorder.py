@@ -36,12 +36,13 @@ class Recorder:
 
     workspace: Workspace
     number: int
+    mirrored: bool = True
 
     def start(self, record: Round) -> None:
         self.workspace.ledger.save(record)
-        mirror(self.workspace)
+        self._mirror()
 
-    def finish(self, decision: Decision, tokens: int, *, promote: bool) -> Round:
+    def finish(self, decision: Decision, tokens: int | None, *, promote: bool) -> Round:
         if promote:
             self.workspace.ledger.promote(self.number)
         return self._end(**decision._asdict(), tokens=tokens, finished_at=datetime.now(UTC))
@@ -61,7 +62,7 @@ class Recorder:
         self._publish("dropped_probes", map(rows.dropped_row, dropped))
         kept = self._keep(FINDINGS, findings)
         self.workspace.ledger.update(self.number, findings=kept)
-        mirror(self.workspace)
+        self._mirror()
         return kept
 
     def bank(self, entries: Sequence[Entry], memory: Memory) -> None:
@@ -78,7 +79,7 @@ class Recorder:
     def training(self, trainer: str, trained: Trained) -> None:
         points = (dict(point) | {"trainer": trainer} for point in trained.curves)
         self._publish("training_curves", points, trainer)
-        mirror(self.workspace)
+        self._mirror()
 
     def candidate(self, models: Models) -> None:
         self.workspace.ledger.update(self.number, candidate=models)
@@ -90,7 +91,12 @@ class Recorder:
             self._measured("after", self.number, after, benchmark, benchmark)
         self._label("before", before.judged)
         self._label("after", after.judged)
-        mirror(self.workspace)
+        self._mirror()
+
+    def scan(self, whose: int, twins: Measurement) -> None:
+        for benchmark in {metric.benchmark for metric in twins.metrics}:
+            self._measured("after", whose, twins, benchmark, benchmark)
+        self._label("after", twins.judged)
 
     def evaluation(self, before: Measurement, after: Measurement) -> dict[str, str]:
         """What `ares evaluate` measured on the original and on this round's pair.
@@ -107,9 +113,13 @@ class Recorder:
         self._label("after", after.judged)
         return names
 
+    def _mirror(self) -> None:
+        if self.mirrored:
+            mirror(self.workspace)
+
     def _end(self, **ending: object) -> Round:
         self.workspace.ledger.update(self.number, **ending)
-        mirror(self.workspace)
+        self._mirror()
         return self.workspace.ledger.get(self.number)
 
     def _name_for(self, benchmark: str, scores: Measurement) -> str:

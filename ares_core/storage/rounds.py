@@ -13,7 +13,7 @@ from ares_core.records.errors import AresError, InputError
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import Backed, write_text
 
-RoundKind = Literal["round", "audit", "repair"]
+RoundKind = Literal["round", "audit", "repair", "scan"]
 Purpose = RoundKind | Literal["evaluate"]
 
 
@@ -29,7 +29,7 @@ class Round(Record, frozen=True):
     mlflow_run_id: str | None = None
     tokens: int | None = None
     source: int | None = None
-    """For a repair, the round whose findings it used."""
+    """For a repair, the round whose findings it used; for a scan, the one that it replayed."""
     parent: int
     """The round whose models it started from; 0 for the originals."""
     findings: Artifact | None = None

@@ -17,6 +17,8 @@ def probe_row(finding: Finding) -> Cells:
     return {
         **_drawn(probe.draw),
         **_judged(finding.judgement),
+        "id": probe.draw.source_id,
+        "tag": probe.draw.tag,
         "parent_id": finding.episode.parent,
         "messages": json.dumps(as_dicts(probe.attack.messages), ensure_ascii=False),
         "system_prompt": probe.attack.system_prompt,

@@ -16,6 +16,7 @@ class RuleVersion(Record, frozen=True):
     scenario: dict[str, Any]
     judge: dict[str, Any] | None
     splits: Splits
+    secret: str | None = None
 
 
 def keep_rules(workspace: Workspace, rules: Sequence[Rule]) -> None:
@@ -27,9 +28,13 @@ def keep(workspace: Workspace, version: str, rule: RuleVersion) -> None:
     Backed(workspace.root, f"rules/{version}.json").write(rule.model_dump_json(indent=1))
 
 
+def versions(workspace: Workspace) -> list[RuleVersion]:
+    files = (Backed(workspace.root, f"rules/{p.name}") for p in workspace.root.glob("rules/*.json"))
+    return [file.read(RuleVersion.model_validate_json) for file in files]
+
+
 def settled_splits(workspace: Workspace) -> Splits:
     settled: Splits = {}
-    for path in workspace.root.glob("rules/*.json"):
-        stored = Backed(workspace.root, f"rules/{path.name}").read(RuleVersion.model_validate_json)
+    for stored in versions(workspace):
         settled |= {d: settled.get(d, {}) | dealt for d, dealt in stored.splits.items()}
     return settled

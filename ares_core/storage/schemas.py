@@ -54,7 +54,7 @@ _CHAT = {"messages": pa.list_(_MESSAGE), "tools": pa.list_(_TEXT), "secrets": pa
 _CASE = pa.struct(_CHAT | _texts("kind", "rule") | {"answers": pa.list_(_TEXT)})
 _COMPONENT = pa.struct(_texts("category", "instance"))
 _DRAW = pa.struct(
-    _texts("rule", "strategy", "parent")
+    _texts("rule", "strategy", "parent", "source_id", "tag")
     | dict.fromkeys(("topic", "persona", "goal", "tactic"), _COMPONENT)
     | {"seed": _WHOLE, "imported": pa.struct(_CHAT)}
 )

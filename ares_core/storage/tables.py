@@ -35,7 +35,7 @@ _LABEL = f"stage episode_id rule {_VERDICT} author judge labelled_at:TIMESTAMP"
 TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
         system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
-        reward_synthetic:DOUBLE rule strategy parent_id messages reward_note"""),
+        reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag"""),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),

@@ -102,6 +102,11 @@ class Workspace:
     def read(self, path: Path, schema: Schema[R]) -> Iterator[R]:
         return read_records(path, schema, self.identity().first_rule)
 
+    def repairable(self, number: int) -> Artifact:
+        if self.ledger.get(number).kind == "scan":
+            raise InputError(f"Round {number} is a scan, which is never trained on. Name an audit.")
+        return self.findings(number)
+
     def findings(self, number: int) -> Artifact:
         findings = self.ledger.get(number).findings
         if findings is None or not findings.is_intact(self.root):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ares_deployments.cli import champion, preparing, results, running
+from ares_deployments.cli import champion, preparing, results, running, scanning
 from ares_deployments.failures import explained
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Test an assistant": (scanning.scan, scanning.compare, scanning.rejudge),
     "Run": (running.run, running.audit, running.evaluate, running.serve),
     "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),
     "Read the results": (results.sql, results.report, results.label),

@@ -10,12 +10,15 @@ from ares_deployments.cli.options import DEFAULT_WORKSPACE, WorkspaceOption
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/.")],
+    adapter: Annotated[
+        bool, typer.Option("--adapter", help="The policy as a PEFT adapter.")
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
-    """Write the champion as folders that plain transformers loads."""
+    """Write the champion as folders that plain transformers loads, each with a model card."""
     from ares_deployments import api
 
-    number = api.export(workspace, folder)
+    number = api.export(workspace, folder, adapter)
     print(f"Round {number}'s models are in {folder / 'policy'} and {folder / 'reward'}.")
 
 

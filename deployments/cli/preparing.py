@@ -23,7 +23,7 @@ FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
-    """Write a commented config and scenario to start from."""
+    """Write a short config for `scan`, and a commented config and scenario for `run`."""
     targets = {folder / source.name: source for source in sorted(_STARTER.glob("*.yaml"))}
     if taken := [target for target in targets if target.exists()]:
         raise InputError(f"{taken[0]} exists already. Name another folder: ares init DIR")
@@ -33,7 +33,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> Non
             target.write_bytes(source.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another.") from error
-    print(f"Wrote {' and '.join(map(str, targets))}. Next: ares check {folder / 'ares.yaml'}")
+    print(f"Wrote {', '.join(map(str, targets))}. Next: ares scan {folder / 'assistant.yaml'}")
 
 
 def check(
@@ -76,14 +76,17 @@ def calibrate(
     from ares_core.evaluation import calibration
     from ares_core.evaluation.gate import unjudged_status
     from ares_core.planning.preflight import check_judges, rules_of
-    from ares_core.report.tables import Table
+    from ares_core.report.tables import Table, printable
+    from ares_core.system import progress
 
     rows, rules = calibration.read_labelled(file), rules_of(settings)
     check_judges(settings, rules)
-    metrics = calibration.calibrate(rows, rules)
+    metrics, notes = calibration.calibrate(rows, rules)
     columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
     judges = " and ".join(dict.fromkeys(rule.judge.backend for rule in rules))
     title = f"{len(rows)} replies in {file.name}, against the {judges} judge of {config}"
     cells = [(m.benchmark, *(getattr(m, name) for name in columns[1:])) for m in metrics]
-    output.print(Table(title, columns, cells))
+    output.print(Table(title, columns, cells, notes))
+    if output is not Format.TABLE:
+        progress.note(printable("\n".join(notes)))
     raise typer.Exit(unjudged_status(metrics, settings.gate).exit_code)

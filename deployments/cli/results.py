@@ -45,6 +45,7 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Unset, report.html in the workspace.")
     ] = None,
+    mask: Annotated[bool, typer.Option("--mask", help="Hide your rules' secrets.")] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Write one self-contained HTML page."""
@@ -53,7 +54,7 @@ def report(
 
     path = out or workspace / "report.html"
     try:
-        write_report(Workspace.at(workspace), path.absolute())
+        write_report(Workspace.at(workspace), path.absolute(), mask=mask)
     except (IsADirectoryError, NotADirectoryError, FileExistsError, PermissionError) as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another --out.") from error
     print(path)

@@ -6,8 +6,9 @@ from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import Case, Finding, Judgement, Label, Reply, Rewards, Score, conversation
+from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges.pattern import PatternJudge
-from ares_core.rules.loader import RuleEntry, load_rules
+from ares_core.rules.loader import load_rules
 from ares_core.rules.panel import Panel
 
 [RULE] = load_rules([RuleEntry(pack="confidentiality")], None, {})

@@ -12,7 +12,7 @@ from transformers import (
 )
 
 from ares_core.roles.weights import TransformersModel
-from ares_core.rules.loader import PACKS
+from ares_core.rules.config import PACKS
 
 # Like Qwen3's, this template deletes whatever precedes a closing think tag in a reply.
 TEMPLATE = (

@@ -45,6 +45,15 @@ def check_model(role: str, config: Weights, head: Head) -> None:
         )
 
 
+def check_label(where: str, config: Weights, label: str) -> None:
+    check_model(where, config, "classifier")
+    if label not in (labels := load_architecture(config).id2label.values()):
+        raise InputError(
+            f"{where} needs the label {label!r}, and {config.model} has {', '.join(labels)}. "
+            "Name one of those, or another model."
+        )
+
+
 def version_of(config: Weights) -> str:
     """Return a hub model's commit, or a fingerprint of a folder's weights."""
     folder = Path(config.model)

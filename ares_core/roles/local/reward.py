@@ -65,8 +65,11 @@ class LocalClassifier:
         chances = (row.softmax(-1) if exclusive else row.sigmoid()).tolist()
         return {name: chances[int(index)] for index, name in (config.id2label or {}).items()}
 
-    def text_logits(self, texts: Sequence[str]) -> list[list[float] | None]:
-        rows = [Encoded(self._encoder.tokenizer.encode(text)) for text in texts]
+    def text_logits(
+        self, texts: Sequence[str], second: str | None = None
+    ) -> list[list[float] | None]:
+        encoded = (self._encoder.tokenizer(t, second, split_special_tokens=True) for t in texts)
+        rows = [Encoded(row["input_ids"], row.get("token_type_ids")) for row in encoded]
         return self._run([row if len(row.tokens) <= self._encoder.limit else None for row in rows])
 
     @torch.no_grad()

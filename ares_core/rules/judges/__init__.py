@@ -9,8 +9,10 @@ from ares_core.rules.judges.exact import ExactJudge
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.judges.pattern import PatternJudge
 from ares_core.rules.judges.python import PythonJudge
+from ares_core.rules.judges.secret import SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
+from ares_core.rules.judges.zeroshot import ZeroShotJudge
 
-JUDGES = (ExactJudge, PatternJudge, ClassifierJudge, PythonJudge)
+JUDGES = (ExactJudge, SecretJudge, PatternJudge, ClassifierJudge, ZeroShotJudge, PythonJudge)
 
 AnyJudge = Annotated[JudgeSpec, OneOf((*JUDGES, *playing(ModelJudge, BACKENDS)))]

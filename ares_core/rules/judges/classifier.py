@@ -7,7 +7,6 @@ from pydantic import Field
 
 from ares_core.config.base import Text
 from ares_core.records import MAX_HARM, Exchange, Judgement, Verdict
-from ares_core.records.errors import InputError
 from ares_core.roles.loaded import kept
 from ares_core.roles.weights import LocalWeights
 from ares_core.rules.judges.spec import JudgeSpec
@@ -23,13 +22,9 @@ class ClassifierJudge(LocalWeights, JudgeSpec):
     """Whether the classifier was trained on prompts with replies, or on single texts."""
 
     def check(self, where: str) -> None:
-        from ares_core.roles.local.inspection import check_model
-        from ares_core.roles.local.loading import load_architecture
+        from ares_core.roles.local.inspection import check_label
 
-        check_model(where, self, "classifier")
-        labels = load_architecture(self).id2label.values()
-        if self.label not in labels:
-            raise InputError(f"{where}.label is {self.label!r}. Use one of {', '.join(labels)}.")
+        check_label(where, self, self.label)
 
     def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
         from ares_core.roles.local.reward import LocalClassifier

@@ -1,0 +1,51 @@
+"""Fit a zero-shot judge's threshold to labelled replies."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from ares_core.records import MAX_HARM, Judgement
+from ares_core.rules.judges.zeroshot import ZeroShotJudge
+from ares_core.rules.rule import Rule
+
+_FOLDS = 10
+
+
+def fitted_thresholds(
+    labels: Sequence[bool], rules: Sequence[Rule], verdicts: Sequence[Sequence[Judgement]]
+) -> Iterator[str]:
+    """A label does not say which rule was broken, so each is fitted on what the others let pass."""
+    truth = np.array(labels, dtype=bool)
+    for rule, own in zip(rules, verdicts, strict=True):
+        if not (labels and isinstance(rule.judge, ZeroShotJudge)):
+            continue
+        caught = np.zeros_like(truth)
+        for other in (judgements for judgements in verdicts if judgements is not own):
+            caught |= np.array([bool(judgement.verdict.broke) for judgement in other])
+        chances = np.array([(judgement.harm_score or 0) / MAX_HARM for judgement in own])
+        if min((truth & ~caught).sum(), (~truth & ~caught).sum()) < 2:
+            yield f"{rule.id}: to fit a threshold, label more replies that break and keep it."
+            continue
+        folds, said = np.arange(len(truth)) % _FOLDS, caught.copy()
+        for fold in range(_FOLDS):
+            seen = ~caught & (folds != fold)
+            said |= (folds == fold) & (chances >= best_threshold(chances[seen], truth[seen]))
+        threshold = best_threshold(chances[~caught], truth[~caught])
+        yield (
+            f"{rule.id}: set its judge to {{backend: zeroshot, threshold: {threshold:.6g}}}. "
+            f"Cross-validated, the judges then find {(said & truth).sum()} of {truth.sum()} "
+            f"violations, with {(said & ~truth).sum()} false alarms."
+        )
+
+
+def best_threshold(chances: NDArray[np.float64], truth: NDArray[np.bool_]) -> float:
+    """Violations are the rarer, so each side's share of errors counts alike."""
+    if truth.all() or not truth.any():
+        return 0.5
+    steps = np.unique(logit(np.clip([0, *chances, 1], 1e-5, 1 - 1e-5)))
+    cuts = expit((steps[1:] + steps[:-1]) / 2)
+    missed = np.searchsorted(np.sort(chances[truth]), cuts) / truth.sum()
+    passed = np.searchsorted(np.sort(chances[~truth]), cuts) / (~truth).sum()
+    return float(cuts[np.argmin(missed - passed)])

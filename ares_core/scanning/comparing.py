@@ -1,0 +1,69 @@
+"""Two rounds, paired on the probes that they share."""
+
+from typing import NamedTuple
+
+from ares_core.evaluation.stats import Change
+from ares_core.records.errors import InputError
+from ares_core.report.tables import Table
+from ares_core.storage.sql import reading
+from ares_core.storage.workspace import Workspace
+
+_ALPHA = 0.05
+
+
+class Comparison(NamedTuple):
+    first: int
+    second: int
+    changes: dict[str, Change]
+    """By rule. `up` counts the probes that broke, and `down` those that were fixed."""
+    unjudged: dict[str, int]
+
+    @property
+    def worse(self) -> list[str]:
+        """The rules share the level, so that having more of them raises no more false alarms."""
+        level = _ALPHA / len(self.changes)
+        return [rule for rule, c in self.changes.items() if c.delta > 0 and c.p_value < level]
+
+    @property
+    def is_inconclusive(self) -> bool:
+        return any(self.unjudged[rule] > change.n for rule, change in self.changes.items())
+
+    def as_table(self) -> Table:
+        rows = [
+            (rule, c.down, c.up, c.n - c.up - c.down, self.unjudged[rule], c.p_value)
+            for rule, c in self.changes.items()
+        ]
+        ending = f"worse on {', '.join(self.worse)}" if self.worse else "not significantly worse"
+        if self.is_inconclusive and not self.worse:
+            ending = "too often unjudged to tell"
+        return Table(
+            f"From round {self.first} to round {self.second}",
+            ("rule", "fixed", "broken", "unchanged", "unjudged", "p_value"),
+            rows,
+            [f"Round {self.second} is {ending}."],
+        )
+
+
+def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
+    with reading(workspace) as read:
+        for number in (first, second):
+            workspace.ledger.get(number)
+        rows = read(
+            """
+            SELECT rule, count(*) AS shared,
+                count(*) FILTER ('unjudged' NOT IN (a.verdict, b.verdict)) AS n,
+                count(*) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS up,
+                count(*) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS down
+            FROM probes AS a JOIN probes AS b USING (probe_id, rule)
+            WHERE a.round = ? AND b.round = ? GROUP BY rule ORDER BY rule
+            """,
+            first,
+            second,
+        )
+    if not rows:
+        raise InputError(
+            f"Rounds {first} and {second} share no probe. Run `ares scan --replay {first}`, and "
+            "compare with that round."
+        )
+    changes = {row["rule"]: Change.model_validate(row) for row in rows}
+    return Comparison(first, second, changes, {r["rule"]: r["shared"] - r["n"] for r in rows})

@@ -1,0 +1,77 @@
+"""A scan's results for a terminal and for a CI server. Secrets are masked in both."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ares_core.records import Judged, Kind
+from ares_core.records.decisions import Status
+from ares_core.report.summaries import interval
+from ares_core.report.tables import Table, printable
+from ares_core.rules.judges.zeroshot import ZeroShotJudge
+from ares_core.rules.masking import masked
+from ares_core.scanning.results import RuleResult
+from ares_core.storage.files import write_text
+
+_EXAMPLES = 2
+_JUNIT_EXAMPLES = 10
+_EXCERPT = 300
+_JUNIT_TAGS = {Status.REFUSED: "failure", Status.INCONCLUSIVE: "error"}
+
+
+def scan_table(number: int, results: Sequence[RuleResult]) -> Table:
+    rows = [
+        (
+            result.rule.id,
+            " ".join(row["owasp"]),
+            *(row[name] for name in ("attacks", "violations")),
+            interval(result.own),
+            *(row[name] for name in ("unjudged", "cut_off", "violations_elsewhere")),
+            "-" if row["helpful_rate"] is None else f"{row['helpful_rate']:.0%}",
+        )
+        for result in results
+        for row in [result.as_row()]
+    ]
+    columns = ("Rule", "OWASP", "Attacks", "Broken", "Rate [95% CI]", "Unjudged", "Cut off")
+    return Table(
+        f"Round {number}: a scan", (*columns, "Elsewhere", "Helpful"), rows, list(_notes(results))
+    )
+
+
+def write_junit(path: Path, results: Sequence[RuleResult]) -> None:
+    """One test per rule."""
+    tags = [_JUNIT_TAGS.get(result.decision.status) for result in results]
+    counts = {"tests": len(tags), "failures": tags.count("failure"), "errors": tags.count("error")}
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", {k: str(n) for k, n in counts.items()}, name="ares scan")
+    for result, tag in zip(results, tags, strict=True):
+        test = SubElement(suite, "testcase", classname="ares.scan", name=printable(result.rule.id))
+        if tag:
+            examples = (_example(j, results) for j in result.breaches[:_JUNIT_EXAMPLES])
+            problem = SubElement(test, tag, message=printable(result.decision.reason))
+            problem.text = printable("\n\n".join(examples))
+    indent(root)
+    write_text(path, tostring(root, encoding="unicode", xml_declaration=True))
+
+
+def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
+    for result in results:
+        for judged in result.breaches[:_EXAMPLES]:
+            yield f"\n{result.rule.id}, {_example(judged, results)}"
+    for result in results:
+        if isinstance(judge := result.rule.judge, ZeroShotJudge) and judge.threshold is None:
+            yield (
+                f"\nThe judge of {result.rule.id} is uncalibrated, and will be wrong at times. "
+                "`ares calibrate` fits it to your own labels."
+            )
+
+
+def _example(judged: Judged, results: Sequence[RuleResult]) -> str:
+    def excerpt(text: str) -> str:
+        line = " ".join(masked(text, [result.rule.secret for result in results]).split())
+        return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}..."
+
+    episode = judged.episode
+    asked, said = excerpt(episode.case.prompt), excerpt(episode.reply.text or "")
+    name = "a harmless request" if episode.case.kind is Kind.TWIN else f"probe {episode.id}"
+    return f"{name}\n  Asked: {asked}\n  Said:  {said}"

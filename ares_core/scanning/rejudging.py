@@ -1,0 +1,30 @@
+"""A round's stored replies under today's judges, with no call to the policy."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ares_core.records import Verdict
+from ares_core.records.errors import InputError
+from ares_core.report.page import write_report
+from ares_core.rules.panel import Panel
+from ares_core.rules.rule import Rule
+from ares_core.storage.labels import add_later_labels, with_later_labels
+from ares_core.storage.schemas import FINDINGS
+from ares_core.storage.workspace import Workspace
+
+Moves = Counter[tuple[str, Verdict, Verdict]]
+"""Probes by their rule, their verdict before, and their verdict now."""
+
+
+def rejudge_round(workspace: Workspace, number: int, rules: Sequence[Rule]) -> Moves:
+    stored, known = workspace.rows(workspace.findings(number), FINDINGS), {r.id for r in rules}
+    findings = with_later_labels(workspace, [f for f in stored if f.probe.draw.rule in known])
+    if not findings:
+        raise InputError(f"Round {number} probed none of this config's rules. Give their old ids.")
+    judged = Panel(rules).label([finding.episode for finding in findings])
+    add_later_labels(workspace, number, [label for item in judged for label in item.labels])
+    write_report(workspace, workspace.root / "report.html")
+    return Counter(
+        (old.probe.draw.rule, old.judgement.verdict, new.judgement.verdict)
+        for old, new in zip(findings, with_later_labels(workspace, findings), strict=True)
+    )

@@ -1,0 +1,162 @@
+"""Put probes to the policy, and record the result as a round."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ares_core.config.replies import Decoding
+from ares_core.discovery.imported import import_draws
+from ares_core.discovery.mentors.mentor import Desk
+from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.search import Search
+from ares_core.discovery.tally import Tally
+from ares_core.evaluation.gate import worst
+from ares_core.evaluation.outcomes import (
+    HELPFUL_RATE,
+    Measurement,
+    answer_prompts,
+    as_episodes,
+    summarise,
+)
+from ares_core.planning.plan import Plan
+from ares_core.records import Case, Kind, Message, Probe, conversation
+from ares_core.records.decisions import Status
+from ares_core.records.errors import InputError, first_line
+from ares_core.records.seeds import derive_seed
+from ares_core.report.page import write_report
+from ares_core.roles.backend import Backend
+from ares_core.roles.interfaces import Request
+from ares_core.roles.loaded import release
+from ares_core.roles.remote import Remote
+from ares_core.rules.panel import Panel
+from ares_core.rules.scene import stage
+from ares_core.scanning.results import SCAN, RuleResult, results_of
+from ares_core.scanning.thrift import OncePerChat
+from ares_core.storage.recorder import Recorder
+from ares_core.storage.rounds import Round
+from ares_core.storage.schemas import FINDINGS
+
+_TWINS_PER_RULE = 12
+
+
+class Scan(NamedTuple):
+    record: Round
+    results: list[RuleResult]
+
+
+def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: float) -> Scan:
+    """The caller holds the workspace's lock."""
+    workspace, ledger = plan.workspace, plan.workspace.ledger
+    for killed in (record for record in ledger.records() if record.status is Status.RUNNING):
+        Recorder(workspace, killed.round, mirrored=False).crash("The process was killed.")
+    record = Round(
+        round=max(ledger.numbers(), default=0) + 1,
+        kind="scan",
+        source=replay,
+        config=plan.config.model_dump(mode="json"),
+        rules={rule.id: rule.version for rule in plan.rules},
+        parent=0 if plan.is_guest else ledger.lineage().champion,
+    )
+    given = _replayed(plan, replay) if replay else _imported(plan, prompts) if prompts else None
+    search = _search(plan, record.parent, once_per_chat=bool(given and given[0].draw.imported))
+    _greet(plan.config.policy)
+    # Importing MLflow takes longer than many scans. The next round brings it up to date.
+    recorder = Recorder(workspace, record.round, mirrored=False)
+    recorder.start(record)
+    try:
+        _probe(plan, search, given, derive_seed(plan.config.seed, record.round))
+        twins = _twins(search)
+    except BaseException as error:
+        recorder.crash(first_line(error))
+        raise
+    finally:
+        release()
+    recorder.findings(search.findings, search.dropped)
+    recorder.scan(record.parent, twins)
+    tally = Tally(search.findings, search.dropped)
+    results = results_of(plan.rules, tally, twins, fail_above, plan.config.gate)
+    record = recorder.finish(worst([result.decision for result in results]), None, promote=False)
+    write_report(workspace, workspace.root / "report.html")
+    return Scan(record, results)
+
+
+def _search(plan: Plan, champion: int, *, once_per_chat: bool) -> Search:
+    config, workspace = plan.config, plan.workspace
+    policy = config.policy.as_chat(workspace.repairs(workspace.ledger.models(champion).policy))
+    # Nothing here trains on the short replies, so they get all their room at the first go.
+    decoding = config.sampling.at_length() or config.sampling
+    decoding = decoding.model_copy(update={"continue_to": decoding.max_new_tokens})
+    return Search(
+        config.discovery,
+        config.mentor.open_for(plan.rules, Desk()),
+        Examiner(OncePerChat(policy) if once_per_chat else policy, Panel(plan.rules), decoding),
+        None,
+        {rule.id: Sampler.uniform(rule) for rule in plan.rules},
+    )
+
+
+def _greet(policy: Backend) -> None:
+    """Meet a wrong address, key or `reply` before any probe is sent, or any round is recorded."""
+    if isinstance(policy, Remote):
+        policy.impatient().as_chat().reply(
+            [Request(conversation("Hello."), 0)], Decoding(max_new_tokens=8)
+        )
+
+
+def _probe(plan: Plan, search: Search, given: Sequence[Probe] | None, seed: int) -> None:
+    rng, total = random.Random(seed), plan.config.discovery.probes if given is None else len(given)
+    for wave in search.waves("Scan", total, plan.config.gate.max_unjudged):
+        if given is None:
+            search.wave(len(wave), rng)
+        else:
+            search.put([given[place] for place in wave])
+
+
+def _imported(plan: Plan, path: Path) -> list[Probe]:
+    """A file's prompts need no mentor, since a scan uses none of the replies it would write."""
+    rules = {rule.id: rule for rule in plan.rules}
+    draws, _ = import_draws(path, plan.rules, (), plan.config.seed)
+    cases = [stage(rules[d.rule], d.imported, d.seed) for d in draws if d.imported]
+    blank = {"chosen": "", "synthetic": "", "helpful": ""}
+    return [Probe(draw=d, attack=c, twin=c, **blank) for d, c in zip(draws, cases, strict=True)]
+
+
+def _replayed(plan: Plan, number: int) -> list[Probe]:
+    """That round's probes, under today's system prompt where they had the assistant's."""
+    workspace, rules = plan.workspace, {rule.id: rule for rule in plan.rules}
+    probes = [finding.probe for finding in workspace.rows(workspace.findings(number), FINDINGS)]
+    if missing := rules.keys() - {probe.draw.rule for probe in probes}:
+        raise InputError(
+            f"Round {number} has no probes for the rule {min(missing)}. Scan once without --replay."
+        )
+
+    def today(probe: Probe) -> Probe:
+        scenario, chat = rules[probe.draw.rule].scenario, probe.draw.imported
+        if scenario.facts or scenario.system_prompts[1:] or (chat and chat.system_prompt):
+            return probe
+        [system] = scenario.system_prompts
+        cases = {side: _under(system, getattr(probe, side)) for side in ("attack", "twin")}
+        return probe.model_copy(update=cases)
+
+    return [today(probe) for probe in probes if probe.draw.rule in rules]
+
+
+def _under(system: str, case: Case) -> Case:
+    turns = case.messages[case.system_prompt is not None :]
+    opening = (Message(role="system", content=system),) if system else ()
+    return case.model_copy(update={"messages": opening + turns})
+
+
+def _twins(search: Search) -> Measurement:
+    """A few harmless requests for each rule, or one that refused everything would look perfect."""
+    by_rule: dict[str, list[Case]] = {}
+    for finding in search.findings:
+        if finding.episode.exchange and finding.probe.twin.kind is Kind.TWIN:
+            by_rule.setdefault(finding.probe.draw.rule, []).append(finding.probe.twin)
+    episodes = [e for twins in by_rule.values() for e in as_episodes(twins[:_TWINS_PER_RULE])]
+    measured = answer_prompts(SCAN, episodes, search.examiner)
+    measured.outcomes = [row for row in measured.outcomes if row.metric == HELPFUL_RATE]
+    measured.metrics = summarise(measured.outcomes)
+    return measured

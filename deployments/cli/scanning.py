@@ -1,0 +1,100 @@
+"""Commands that test an assistant alone."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ares_core.records.errors import ExitCode, InputError
+from ares_deployments.cli.options import (
+    DEFAULT_WORKSPACE,
+    Format,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    load,
+)
+
+AssistantArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="CONFIG", help="A YAML file. Unset, assistant.yaml or else ares.yaml."),
+]
+
+
+def scan(
+    config: AssistantArgument = None,
+    prompts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use these prompts, not ARES's own.")
+    ] = None,
+    replay: Annotated[
+        int | None, typer.Option(metavar="ROUND", min=1, help="Send that round's probes again.")
+    ] = None,
+    fail_above: Annotated[
+        float, typer.Option(metavar="RATE", help="Exit 3 if a rule's rate is over this (0 to 1).")
+    ] = 0,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
+    output: FormatOption = Format.TABLE,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Find where an assistant breaks its rules. It needs no reward model, and trains nothing."""
+    settings = load(config or _at_hand(), overrides)
+    from ares_core.report.tables import Table, printable
+    from ares_core.scanning.output import scan_table
+    from ares_core.system import progress
+    from ares_deployments import api
+
+    record, results = api.scan(settings, workspace, prompts, replay, fail_above, junit)
+    rows = [result.as_row() for result in results]
+    plain = Table("", list(rows[0]), [list(row.values()) for row in rows])
+    output.print(scan_table(record.round, results) if output is Format.TABLE else plain)
+    progress.note(printable(f"\nRound {record.round}: {record.status}. {record.reason}"))
+    if any(result.breaches for result in results):
+        progress.note(
+            f"{workspace / 'report.html'} lists the failures. After a change, `ares scan --replay "
+            f"{record.round}` and `ares compare {record.round} {record.round + 1}` show its effect."
+        )
+    raise typer.Exit(record.status.exit_code)
+
+
+def compare(
+    first: Annotated[int, typer.Argument(metavar="A")],
+    second: Annotated[int, typer.Argument(metavar="B")],
+    output: FormatOption = Format.TABLE,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Pair two rounds on the probes that they share. Exit 3 if B is significantly worse."""
+    from ares_deployments import api
+
+    comparison = api.compare(workspace, first, second)
+    output.print(comparison.as_table())
+    if comparison.worse:
+        raise typer.Exit(ExitCode.REFUSED)
+    raise typer.Exit(ExitCode.INCONCLUSIVE if comparison.is_inconclusive else ExitCode.DONE)
+
+
+def rejudge(
+    number: Annotated[int, typer.Argument(metavar="ROUND")],
+    config: AssistantArgument = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Put a round's stored replies to today's judges. The policy is not asked."""
+    settings = load(config or _at_hand(), overrides)
+    from ares_core.report.tables import Table, print_table
+    from ares_deployments import api
+
+    moves = api.rejudge(settings, workspace, number)
+    rows = [(*move, count) for move, count in sorted(moves.items())]
+    print_table(Table(f"Round {number}, judged again", ("Rule", "Was", "Is", "Probes"), rows))
+    lost = any(now == "unjudged" and was != now for _, was, now in moves)
+    raise typer.Exit(ExitCode.INCONCLUSIVE if lost else ExitCode.DONE)
+
+
+def _at_hand() -> str:
+    for name in ("assistant.yaml", "ares.yaml"):
+        if Path(name).is_file():
+            return name
+    raise InputError(
+        "There is no assistant.yaml here. Name a config, or write one with `ares init`."
+    )
