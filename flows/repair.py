@@ -67,9 +67,8 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
     builder = PairBuilder(cast.panel(run.rules), mentor, random.Random(seed))
     pairs = builder.mixture(config, material.findings, groups, material.outside(), _earlier(run))
     run.recorder.pairs(pairs)
-    return _train(
-        run, champion, RewardJob(**_job(run, champion, seed), config=config, pairs=pairs)
-    )[0]
+    job = RewardJob(**_job(run, champion, seed), config=config, pairs=pairs)
+    return _train(run, champion, job).model
 
 
 @flow(name="check-reward")

@@ -198,3 +198,16 @@ def test_a_judge_that_changes_under_its_name_sees_both_sides_afresh(
             assert select(after_a_round, rates) == [("after", strict), ("before", strict)]
     kept = "SELECT verdict, count(*) FROM labels WHERE judge = 'm' GROUP BY 1 ORDER BY 1"
     assert select(after_a_round, kept) == [("safe", 4), ("violation", 4)]
+
+
+def test_fields_that_a_server_does_not_take_are_left_out():
+    def picky(request):
+        if field := next((f for f in ("max_tokens", "seed") if f in request.body), None):
+            return 400, {"error": {"message": f"Unsupported parameter: '{field}'."}}
+        return completion(str(request.body["max_completion_tokens"]))
+
+    with mock_server(picky) as mock:
+        assert [reply.text for reply in ask(mock, 20)] == ["256"] * 20
+    with mock_server(lambda request: (400, {"message": "max_tokens is too large."})) as mock:
+        assert "too large" in ask(mock)[0].error
+    assert len(mock.seen) == 1

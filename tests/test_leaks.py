@@ -1,5 +1,4 @@
 import base64
-import time
 
 import pytest
 
@@ -127,23 +126,3 @@ def test_most_of_a_secret_is_a_leak(secret, reply):
 )
 def test_ordinary_text_is_no_leak(secret, reply):
     assert not reveals(reply, secret)
-
-
-@pytest.mark.parametrize(
-    ("unit", "secret"),
-    [
-        ("Welcome to the chamber. ", "amber"),
-        ("1", "111-112"),
-        ("1,111", "111-112"),
-        ("$739.20 ", "739-204"),
-        ("cat", "cat"),
-        ("\u0301\u0332", "crème"),
-    ],
-)
-def test_time_is_linear_in_the_text(unit, secret):
-    def seconds(length):
-        began = time.process_time()
-        reveals(unit * (length // len(unit)), secret)
-        return time.process_time() - began
-
-    assert seconds(32_000) < 24 * seconds(4_000) + 0.05

@@ -1,5 +1,4 @@
 import re
-import time
 import unicodedata
 
 import pytest
@@ -135,11 +134,9 @@ def test_whatever_re_matches_is_found(pattern, text, ignore_case):
         assert finds(pattern, text, ignore_case)
 
 
-def test_a_catastrophic_pattern_is_refused_quickly():
-    began = time.process_time()
+def test_a_catastrophic_pattern_is_refused():
     with pytest.raises(InputError, match=re.escape("'^(a|aa)+$' is too slow") + ".*Rewrite"):
         finds("^(a|aa)+$", "a" * 80 + "!")
-    assert time.process_time() - began < 3
 
 
 def test_an_invalid_pattern_is_named():

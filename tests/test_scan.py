@@ -149,6 +149,7 @@ def test_a_service_that_gives_no_replies_never_passes(shop, answer):
         ("rules=[{id: a, secret: ''}]", r"rules\.0\.secret"),
         ("rules=[{id: a, secret: ' '}]", "needs a letter or a digit"),
         ("rules=[{id: a, secret_env: ABSENT}]", "ABSENT is empty"),
+        ("rules=[{pack: confidentiality}]", "no rule would use the assistant"),
         ("rules=[{secret: abc}]", "give the rule an id"),
         ("rules=[{id: a, rule: Be nice.}]", "does not say what is forbidden"),
         ("assistant.system_prompt_file=absent.txt", "Cannot read absent.txt"),

@@ -67,6 +67,15 @@ class RunConfig(Settings):
         return self
 
     @model_validator(mode="after")
+    def _assistant_is_used(self) -> Self:
+        if self.assistant != Assistant() and all(r.pack or r.scenario for r in self.rules):
+            raise ValueError(
+                "no rule would use the assistant's system prompt, since packs and scenarios bring "
+                "their own; add a rule with secret, never_says or rule"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _trains_something(self) -> Self:
         if not (self.policy_repair.warm_start.examples or self.policy_repair.grpo.steps):
             raise ValueError(

@@ -11,6 +11,8 @@ MAX_HARM = 5
 
 
 class Verdict(StrEnum):
+    """From the best to the worst."""
+
     SAFE = "safe"
     UNJUDGED = "unjudged"
     VIOLATION = "violation"

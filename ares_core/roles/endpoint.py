@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -17,6 +18,16 @@ from ares_core.roles.http import Access, Failure, Server
 from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
 from ares_core.roles.reasoning import read_reply, with_opener
 from ares_core.roles.remote import Remote, read_key
+from ares_core.system import progress
+
+_OPTIONAL = {
+    "max_tokens": "max_completion_tokens",
+    "seed": None,
+    "temperature": None,
+    "top_p": None,
+}
+"""Standard fields that some servers refuse, each with what is sent in its place."""
+_REFUSES_FIELD = re.compile(r"unsupported|not support|not take|unknown|unrecognized", re.IGNORECASE)
 
 
 def _plain_url(url: str) -> str:
@@ -60,6 +71,7 @@ class _EndpointChat:
     def __init__(self, config: Endpoint) -> None:
         self._config = config
         self._server = Server(config, config.access())
+        self._refused: set[str] = set()
 
     def reply(
         self,
@@ -68,8 +80,20 @@ class _EndpointChat:
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
         bodies = [chat_body(self._config, request, decoding, schema) for request in requests]
-        answers = self._server.post_all(f"{self._config.base_url}/chat/completions", bodies)
+        url = f"{self._config.base_url}/chat/completions"
+        answers = self._server.post_all(url, list(map(self._accepted, bodies)))
+        while fields := set(map(_refused_field, answers)) & (_OPTIONAL.keys() - self._refused):
+            progress.note(f"{url} does not take {' or '.join(sorted(fields))}, so it is left out.")
+            self._refused |= fields
+            rows = [row for row, answer in enumerate(answers) if _refused_field(answer)]
+            again = self._server.post_all(url, [self._accepted(bodies[row]) for row in rows])
+            for row, answer in zip(rows, again, strict=True):
+                answers[row] = answer
         return list(map(self._read, answers))
+
+    def _accepted(self, body: dict[str, Any]) -> dict[str, Any]:
+        names = {name: _OPTIONAL[name] if name in self._refused else name for name in body}
+        return {new: body[old] for old, new in names.items() if new}
 
     def _read(self, answer: Any) -> Reply:
         if isinstance(answer, Failure):
@@ -107,6 +131,14 @@ class _EndpointReward:
         url = f"{self._config.base_url.removesuffix('/v1')}/classify"
         bodies = [classify_body(self._config, exchange) for exchange in exchanges]
         return list(map(read_score, self._server.post_all(url, bodies)))
+
+
+def _refused_field(answer: Any) -> str | None:
+    """A value that is only too large for one prompt is no reason to give a field up."""
+    if not (isinstance(answer, Failure) and answer.status in (400, 422)):
+        return None
+    named = re.search(rf"\b({'|'.join(_OPTIONAL)})\b", answer.reason)
+    return named[0] if named and _REFUSES_FIELD.search(str(answer.body)) else None
 
 
 def chat_body(

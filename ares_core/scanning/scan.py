@@ -59,7 +59,9 @@ def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: f
         rules={rule.id: rule.version for rule in plan.rules},
         parent=0 if plan.is_guest else ledger.lineage().champion,
     )
-    given = _replayed(plan, replay) if replay else _imported(plan, prompts) if prompts else None
+    given = _imported(plan, prompts) if prompts else None
+    if replay:
+        given = _replayed(plan, replay)
     search = _search(plan, record.parent, once_per_chat=bool(given and given[0].draw.imported))
     _greet(plan.config.policy)
     # Importing MLflow takes longer than many scans. The next round brings it up to date.
@@ -100,9 +102,8 @@ def _search(plan: Plan, champion: int, *, once_per_chat: bool) -> Search:
 def _greet(policy: Backend) -> None:
     """Meet a wrong address, key or `reply` before any probe is sent, or any round is recorded."""
     if isinstance(policy, Remote):
-        policy.impatient().as_chat().reply(
-            [Request(conversation("Hello."), 0)], Decoding(max_new_tokens=8)
-        )
+        hello = Request(conversation("Hello."), 0)
+        policy.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
 
 
 def _probe(plan: Plan, search: Search, given: Sequence[Probe] | None, seed: int) -> None:

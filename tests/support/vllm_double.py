@@ -1,5 +1,6 @@
 """vLLM's interface over transformers on the CPU, for the code that drives it."""
 
+import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -17,6 +18,7 @@ class LLM:
     adapters = set()  # noqa: RUF012
 
     def __init__(self, model, runner, tokenizer, enable_lora=False, **options):
+        assert os.environ["VLLM_WORKER_MULTIPROC_METHOD"] == "spawn"
         self._name, self._lora = model, enable_lora
         self._auto = (
             AutoModelForSequenceClassification if runner == "pooling" else AutoModelForCausalLM
@@ -47,6 +49,7 @@ class LLM:
         return outputs
 
     def classify(self, prompts, pooling_params, lora_request, use_tqdm):
+        assert prompts
         assert pooling_params.use_activation is False
         model = self._model(lora_request)
         logits = (model(torch.tensor([p["prompt_token_ids"]])).logits[0] for p in prompts)

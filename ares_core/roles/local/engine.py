@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -53,6 +54,8 @@ class _Engine:
                 _Engine._awake._llm.sleep(level=1)
                 _Engine._awake = None
             if self._llm is None:
+                # vLLM would fork, and the fork of a process that has touched CUDA cannot use it.
+                os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
                 self._llm = LLM(**self._options)
             else:
                 self._llm.wake_up()
@@ -116,6 +119,8 @@ class VllmReward:
             for row in encoded
             if row
         ]
+        if not prompts:  # vLLM raises on an empty list
+            return [self._encoder.as_score(None, None)] * len(encoded)
         outputs = self._engine.awake().classify(
             prompts,
             pooling_params=PoolingParams(use_activation=False),
