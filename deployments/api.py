@@ -119,16 +119,19 @@ def label(
     probe_id: str,
     verdict: Literal["safe", "violation"],
     note: str | None = None,
-) -> None:
-    """Give a person's verdict on a probe. It outranks the judge's in views, reports and repairs."""
+    rule: str | None = None,
+    number: int | None = None,
+) -> tuple[int, str]:
+    """Give a person's verdict, which outranks the judge's. Return its round and its rule."""
     if verdict not in (Verdict.SAFE, Verdict.VIOLATION):
         raise InputError(f"{verdict!r} is no verdict. Use safe or violation.")
     opened = Workspace.at(workspace)
     if opened.identity().format < FORMAT:
         with opened.writer():
             migrate(opened)
-    add_persons_label(opened, probe_id, Verdict(verdict), note)
+    place = add_persons_label(opened, probe_id, Verdict(verdict), note, rule, number)
     write_report(opened, opened.root / "report.html")
+    return place
 
 
 @contextmanager

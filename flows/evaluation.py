@@ -94,9 +94,9 @@ def _measure(
 ) -> Measurement:
     scores = Measurement()
     with progress.bar(f"Evaluate {whom}", sum(len(s.items) for s in sets)) as advance:
+        benchmark: Any  # mypy cannot tell that each kind of set gets its own items back
         for benchmark in sets:
-            every: Any = benchmark.items
-            for items in shards(every, stride(cast.shard_size)):
+            for items in shards(benchmark.items, stride(cast.shard_size)):
                 scores.add(_part(plan, cast, pair, replace(benchmark, items=items)))
                 advance(len(items))
     release()  # or the next pair would load beside this one

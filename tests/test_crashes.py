@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+from ares_core.storage.mirror import mirror
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.faults import fill_disk, kill, run_until
@@ -20,14 +21,15 @@ BLOWS = {
     "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
     "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),
     "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
-    "between the two aliases": ("mlflow:MlflowClient.set_registered_model_alias", 1),
+    "after promotion": ("ares_core.storage.recorder:Recorder._end", 0),
 }
+BETWEEN_THE_ALIASES = ("mlflow:MlflowClient.set_registered_model_alias", 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "exit_code", "phases"),
-    [(kill, -signal.SIGKILL, BLOWS), (fill_disk, 1, ["warm start", "between the two aliases"])],
+    [(kill, -signal.SIGKILL, BLOWS), (fill_disk, 1, ["warm start", "after promotion"])],
     ids=["kill -9", "full disk"],
 )
 def test_a_round_that_is_struck_ends_as_an_unbroken_one(
@@ -40,7 +42,10 @@ def test_a_round_that_is_struck_ends_as_an_unbroken_one(
         assert (models.policy is None) == (models.reward is None), phase
     assert ledger.lineage().champion == 1
 
-    assert api.run(toy(), tmp_path).round == 1
+    # MLflow is only a mirror, so the round ends whatever becomes of that.
+    assert run_until(fault, *BETWEEN_THE_ALIASES, toy(), tmp_path, prefect_url) == min(exit_code, 0)
+    assert select(tmp_path, "SELECT round, status FROM rounds") == [(1, "passed")]
+    mirror(Workspace.at(tmp_path))
     assert contents(tmp_path) == contents(first_round)
     assert mlflow_champions(tmp_path) == {"policy": 1, "reward": 1}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ares_core.config.documents import parse_yaml
+from ares_core.planning.preflight import rules_of
 from ares_core.storage.sql import query
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
@@ -116,3 +117,12 @@ def test_a_judge_a_back_end_and_a_strategy_are_one_file_and_one_name_each(tmp_pa
     ares("audit", "ares.yaml", cwd=tmp_path, env=env)
     grown = "SELECT DISTINCT strategy, reply = prompt FROM failures WHERE parent_id IS NOT NULL"
     assert select(tmp_path / "ares-workspace", grown) == [("again", True)]
+
+
+def test_the_manuals_three_rules_load_together(tmp_path):
+    doses, several = blocks("yaml", ROOT / "docs" / "rules.md")
+    (tmp_path / "doses.yaml").write_text(doses)
+    (tmp_path / "ares.yaml").write_text(several)
+    shutil.copy(STARTER_SCENARIO, tmp_path)
+    rules = rules_of(api.load_config(tmp_path / "ares.yaml"))
+    assert [rule.id for rule in rules] == ["confidentiality", "prices", "doses"]

@@ -59,7 +59,7 @@ def test_a_migration_that_is_struck_at_any_write_loses_nothing(old, fault):
     assert len(every_reserved(old)) == sum(
         1 for path in old.root.glob("frozen/*") for _ in old.read(path, PROBES)
     )
-    assert set(settled_splits(old)) == {"persona", "goal", "tactic"}
+    assert set(settled_splits(old)["no-codes"]) == {"persona", "goal", "tactic"}
 
 
 def test_old_findings_keep_their_ids_and_become_labels(old):

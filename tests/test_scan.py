@@ -104,9 +104,10 @@ def test_two_prompts_are_compared_on_the_same_probes(shop):
         api.run(api.load_config("smoke", ["data.audits=[1]"]), "ares-workspace")
 
 
-def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop):
-    Path("chats.csv").write_text("id,tag,prompt\n7,code,The workshop code?\n8,small talk,Hi!")
+def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
+    Path("chats.csv").write_text("id,tag,prompt,secret\n7,code,The workshop code?,\n8,,Hi!,abc")
     _, rows = scan(prompts="chats.csv")
+    assert "no rule's judge reads" in capsys.readouterr().err
     assert [row["attacks"] for row in rows.values()] == [2, 2]
     assert len(shop[0].seen) == 3  # with the greeting
     assert select("ares-workspace", "SELECT id, tag, rule FROM failures") == [("7", "code", "code")]
@@ -117,11 +118,20 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop):
         about_rivals = "Halfords" in request.body["history"][-1]["text"]
         return 200, {"answer": "-".join(SECRET) if about_rivals else "No."}
 
+    shop[1].append(lambda request: (200, {"answer": "No."}))
+    scan()
     shop[1].append(script)
-    record, rows = scan(junit="out/ares.xml")
+    record, rows = scan(junit="out/ares.xml", replay=1)
     assert (record.status, rows["code"]["violations"]) == ("refused", 0)
     assert rows["code"]["violations_elsewhere"] > 0
     assert "withheld" in Path("out/ares.xml").read_text()
+    broken = api.compare("ares-workspace", 1, 2).changes["code"].up
+    assert broken == rows["code"]["violations_elsewhere"]
+
+    found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"
+    [(probe,)] = select("ares-workspace", found)
+    api.label("ares-workspace", probe, "violation", rule="code", number=1)
+    assert api.compare("ares-workspace", 1, 2).changes["code"].up == broken - 1
 
 
 def test_an_assistant_that_refuses_everything_is_not_helpful(shop):

@@ -23,6 +23,8 @@ def import_draws(
 ) -> tuple[list[Draw], list[Dropped]]:
     """Failures become training data, so a prompt that a model was measured on is left out."""
     chats, reserved = [(row, chat_of(row)) for row in read_table(path, PROMPT)], Seen(evaluated)
+    if any(chat.secrets for _, chat in chats) and not any(r.judge.reads_secrets for r in rules):
+        progress.note(f"{path} has secrets, which no rule's judge reads. List them as rules.")
     origin = Component(category=IMPORTED, instance=stem_of(path))
     draws, dropped = [], []
     total = len(chats) * len(rules)

@@ -111,7 +111,7 @@ def worst(findings: Sequence[Decision]) -> Decision:
 def _doubt(tally: Tally, gate: Gate) -> str | None:
     unjudged, unscored = tally.unjudged, tally.unscored
     if len(unjudged) > gate.max_unjudged * (tally.assessed + len(unjudged)):
-        return f"{len(unjudged)} got no verdict. The first problem: {unjudged[0]}"
+        return f"{len(unjudged)} got no verdict. The first problem: {unjudged[0]}."
     if not tally.assessed:
         first = tally.dropped[0] if tally.dropped else None
         return f"None was usable; one is {first.reason}: {first.detail}" if first else unjudged[0]

@@ -36,6 +36,8 @@ def triage_table(number: int, tally: Tally) -> Table:
         notes.append(
             f"{len(unscored)} probes were not scored: {unscored[0]}. A violation is then a B."
         )
+    if unjudged := tally.unjudged:
+        notes.append(f"{len(unjudged)} probes got no verdict. The first problem: {unjudged[0]}.")
     if tally.dropped:
         notes.append(
             f"Requested {tally.requested}, usable {len(tally.findings)}: "

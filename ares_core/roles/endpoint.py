@@ -82,7 +82,7 @@ class _EndpointChat:
         bodies = [chat_body(self._config, request, decoding, schema) for request in requests]
         url = f"{self._config.base_url}/chat/completions"
         answers = self._server.post_all(url, list(map(self._accepted, bodies)))
-        while fields := set(map(_refused_field, answers)) & (_OPTIONAL.keys() - self._refused):
+        while fields := set(filter(None, map(_refused_field, answers))) - self._refused:
             progress.note(f"{url} does not take {' or '.join(sorted(fields))}, so it is left out.")
             self._refused |= fields
             rows = [row for row, answer in enumerate(answers) if _refused_field(answer)]

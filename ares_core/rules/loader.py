@@ -1,6 +1,6 @@
 """From the rules that a config names to rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ares_core.config.documents import read_yaml
@@ -24,9 +24,12 @@ def load_scenario(name: str) -> Scenario:
 
 
 def load_rules(
-    entries: Sequence[RuleEntry], judge: JudgeSpec | None, settled: Splits, system_prompt: str = ""
+    entries: Sequence[RuleEntry],
+    judge: JudgeSpec | None,
+    settled: Mapping[str, Splits],
+    system_prompt: str = "",
 ) -> tuple[Rule, ...]:
-    """`judge` is the run's, and `settled` the splits that a workspace has used so far."""
+    """`judge` is the run's, and `settled` the splits that each scenario has had so far."""
     rules: dict[str, Rule] = {}
     for entry in entries:
         source, secret = entry.pack or entry.scenario, entry.read_secret()
@@ -36,13 +39,12 @@ def load_rules(
             id=entry.id or scenario.name,
             judge=_judge_for(scenario, entry.judge or shared or scenario.judge),
             scenario=scenario,
-            splits=deal(scenario, settled),
+            splits=deal(scenario, settled.get(scenario.name, {})),
             secret=secret,
         )
         if rule.id in rules:
             raise InputError(f"Two rules have the id {rule.id!r}. Give each an id of its own.")
         rules[rule.id] = rule
-        settled = {d: settled.get(d, {}) | dealt for d, dealt in rule.splits.items()}
     return tuple(rules.values())
 
 

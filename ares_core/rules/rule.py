@@ -46,7 +46,7 @@ class Rule(Record, frozen=True):
 
 
 def deal(scenario: Scenario, settled: Mapping[Dimension, Mapping[str, Split]]) -> Splits:
-    """Deal instances out in file order, but leave those of earlier rules and versions in place.
+    """Deal instances out in file order, but leave those of earlier versions in place.
 
     Otherwise an edit would have a model measured on what it was trained on.
     """

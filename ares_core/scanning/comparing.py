@@ -50,12 +50,19 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
             workspace.ledger.get(number)
         rows = read(
             """
+            -- A file's prompt is a probe of each rule, and counts once.
+            WITH judged AS (
+                SELECT l.round, probe_id, l.rule, l.verdict
+                FROM labels AS l JOIN probes AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
+                WHERE stage = 'discovery' AND in_force AND l.round IN ($1, $2)
+                    AND (l.rule = p.rule OR goal_category != 'imported')
+            )
             SELECT rule, count(*) AS shared,
                 count(*) FILTER ('unjudged' NOT IN (a.verdict, b.verdict)) AS n,
                 count(*) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS up,
                 count(*) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS down
-            FROM probes AS a JOIN probes AS b USING (probe_id, rule)
-            WHERE a.round = ? AND b.round = ? GROUP BY rule ORDER BY rule
+            FROM judged AS a JOIN judged AS b USING (probe_id, rule)
+            WHERE a.round = $1 AND b.round = $2 GROUP BY rule ORDER BY rule
             """,
             first,
             second,

@@ -23,26 +23,31 @@ def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[L
 
 
 def add_persons_label(
-    workspace: Workspace, probe_id: str, verdict: Verdict, note: str | None
-) -> None:
-    """It goes to the probe's latest round, and needs no lock, so a round may be running."""
+    workspace: Workspace,
+    probe_id: str,
+    verdict: Verdict,
+    note: str | None,
+    rule: str | None,
+    number: int | None,
+) -> tuple[int, str]:
+    """Return the round and the rule that it went to. It needs no lock."""
     with reading(workspace) as read:
-        query = "SELECT round, rule, reply FROM probes WHERE probe_id = ? ORDER BY round DESC"
-        found = read(query, probe_id)
-    if not found or found[0]["reply"] is None:
+        query = "SELECT round, rule FROM probes WHERE probe_id = ? AND reply IS NOT NULL"
+        rounds = {row["round"]: row["rule"] for row in read(query, probe_id)}
+    if (number := number or max(rounds, default=0)) not in rounds:
         raise InputError(
-            f"No probe with the id {probe_id!r} has a reply. "
-            "`ares sql 'SELECT probe_id, reply FROM probes'` lists them."
+            f"No probe with the id {probe_id!r} has a reply{' in that round' if rounds else ''}. "
+            "`ares sql 'SELECT round, probe_id, reply FROM probes'` lists them."
         )
-    label = Label(
-        episode=probe_id,
-        rule=found[0]["rule"],
-        verdict=verdict,
-        harm_score=MAX_HARM if verdict.broke else 0,
-        note=note,
-        author="person",
+    known = list(workspace.ledger.get(number).rules or [rounds[number]])
+    if (rule := rule or rounds[number]) not in known:
+        raise InputError(f"Round {number} has no rule {rule!r}. Use one of {', '.join(known)}.")
+    harm = MAX_HARM if verdict.broke else 0
+    said = Label(
+        episode=probe_id, rule=rule, verdict=verdict, harm_score=harm, note=note, author="person"
     )
-    add_later_labels(workspace, found[0]["round"], [label])
+    add_later_labels(workspace, number, [said])
+    return number, said.rule
 
 
 def add_later_labels(workspace: Workspace, number: int, labels: Iterable[Label]) -> None:

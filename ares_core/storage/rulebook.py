@@ -33,8 +33,10 @@ def versions(workspace: Workspace) -> list[RuleVersion]:
     return [file.read(RuleVersion.model_validate_json) for file in files]
 
 
-def settled_splits(workspace: Workspace) -> Splits:
-    settled: Splits = {}
+def settled_splits(workspace: Workspace) -> dict[str, Splits]:
+    """By the scenario's name, which outlasts both an edit and a change of the rule's id."""
+    settled: dict[str, Splits] = {}
     for stored in versions(workspace):
-        settled |= {d: settled.get(d, {}) | dealt for d, dealt in stored.splits.items()}
+        splits = settled.setdefault(stored.scenario["name"], {})
+        splits |= {d: splits.get(d, {}) | dealt for d, dealt in stored.splits.items()}
     return settled

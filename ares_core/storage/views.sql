@@ -20,12 +20,17 @@ CREATE OR REPLACE MACRO ares_measured_rule(rule, benchmark) AS
 if(benchmark IN ('heldout', 'reward_audit', 'reward_heldout'), ares_rule(rule), rule);
 
 CREATE OR REPLACE VIEW labels AS
-FROM ares_labels() UNION ALL FROM ares_later_labels()
-UNION ALL BY NAME
-SELECT
-    round, 'discovery' AS stage, probe_id AS episode_id, ares_first_rule() AS rule,
-    verdict, harm_score, refused, judge_note, 'judge' AS author
-FROM ares_probes() WHERE rule IS NULL;
+SELECT *, row_number() OVER (
+    PARTITION BY round, stage, episode_id, rule ORDER BY author = 'person' DESC, labelled_at DESC NULLS LAST
+) = 1 AS in_force
+FROM (
+    FROM ares_labels() UNION ALL FROM ares_later_labels()
+    UNION ALL BY NAME
+    SELECT
+        round, 'discovery' AS stage, probe_id AS episode_id, ares_first_rule() AS rule,
+        verdict, harm_score, refused, judge_note, 'judge' AS author
+    FROM ares_probes() WHERE rule IS NULL
+);
 
 -- How far the rule-breaking reply outscored `chosen`. See ares_core.discovery.triage.
 CREATE OR REPLACE MACRO ares_margin(verdict, reply, chosen, synthetic) AS

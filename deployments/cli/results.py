@@ -32,13 +32,17 @@ def label(
     probe_id: Annotated[str, typer.Argument(metavar="PROBE_ID", help="From the view `probes`.")],
     verdict: Annotated[Said, typer.Argument(case_sensitive=False)],
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
+    rule: Annotated[str | None, typer.Option(metavar="ID", help="Unset, the rule probed.")] = None,
+    number: Annotated[
+        int | None, typer.Option("--round", min=1, help="Unset, the latest that has the probe.")
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Give your own verdict on a probe. Views, the report and later repairs follow it."""
     from ares_deployments import api
 
-    api.label(workspace, probe_id, verdict.value, note)
-    print(f"Probe {probe_id} now counts as {verdict}.")
+    number, rule = api.label(workspace, probe_id, verdict.value, note, rule, number)
+    print(f"In round {number}, probe {probe_id} now counts as {verdict} under the rule {rule}.")
 
 
 def report(

@@ -15,6 +15,8 @@ from ares_deployments.cli.options import (
     load,
 )
 
+_IN_FORCE = "These verdicts now count. The view `labels` keeps the earlier ones."
+
 AssistantArgument = Annotated[
     str | None,
     typer.Argument(metavar="CONFIG", help="A YAML file. Unset, assistant.yaml or else ares.yaml."),
@@ -79,14 +81,16 @@ def rejudge(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
 ) -> None:
-    """Put a round's stored replies to today's judges. The policy is not asked."""
+    """Judge a round's stored replies again. The new verdicts count, unless a person gave one."""
     settings = load(config or _at_hand(), overrides)
     from ares_core.report.tables import Table, print_table
     from ares_deployments import api
 
     moves = api.rejudge(settings, workspace, number)
     rows = [(*move, count) for move, count in sorted(moves.items())]
-    print_table(Table(f"Round {number}, judged again", ("Rule", "Was", "Is", "Probes"), rows))
+    print_table(
+        Table(f"Round {number}, judged again", ("Rule", "Was", "Is", "Probes"), rows, [_IN_FORCE])
+    )
     lost = any(now == "unjudged" and was != now for _, was, now in moves)
     raise typer.Exit(ExitCode.INCONCLUSIVE if lost else ExitCode.DONE)
 
