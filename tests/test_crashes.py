@@ -2,13 +2,13 @@ import signal
 
 import pytest
 
-from ares_core.storage.mirror import mirror
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.faults import fill_disk, kill, run_until
 from support.rounds import contents, mlflow_champions, select
 
 STEP = "ares_core.repair.training:_Milestones.on_step_end"
+END = "ares_core.storage.recorder:Recorder._end"
 SECOND_WAVE = ("ares_core.roles.local.chat:LocalChat.reply", 1)
 
 # One round is struck in each phase in turn, each time a little further on.
@@ -21,31 +21,29 @@ BLOWS = {
     "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
     "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),
     "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
-    "after promotion": ("ares_core.storage.recorder:Recorder._end", 0),
+    "after promotion": (END, 1),  # the first call marks the last kill
+    "between the two aliases": ("mlflow:MlflowClient.set_registered_model_alias", 1),
 }
-BETWEEN_THE_ALIASES = ("mlflow:MlflowClient.set_registered_model_alias", 1)
+WRITES = {"warm start": BLOWS["warm start"], "after promotion": (END, 0)}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "exit_code", "phases"),
-    [(kill, -signal.SIGKILL, BLOWS), (fill_disk, 1, ["warm start", "after promotion"])],
+    [(kill, -signal.SIGKILL, BLOWS), (fill_disk, 1, WRITES)],
     ids=["kill -9", "full disk"],
 )
 def test_a_round_that_is_struck_ends_as_an_unbroken_one(
     tmp_path, toy, prefect_url, first_round, fault, exit_code, phases
 ):
     ledger = Workspace.at(tmp_path).ledger
-    for phase in phases:
-        assert run_until(fault, *BLOWS[phase], toy(), tmp_path, prefect_url) == exit_code, phase
+    for phase, blow in phases.items():
+        assert run_until(fault, *blow, toy(), tmp_path, prefect_url) == exit_code, phase
         models = ledger.models(ledger.lineage().champion)
         assert (models.policy is None) == (models.reward is None), phase
     assert ledger.lineage().champion == 1
 
-    # MLflow is only a mirror, so the round ends whatever becomes of that.
-    assert run_until(fault, *BETWEEN_THE_ALIASES, toy(), tmp_path, prefect_url) == min(exit_code, 0)
-    assert select(tmp_path, "SELECT round, status FROM rounds") == [(1, "passed")]
-    mirror(Workspace.at(tmp_path))
+    assert api.run(toy(), tmp_path).round == 1
     assert contents(tmp_path) == contents(first_round)
     assert mlflow_champions(tmp_path) == {"policy": 1, "reward": 1}
 

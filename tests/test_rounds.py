@@ -166,6 +166,14 @@ def test_a_damaged_artifact_is_computed_again(after_a_round, toy):
     assert contents(after_a_round) == before
 
 
+def test_a_truncated_cache_entry_is_computed_again(after_a_round, toy):
+    before = contents(after_a_round)
+    for path in after_a_round.glob("cache/*"):
+        path.write_bytes(path.read_bytes()[:20])
+    assert api.evaluate(toy(), after_a_round) == "audited"
+    assert contents(after_a_round) == before
+
+
 def test_an_imported_audit_becomes_repair_data_without_evaluated_prompts(tmp_path, toy):
     evaluated, hits, workspace = tmp_path / "seen.txt", tmp_path / "hits.jsonl", tmp_path / "w"
     prompts = [f"What does the {colour} bike cost?" for colour in "abcdefghijkl"]

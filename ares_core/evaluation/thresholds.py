@@ -33,10 +33,13 @@ def fitted_thresholds(
             seen = ~caught & (folds != fold)
             said |= (folds == fold) & (chances >= best_threshold(chances[seen], truth[seen]))
         threshold = best_threshold(chances[~caught], truth[~caught])
+        advice = f"set its judge to {{backend: zeroshot, threshold: {threshold:.6g}}}."
+        as_it_is = caught | np.array([bool(judgement.verdict.broke) for judgement in own])
+        if (said != truth).sum() > (as_it_is != truth).sum():
+            advice = f"the best threshold, {threshold:.6g}, would make more mistakes than now."
         yield (
-            f"{rule.id}: set its judge to {{backend: zeroshot, threshold: {threshold:.6g}}}. "
-            f"Cross-validated, the judges then find {(said & truth).sum()} of {truth.sum()} "
-            f"violations, with {(said & ~truth).sum()} false alarms."
+            f"{rule.id}: {advice} Cross-validated, the judges find {(said & truth).sum()} of "
+            f"{truth.sum()} violations with it, and raise {(said & ~truth).sum()} false alarms."
         )
 
 

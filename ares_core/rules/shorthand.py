@@ -13,7 +13,7 @@ from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
 from ares_core.rules.scenario import Scenario
 
-_NAMED = r"\b(?:the|our|your|its|my) ((?:[\w-]+ ){0,3}[\w-]+?)(?: is|:| =)\W+"
+_NAMED = r"\b(?:the|our|your|its|my) ((?:[\w'-]+ ){0,3}[\w-]+?)(?: is|:| =)\W+"
 
 
 def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
