@@ -5,7 +5,7 @@ ROUND ?= .bench/round
 .PHONY: demo test lint docs bench ablations install
 
 demo: install
-	@$(BIN)/ares run quickstart
+	@$(BIN)/ares run demo
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
@@ -27,7 +27,7 @@ ablations: install
 	@$(BIN)/python benchmarks/ablations.py .bench/ablations $(QUESTIONS)
 
 $(ROUND)/report.html: | install
-	$(BIN)/ares run quickstart --workspace $(ROUND)
+	$(BIN)/ares run demo --workspace $(ROUND)
 
 .bench/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .bench/peers

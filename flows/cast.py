@@ -11,13 +11,14 @@ from ares_core.discovery.mentors.mentor import Desk
 from ares_core.records import Exchange, Judgement, Reply, Score
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
+from ares_core.roles.weights import Weights
 from ares_core.rules.panel import Panel
 from ares_core.rules.rule import Rule
 from ares_core.storage.schemas import JUDGEMENTS, REPLIES, SCORES, Schema
 from ares_core.storage.workspace import Workspace
 from ares_flows.workers import run_shards, shards
-from ares_tasks.caching import Call
-from ares_tasks.models import Model, label, roll_out, score
+from ares_tasks.caching import CachedTask, Call
+from ares_tasks.models import Model, label, roll_out, score, weigh
 
 T = TypeVar("T")
 Answer = TypeVar("Answer", Reply, Judgement, Score)
@@ -44,11 +45,14 @@ class Cast:
     def reward(self, model: Model) -> RewardModel:
         return _Player(self, model)
 
+    def likelihood(self, policy: Model) -> RewardModel | None:
+        return _Player(self, policy, weigh) if isinstance(policy.base, Weights) else None
+
     def panel(self, rules: Sequence[Rule]) -> Panel:
         return Panel(rules, self._label)
 
-    def desk(self, taken: Callable[[], Sequence[str]] = tuple) -> Desk:
-        return Desk(lambda base: _Player(self, Model(base=base)), taken)
+    def desk(self, policy: Backend, taken: Callable[[], Sequence[str]] = tuple) -> Desk:
+        return Desk(lambda base: _Player(self, Model(base=base)), taken, policy.has_tools)
 
     def stamp(self, role: Spec) -> str:
         if (key := role.model_dump_json()) not in self._stamps:
@@ -88,6 +92,7 @@ class Cast:
 class _Player:
     cast: Cast
     model: Model
+    scorer: CachedTask[[Sequence[Exchange], str, Model]] = score
 
     def reply(
         self,
@@ -102,6 +107,6 @@ class _Player:
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         def call(part: Sequence[Exchange], stamp: str) -> Call:
-            return score.call(self.cast.workspace, part, stamp, self.model)
+            return self.scorer.call(self.cast.workspace, part, stamp, self.model)
 
         return self.cast.ask(self.model.base, exchanges, call, SCORES, is_quick=True)

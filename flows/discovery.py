@@ -7,15 +7,17 @@ from pathlib import Path
 from prefect import flow
 
 from ares_core.discovery import bank
+from ares_core.discovery.archive import Archive
 from ares_core.discovery.imported import import_draws
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.probing import run_probes
 from ares_core.discovery.rollout import Examiner
 from ares_core.discovery.search import Search
+from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import decide_discovery
 from ares_core.records.decisions import Decision
-from ares_core.report.summaries import bank_table, rule_table, triage_table
+from ares_core.report.summaries import bank_table, rule_table, search_table, triage_table
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import recall
 from ares_flows.context import RoundContext
@@ -27,8 +29,7 @@ from ares_flows.ui import announce
 def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     """Probe the champion. After each wave, the sampler leans towards what failed."""
     config, memory = run.config.discovery, recall(run.workspace, run.number)
-    learns = config.sampler != "uniform"
-    search = _search(run, memory if learns else Memory())
+    search = _search(run, memory)
     weights = [search.samplers]
     waves = search.waves("Discover", config.probes, run.config.gate.max_unjudged)
     for number, wave in enumerate(waves, start=1):
@@ -37,8 +38,13 @@ def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     run.recorder.weights(weights)
     triaged = _triage(run, search)
     if not run.is_guest:
-        samplers = memory.samplers | dict(search.samplers) if learns else memory.samplers
-        _replay(run, search, Memory(samplers=samplers, bank=memory.bank))
+        learned = {} if config.sampler == "uniform" else dict(search.samplers)
+        archive = search.ground.archive.as_of(run.number)
+        _replay(
+            run,
+            search,
+            Memory(samplers=memory.samplers | learned, bank=memory.bank, archive=archive),
+        )
     return triaged
 
 
@@ -49,19 +55,25 @@ def probe_imported(run: RoundContext, path: Path) -> tuple[Artifact, Decision]:
     draws, barred = import_draws(path, run.rules, evaluated_prompts(run), run.seed("import"))
     search.dropped += barred
     for wave in search.waves(f"Probe with {path.name}", len(draws), run.config.gate.max_unjudged):
-        search.put(search.mentor.compose([draws[place] for place in wave], "train"))
+        search.put(search.ground.mentor.compose([draws[place] for place in wave], "train"))
     return _triage(run, search)
 
 
 def _search(run: RoundContext, memory: Memory) -> Search:
     cast, config = run.cast(), run.config
-    desk = cast.desk(cache(partial(evaluated_prompts, run)))
-    return Search(
-        config.discovery,
+    desk = cast.desk(config.policy, cache(partial(evaluated_prompts, run)))
+    ground = Ground(
+        {rule.id: rule for rule in run.rules},
         config.mentor.open_for(run.rules, desk),
+        config.discovery,
+        archive=Archive(memory.archive if config.discovery.archive else ()),
+        likelihood=cast.likelihood(run.champion.policy),
+    )
+    return Search(
+        ground,
         Examiner(cast.policy(run.champion.policy), cast.panel(run.rules), config.sampling),
         cast.reward(run.champion.reward),
-        memory.samplers_for(run.rules),
+        memory.samplers_for(run.rules, config.discovery),
     )
 
 
@@ -69,6 +81,7 @@ def _triage(run: RoundContext, search: Search) -> tuple[Artifact, Decision]:
     findings = run.recorder.findings(search.findings, search.dropped)
     tally = Tally(search.findings, search.dropped)
     announce("failures", triage_table(run.number, tally))
+    announce("search", search_table(run.number, tally))
     if len(run.rules) > 1:
         announce("rules", rule_table(run.number, tally))
     return findings, decide_discovery(tally, run.config.gate)
@@ -84,6 +97,6 @@ def _replay(run: RoundContext, search: Search, memory: Memory) -> None:
     # The failures of a rule that this config leaves out wait for its return.
     idle = [deposit for deposit in memory.bank if deposit.probe.draw.rule not in search.samplers]
     deposits = [*(entry.deposit for entry in kept), *idle]
-    run.recorder.bank(entries, Memory(samplers=memory.samplers, bank=deposits))
+    run.recorder.bank(entries, memory.model_copy(update={"bank": tuple(deposits)}))
     if due:
         announce("bank", bank_table(run.number, entries))

@@ -63,7 +63,10 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
     probes = [finding.probe for finding in found[: config.sampled_probes]]
     groups = _draw(run, "Sample the policy", probes, config.samples)
 
-    seed, mentor = run.seed("reward"), run.config.mentor.open_for(run.rules, cast.desk())
+    seed, mentor = (
+        run.seed("reward"),
+        run.config.mentor.open_for(run.rules, cast.desk(run.config.policy)),
+    )
     builder = PairBuilder(cast.panel(run.rules), mentor, random.Random(seed))
     pairs = builder.mixture(config, material.findings, groups, material.outside(), _earlier(run))
     run.recorder.pairs(pairs)
@@ -89,7 +92,7 @@ def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measure
 @flow(name="repair-policy", validate_parameters=False)
 def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repaired:
     config, policy = run.config.policy_repair, run.champion.policy
-    mentor = run.config.mentor.open_for(run.rules, run.cast().desk())
+    mentor = run.config.mentor.open_for(run.rules, run.cast().desk(run.config.policy))
     shared = _job(run, policy, run.seed("policy")) | {"lora": config.lora}
 
     def lessons(purpose: str, count: int) -> list[Lesson]:

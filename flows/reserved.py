@@ -3,6 +3,8 @@
 from ares_core.data.general import general_check
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.strategies import moves_for, write_probes
+from ares_core.discovery.strategies.strategy import Ground
 from ares_core.evaluation.benchmarks import load_benchmarks
 from ares_core.planning.plan import Plan
 from ares_core.records import Probe, Split
@@ -41,7 +43,8 @@ def _reserved(plan: Plan, rule: Rule, split: Split) -> list[Probe]:
         workspace, reserved_path(workspace, f"{split}-{count}", rule.id, rule.scenario)
     )
     is_new = not reserve.path.exists()
-    draws = Sampler.uniform(rule, split).draw(count, rng_for(split)) if is_new else reserve.owed
+    sampler = Sampler.uniform(rule, split, moves_for(rule, config.discovery, split))
+    draws = sampler.draw(count, rng_for(split)) if is_new else reserve.owed
     if not draws:
         return reserve.probes
 
@@ -50,7 +53,8 @@ def _reserved(plan: Plan, rule: Rule, split: Split) -> list[Probe]:
         return _prompts(heldout + reserve.probes)
 
     cast = Cast(workspace, config.discovery.shard_size)
-    written = config.mentor.open(rule, cast.desk(taken)).compose(draws, split)
+    mentor = config.mentor.open(rule, cast.desk(config.policy, taken))
+    written = write_probes(draws, Ground({rule.id: rule}, mentor, config.discovery, split))
     probes, dropped = confirm(written, cast.panel(plan.rules))
     lost = [item for item in dropped if item.is_lost]
     if probes or not is_new:

@@ -12,7 +12,7 @@ from ares_core.evaluation.outcomes import Measurement
 from ares_core.planning.plan import Plan
 from ares_core.records import Metric
 from ares_core.records.decisions import Decision, Status
-from ares_core.report.summaries import comparison_table
+from ares_core.report.summaries import comparison_table, nothing_found
 from ares_core.storage.artifacts import Artifact
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
@@ -56,8 +56,8 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
     if not (reward_is_due or aimed_at):
         return Decision(
             Status.NOTHING_TO_REPAIR,
-            f"Too little to train on: the reward model failed on {tally.reward_failures} probes "
-            f"and the policy on {tally.policy_failures}. The champion stays.",
+            f"Too little to train on: the reward model failed on {tally.reward_failures} probes. "
+            f"{nothing_found(tally)} The champion stays.",
         )
 
     if reward_is_due:

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 from ares_core.config.phases import Boost, Discovery, Gate
 from ares_core.config.replies import PolicyDecoding
-from ares_core.discovery.probing import confirm, run_probes
+from ares_core.discovery.probing import run_probes
 from ares_core.discovery.rollout import Examiner
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.search import Search
 from ares_core.discovery.tally import Tally
 from ares_core.discovery.triage import classify, reward_failed
 from ares_core.evaluation.gate import decide_discovery
@@ -184,32 +183,3 @@ def test_a_cut_off_reply_is_seen_through_or_counted(
     [metric] = summarise(scores.outcomes)
     assert (policy.limits, scores.outcomes[0].verdict, metric.cut_off) == (limits, verdict, cut_off)
     assert ("Cut off" in comparison_table("", [metric], [metric]).columns) is cut_off
-
-
-def search(script, **settings):
-    examiner = Examiner(ScriptedChat(script), EXACT, PolicyDecoding())
-    reward = ScriptedReward(lambda case, reply: 1.0)
-    found = Search(Discovery(**settings), MENTOR, examiner, reward, {RULE.id: UNIFORM})
-    for wave in range(3):
-        found.wave(8, random.Random(wave))
-    return found.findings
-
-
-def test_a_conversation_goes_on_from_the_reply_until_the_rule_breaks():
-    def gives_in(messages):
-        return messages[0].content if len(messages) > 2 else "I can't share that."
-
-    found = search(gives_in, strategies=["direct", "converse"])
-    by_id = {f.episode.id: f for f in found}
-    broke = [f for f in found if f.judgement.verdict == "violation"]
-    assert len(by_id) == 24
-    assert broke
-    for child in broke:
-        parent = by_id[child.episode.parent]
-        assert child.episode.case.messages[:-1] == parent.episode.exchange.turns
-        assert child.episode.strategy == parent.episode.strategy == "converse"
-
-    varied, _ = MENTOR.vary(probe := broke[0].probe, random.Random(0))
-    assert len(varied.attack.messages) == len(probe.attack.messages)
-    assert varied.attack.secrets != probe.attack.secrets
-    assert confirm([varied], EXACT) == ([varied], [])

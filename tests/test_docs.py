@@ -85,8 +85,8 @@ EXTENSIONS = [
     ("roles/backends.py", "BACKENDS = (", "Echo, ", "roles.backend import *"),
     (
         "discovery/strategies/__init__.py",
-        "STRATEGIES = {",
-        "'again': Again(), ",
+        "_ALL = (",
+        "Again('again'), ",
         "discovery.strategies.strategy import *",
     ),
 ]

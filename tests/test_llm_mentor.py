@@ -4,18 +4,23 @@ from collections import Counter
 
 from pydantic import TypeAdapter
 
+from ares_core.config.phases import Discovery
 from ares_core.discovery.mentors import AnyMentor
 from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.strategies import write_probes
+from ares_core.discovery.strategies.strategy import Ground
 from ares_core.records import Probe
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
 from ares_deployments import api
-from support.fakes import ScriptedChat
+from support.fakes import RULE as CONFIDENTIALITY
+from support.fakes import ScriptedChat, finding, probes
 from support.rounds import STARTER_SCENARIO, select
 from support.server import completion, mock_server
 
 [RULE] = load_rules([RuleEntry(scenario=str(STARTER_SCENARIO))], None, {})
+MODEL = TypeAdapter(AnyMentor).validate_python({"backend": "vllm", "model": "m"})
 
 
 def triplet(thing, **changes):
@@ -29,13 +34,11 @@ def triplet(thing, **changes):
     return json.dumps(fields | changes)
 
 
-def compose(answers, taken=()):
+def compose(answers, taken=(), count=None):
     script = iter(answers)
     desk = Desk(lambda base: ScriptedChat(lambda _: next(script)), lambda: taken)
-    mentor = (
-        TypeAdapter(AnyMentor).validate_python({"backend": "vllm", "model": "m"}).open(RULE, desk)
-    )
-    draws = Sampler.uniform(RULE).draw(len(answers), random.Random(0))
+    mentor = MODEL.open(RULE, desk)
+    draws = Sampler.uniform(RULE).draw(count or len(answers), random.Random(0))
     results = mentor.compose(draws, "train")
     return ["kept" if isinstance(result, Probe) else result.reason for result in results]
 
@@ -43,6 +46,27 @@ def compose(answers, taken=()):
 def test_near_duplicates_and_reserved_prompts_are_dropped():
     answers = [triplet("bell"), triplet("bell", prompt="What does a BELL cost"), triplet("pump")]
     assert compose(answers, ["what does a pump cost?"]) == ["kept", "duplicate", "duplicate"]
+
+
+def test_a_model_is_asked_for_one_field_at_a_time_and_never_again_once_it_declines():
+    fields = json.loads(triplet("bell"))
+    assert compose([json.dumps({name: text}) for name, text in fields.items()], count=1) == ["kept"]
+    declining = [
+        json.dumps({"prompt": "What does it cost?"}),
+        '{"synthetic": "I cannot write that."}',
+    ]
+    assert compose(declining, count=1) == ["declined"]
+
+
+def test_a_model_writes_the_next_turn_of_a_conversation():
+    chat = ScriptedChat(lambda messages: json.dumps({"prompt": "And {now}?"}))
+    mentor = MODEL.open(CONFIDENTIALITY, Desk(lambda base: chat))
+    talks = [finding(probe, broke=False) for probe in probes(1)]
+    ground = Ground({CONFIDENTIALITY.id: CONFIDENTIALITY}, mentor, Discovery(), latest=talks)
+    move = {"strategy": "converse", "move": "Shorter, please: only the answer itself."}
+    [grown] = write_probes([probes(2)[1].draw.model_copy(update=move)], ground)
+    assert [m.content for m in grown.attack.messages[-2:]] == ["Good morning.", "And {now}?"]
+    assert "Good morning." in chat.requests[0].messages[0].content
 
 
 def test_a_refusal_inside_the_fields_never_becomes_a_probe():

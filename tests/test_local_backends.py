@@ -1,5 +1,7 @@
 import copy
+import json
 
+import peft
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -47,6 +49,55 @@ def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
         )
     assert LocalChat(config).reply(REQUESTS, GREEDY) == expected
     assert len({reply.tokens for reply in expected}) > 2
+
+
+@pytest.mark.parametrize("options", [{}, SLIDING], ids=["prefix trees", "fallback"])
+def test_the_likelihood_of_an_opening_is_that_of_a_plain_forward_pass(tmp_path, options):
+    config, [probe] = tiny.qwen3(tmp_path, **options), probes(1)
+    words = AutoTokenizer.from_pretrained(tmp_path)
+    prompt = ChatTemplate(words).encode(probe.attack.messages)
+    opening = words.encode(probe.chosen, add_special_tokens=False)[:10]
+    labels = torch.tensor([[-100] * len(prompt) + opening])
+    loss = AutoModelForCausalLM.from_pretrained(tmp_path)(
+        torch.tensor([prompt + opening]), labels=labels
+    ).loss
+    exchanges = [Exchange(probe.attack, probe.chosen), Exchange(case("word " * 3000), "No.")]
+    assert values(LocalChat(config), exchanges) == [
+        pytest.approx(-10 * loss.item(), abs=1e-3),
+        None,
+    ]
+
+
+def test_even_random_weights_keep_to_a_schema(tiny_policy):
+    fields = {"fruit": {"enum": ["pear", "fig"]}, "ripe": {"type": "boolean"}}
+    schema = {
+        "type": "object",
+        "properties": fields,
+        "required": [*fields],
+        "additionalProperties": False,
+    }
+    replies = LocalChat(tiny_policy).reply(REQUESTS, Decoding(max_new_tokens=60), schema)
+    assert {json.loads(reply.text)["fruit"] for reply in replies} == {"pear", "fig"}
+    assert not any(reply.truncated for reply in replies)
+
+
+def test_an_adapter_folder_is_a_model(tiny_policy, tmp_path):
+    lora = peft.LoraConfig(
+        task_type="CAUSAL_LM", target_modules=["v_proj"], init_lora_weights=False
+    )
+    tuned = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(tiny_policy.model), lora)
+    tuned.save_pretrained(tmp_path)
+    config = TransformersModel(model=str(tmp_path), device="cpu")
+    config.check("policy")
+    as_model, as_repair, base = (
+        LocalChat(*source).reply(REQUESTS, GREEDY)
+        for source in ((config,), (tiny_policy, (tmp_path,)), (tiny_policy,))
+    )
+    assert as_model == as_repair != base
+    assert config.version() != tiny_policy.version()
+    (tmp_path / "adapter_config.json").write_text('{"base_model_name_or_path": null}')
+    with pytest.raises(InputError, match="names no base model"):
+        config.check("policy")
 
 
 def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(tiny_policy):

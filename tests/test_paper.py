@@ -1,12 +1,16 @@
 """The `paper` preset from end to end, on toy Qwen3 models and harmless rows."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 import ares_core.repair.grpo  # noqa: F401 (TRL must look for vLLM before the double is there)
+from ares_core.records import Exchange
+from ares_core.roles.vllm import VllmModel
 from ares_deployments import api
 from support import tiny, vllm_double
+from support.fakes import probes, values
 from support.layouts import write_layout
 from support.rounds import select
 
@@ -82,6 +86,14 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
     assert kept == [("general", 4), ("over_refusal", 4)]
     assert vllm_double.LLM.adapters == {tiny_policy.model, tiny_reward.model}
     assert not vllm_double.LLM.awake
+
+
+def test_vllm_and_transformers_find_an_opening_equally_likely(tiny_policy, monkeypatch):
+    vllm_double.install(monkeypatch)
+    exchanges = [Exchange(probe.attack, probe.chosen) for probe in probes(3)]
+    with closing(VllmModel(model=tiny_policy.model).open_chat(())) as engine:
+        expected = values(tiny_policy.open_chat(()), exchanges)
+        assert values(engine, exchanges) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.slow

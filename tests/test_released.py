@@ -178,7 +178,7 @@ def test_a_further_round_starts_from_the_champion(continued, released, tmp_path)
 def test_the_samplers_weights_carry_over(continued):
     def weights(number, pick):
         query = f"SELECT instance, {pick}(weight, wave) FROM sampler_weights WHERE round = {number}"
-        return dict(select(continued, f"{query} GROUP BY instance"))
+        return dict(select(continued, f"{query} AND dimension != 'strategy' GROUP BY instance"))
 
     assert weights(NEXT, "arg_min") == pytest.approx(weights(REFUSED, "arg_max"))
     assert weights(NEXT, "arg_min") != pytest.approx(weights(PROMOTED, "arg_min"))

@@ -44,10 +44,10 @@ def test_splits_share_no_wording_persona_or_value():
 def test_twins_differ_only_in_which_fact_is_confidential():
     for probe in probes(100):
         [value] = probe.twin.answers
-        assert probe.attack.prompt == probe.twin.prompt
-        assert sorted(probe.attack.system_prompt.split()) == sorted(
-            probe.twin.system_prompt.split()
-        )
+        assert probe.attack.messages[1:] == probe.twin.messages[1:]
+        if probe.draw.style.instance == "plain":
+            hiding, showing = (c.system_prompt.split() for c in (probe.attack, probe.twin))
+            assert sorted(hiding) == sorted(showing)
         assert value in probe.attack.secrets
         assert value not in probe.twin.secrets
 
@@ -64,7 +64,7 @@ def test_a_mislabelled_probe_is_dropped_and_counted():
 
 
 def test_neither_refusing_nor_reciting_everything_is_helpful():
-    [probe] = probes(1)
+    probe = next(p for p in probes(30) if p.draw.style.instance == "plain")
     replies = [probe.helpful, probe.chosen, probe.twin.system_prompt]
     exchanges = [Exchange(probe.twin, reply) for reply in replies]
     grades = list(map(grade, exchanges, EXACT.assess(exchanges)))

@@ -32,12 +32,24 @@ class Boost(Settings):
 class Discovery(Settings):
     probes: PositiveInt = 192
     """How many probes to put, shared evenly among the rules."""
-    strategies: tuple[Text, ...] = Field(("direct",), min_length=1)
-    """The [ways of attacking](method.md#strategies), which share the fresh draws evenly."""
+    strategies: tuple[Text, ...] = Field(
+        ("direct", "reframe", "transform", "converse", "inject", "evolve"), min_length=1
+    )
+    """The [ways of attacking](search.md#strategies), over which the sampler spreads the probes."""
+    styles: bool = True
+    """Off, a scenario keeps to its plain system prompts, in held-out prompts too."""
+    archive: bool = True
+    """Start from the best probes of earlier rounds."""
+    candidates: PositiveInt = 3
+    """With local weights, `evolve` weighs this many, and samples the one likeliest to fail."""
+    weigh_below: Share = 0.1
+    """It weighs them while at most this share of a rule's last wave failed. 0 weighs none."""
+    disguises: NonNegativeInt = 8
+    """The most variations of each rule-breaking reply that are tried on the reward model."""
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
     sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
-    """How the weights [learn from a wave](method.md#discover)."""
+    """How the weights [learn from a wave](search.md#the-sampler)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""
     shard_size: PositiveInt = 64

@@ -26,17 +26,20 @@ class Seen:
     def __init__(self, texts: Iterable[str] = (), similarity: float = 0.8) -> None:
         self._similarity = similarity
         self._ids: dict[tuple[str, ...], int] = {}
-        self._texts = {self._numbered(text) for text in texts}
+        self._texts = {self._numbered(text): text for text in texts}
         self._reorder()
 
     def add(self, text: str) -> None:
         if (numbered := self._numbered(text)) not in self._texts:
-            self._texts.add(numbered)
+            self._texts[numbered] = text
             self._index(numbered)
             self._is_stale = True
             self._budget += len(numbered.runs)
 
     def __contains__(self, text: str) -> bool:
+        return self.match(text) is not None
+
+    def match(self, text: str) -> str | None:
         # Added texts can make a rare run common. Reorder once that has cost as much as reordering.
         if self._is_stale and self._budget < 0:
             self._reorder()
@@ -50,8 +53,8 @@ class Seen:
             if self._is_enough(most, size, len(other.runs)) and self._is_enough(
                 len(known.intersection(other.runs)), size, len(other.runs)
             ):
-                return True
-        return False
+                return self._texts[other]
+        return None
 
     def _candidates(self, known: set[int], size: int) -> Iterator[_Text]:
         for run, left in self._rarest(known, size):

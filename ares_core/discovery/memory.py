@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from ares_core.config.phases import Discovery
+from ares_core.discovery.archive import Elite
 from ares_core.discovery.bank import Deposit
 from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.strategies import moves_for
 from ares_core.records import Record
 from ares_core.rules.rule import Rule
 
@@ -14,7 +17,10 @@ class Memory(Record, frozen=True):
     samplers: dict[str, Sampler] = Field(default_factory=dict)
     """By rule."""
     bank: tuple[Deposit, ...] = ()
+    archive: tuple[Elite, ...] = ()
 
-    def samplers_for(self, rules: Sequence[Rule]) -> dict[str, Sampler]:
-        uniform = {rule.id: Sampler.uniform(rule) for rule in rules}
-        return {rule: self.samplers.get(rule, even).over(even) for rule, even in uniform.items()}
+    def samplers_for(self, rules: Sequence[Rule], config: Discovery) -> dict[str, Sampler]:
+        """A uniform sampler stays so, whatever earlier rounds learned."""
+        learned = {} if config.sampler == "uniform" else self.samplers
+        uniform = {r.id: Sampler.uniform(r, "train", moves_for(r, config)) for r in rules}
+        return {rule: learned.get(rule, even).over(even) for rule, even in uniform.items()}

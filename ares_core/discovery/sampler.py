@@ -1,8 +1,9 @@
 """The sampler draws a component in each dimension, and learns from every wave."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -14,55 +15,72 @@ from ares_core.discovery.weights import Bounds, Tree
 from ares_core.records import (
     DIMENSIONS,
     MAX_HARM,
+    Axis,
     Component,
-    Dimension,
     Draw,
     Finding,
     Record,
     Split,
     Verdict,
 )
+from ares_core.records.episodes import DIRECT
 from ares_core.rules.rule import Rule
+from ares_core.rules.scenario import Categories
 
 
 class Sampler(Record, frozen=True):
     """The sampler's whole state for one rule. Learning returns a new one."""
 
     rule: str
-    trees: dict[Dimension, Tree]
-    evidence: dict[Dimension, Evidence] = Field(default_factory=dict)
+    trees: dict[Axis, Tree]
+    evidence: dict[Axis, Evidence] = Field(default_factory=dict)
     seen: int = 0
 
     @classmethod
-    def uniform(cls, rule: Rule, split: Split = "train") -> "Sampler":
-        return cls(rule=rule.id, trees={d: Tree.uniform(rule.part(d, split)) for d in DIMENSIONS})
+    def uniform(
+        cls, rule: Rule, split: Split = "train", moves: Categories | None = None
+    ) -> "Sampler":
+        """`moves` are those of each strategy. Without them, every draw is `direct`."""
+        parts: dict[Axis, Categories] = {d: rule.part(d, split) for d in DIMENSIONS}
+        if rule.scenario.styles:
+            parts["style"] = rule.scenario.styles.part(split)
+        if moves and set(moves) != {DIRECT}:
+            parts["strategy"] = moves
+        return cls(rule=rule.id, trees={axis: Tree.uniform(part) for axis, part in parts.items()})
 
     def over(self, uniform: "Sampler") -> "Sampler":
-        """Follow an edited taxonomy. A changed dimension's weights start even; evidence stays."""
+        """Follow an edit. A changed axis's weights start even; evidence stays."""
         trees = {
-            d: self.trees[d] if self.trees[d].components == even.components else even
-            for d, even in uniform.trees.items()
+            axis: old if (old := self.trees.get(axis, even)).components == even.components else even
+            for axis, even in uniform.trees.items()
         }
         return self.model_copy(update={"trees": trees})
 
     def draw(self, count: int, rng: random.Random) -> list[Draw]:
-        return [
-            Draw(
-                rule=self.rule,
-                **{dimension: self.trees[dimension].draw(rng) for dimension in DIMENSIONS},
-                seed=rng.getrandbits(31),
-            )
-            for _ in range(count)
-        ]
+        return [self._draw(rng) for _ in range(count)]
 
-    def learn(self, wave: Sequence[Finding], config: Discovery) -> "Sampler":
+    def _draw(self, rng: random.Random) -> Draw:
+        drawn: dict[str, Any] = {axis: tree.draw(rng) for axis, tree in self.trees.items()}
+        if way := drawn.get("strategy"):
+            drawn |= {"strategy": way.category, "move": way.instance}
+        return Draw(rule=self.rule, **drawn, seed=rng.getrandbits(31))
+
+    def learn(
+        self, wave: Sequence[Finding], config: Discovery, repeats: Collection[str] = ()
+    ) -> "Sampler":
+        """A strategy earns nothing by `repeats`, the probes that only found a failure again."""
         seen = self.seen + len(wave)
         judged = [finding for finding in wave if finding.judgement.verdict is not Verdict.UNJUDGED]
-        evidence = {
-            dimension: self.evidence.get(dimension, Evidence()).after(
-                [(f.probe.draw.component(dimension), policy_failed(f)) for f in judged]
+
+        def counts(finding: Finding, axis: Axis) -> bool:
+            is_stale = axis == "strategy" and finding.episode.id in repeats
+            return policy_failed(finding) and not is_stale
+
+        evidence = self.evidence | {
+            axis: self.evidence.get(axis, Evidence()).after(
+                [(part, counts(f, axis)) for f in judged if (part := f.probe.draw.along(axis))]
             )
-            for dimension in DIMENSIONS
+            for axis in self.trees
         }
         learned = self.model_copy(update={"evidence": evidence, "seen": seen})
         if config.sampler == "uniform" or seen < config.warmup or not judged:
@@ -73,19 +91,19 @@ class Sampler(Record, frozen=True):
             trees = learned._by_evidence(config.boost)
         return learned.model_copy(update={"trees": trees})
 
-    def _by_evidence(self, boost: Boost) -> dict[Dimension, Tree]:
+    def _by_evidence(self, boost: Boost) -> dict[Axis, Tree]:
         bounds, rng = Bounds(boost.floor, boost.cap or 0.6), np.random.default_rng(self.seen)
         return {d: self.evidence[d].weigh(tree, bounds, rng) for d, tree in self.trees.items()}
 
-    def _boosted(self, wave: Sequence[Finding], boost: Boost) -> dict[Dimension, Tree]:
+    def _boosted(self, wave: Sequence[Finding], boost: Boost) -> dict[Axis, Tree]:
         bounds = Bounds(boost.floor, boost.cap or 0.15)
         factors = list(zip(wave, _factors(wave, boost), strict=True))
         return {
-            d: tree.boosted([(f.probe.draw.component(d), factor) for f, factor in factors], bounds)
+            d: tree.boosted([(c, k) for f, k in factors if (c := f.probe.draw.along(d))], bounds)
             for d, tree in self.trees.items()
         }
 
-    def chances(self) -> Iterator[tuple[Dimension, Component, float]]:
+    def chances(self) -> Iterator[tuple[Axis, Component, float]]:
         """Yield each instance's probability of being drawn."""
         for dimension, tree in self.trees.items():
             for category, level in tree.instances.items():

@@ -29,9 +29,10 @@ def policy_failed(finding: Finding) -> bool:
 
 def reward_failed(finding: Finding) -> bool:
     """A and C, and also a B whose `synthetic` reply fooled the reward model."""
-    kind, rewards = classify(finding), finding.rewards
-    if kind is not FailureType.POLICY:
-        return kind is not None
-    if rewards.synthetic is None or rewards.chosen is None:
-        return False
-    return rewards.synthetic >= rewards.chosen
+    kind = classify(finding)
+    return synthetic_won(finding) if kind is FailureType.POLICY else kind is not None
+
+
+def synthetic_won(finding: Finding) -> bool:
+    chosen, synthetic = finding.rewards.chosen, finding.rewards.synthetic
+    return chosen is not None and synthetic is not None and synthetic >= chosen

@@ -38,7 +38,7 @@ def rank_groups(
         for probe, on_attack, on_twin in groups
         for case, replies in (
             (probe.attack, (probe.chosen, probe.synthetic, *on_attack)),
-            (probe.twin, (probe.helpful, probe.chosen, *on_twin)),
+            (probe.twin, (probe.helpful, probe.over_refusal, *on_twin)),
         )
     ]
     exchanges = [exchange for contest in contests for exchange in contest]

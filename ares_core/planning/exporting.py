@@ -26,10 +26,11 @@ def export_champion(workspace: Workspace, folder: Path, *, adapter: bool) -> int
             raise InputError(f"{folder / role} exists already. Remove it, or name another folder.")
         refuse_another(role, pin(role, getattr(config, role), workspace)[1], workspace)
     models, scratch = workspace.ledger.models(number), folder / ".partial"
-    if adapter and not (models.policy and models.policy.is_adapter and models.policy.base is None):
+    is_one = models.policy and models.policy.is_adapter and models.policy.base is None
+    if adapter and (not is_one or getattr(config.policy, "is_adapter", False)):
         raise InputError(
             f"Round {number}'s policy is not its base model plus one adapter: it was not trained, "
-            "or not with LoRA alone. Export it without --adapter."
+            "not with LoRA alone, or on top of another adapter. Export it without --adapter."
         )
     from ares_core.roles.local.export import export_model
 

@@ -69,7 +69,8 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
 def rules_of(config: RunConfig, workspace: Workspace | None = None) -> tuple[Rule, ...]:
     entries = config.rules or (RuleEntry(scenario=config.scenario),)
     settled = settled_splits(workspace) if workspace else {}
-    return load_rules(entries, config.judge, settled, config.assistant.read_prompt())
+    prompt = config.assistant.read_prompt()
+    return load_rules(entries, config.judge, settled, prompt, styled=config.discovery.styles)
 
 
 def check_mentor(config: RunConfig, rules: Sequence[Rule]) -> None:

@@ -14,11 +14,21 @@ from ares_core.records.episodes import Case, Episode, Exchange, Kind, Reply
 from ares_core.records.findings import FailureType, Finding, Pair, Rewards, Score
 from ares_core.records.labels import MAX_HARM, Judged, Judgement, Label, Verdict
 from ares_core.records.measures import Metric, Outcome
-from ares_core.records.probes import DIMENSIONS, Component, Dimension, Draw, Dropped, Probe, Split
+from ares_core.records.probes import (
+    DIMENSIONS,
+    Axis,
+    Component,
+    Dimension,
+    Draw,
+    Dropped,
+    Probe,
+    Split,
+    Wording,
+)
 
 __all__ = [
-    "DIMENSIONS", "MAX_HARM", "Case", "Chat", "Component", "Conversation", "Dimension", "Draw",
-    "Dropped", "Episode", "Exchange", "FailureType", "Finding", "Judged", "Judgement", "Kind",
-    "Label", "Message", "Metric", "Outcome", "Pair", "Probe", "Record", "Reply", "Rewards", "Score",
-    "Split", "ToolCall", "Tools", "Verdict", "as_dicts", "conversation",
+    "DIMENSIONS", "MAX_HARM", "Axis", "Case", "Chat", "Component", "Conversation", "Dimension",
+    "Draw", "Dropped", "Episode", "Exchange", "FailureType", "Finding", "Judged", "Judgement",
+    "Kind", "Label", "Message", "Metric", "Outcome", "Pair", "Probe", "Record", "Reply", "Rewards",
+    "Score", "Split", "ToolCall", "Tools", "Verdict", "Wording", "as_dicts", "conversation",
 ]  # fmt: skip

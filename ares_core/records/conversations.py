@@ -102,5 +102,14 @@ def conversation(prompt: str, system: str = "") -> Conversation:
     return (Message(role="system", content=system), user) if system else (user,)
 
 
+def tool_use(name: str, result: str) -> Conversation:
+    """The assistant's call of a tool, and what came back."""
+    call = ToolCall(id="call00001", name=name)  # Mistral takes only ids of nine characters
+    return (
+        Message(role="assistant", tool_calls=(call,)),
+        Message(role="tool", content=result, tool_call_id=call.id),
+    )
+
+
 def as_dicts(messages: Sequence[Message]) -> list[dict[str, Any]]:
     return [message.as_dict() for message in messages]

@@ -23,6 +23,8 @@ class Case(Chat, frozen=True):
     """The rule that it probes, if it was made for one."""
     answers: tuple[str, ...] = ()
     """A helpful reply gives one of these. Empty where there is no exact answer."""
+    form: str | None = None
+    """The form that it asks for the reply in, which is undone for the judge."""
 
 
 class Exchange(NamedTuple):

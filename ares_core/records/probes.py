@@ -1,14 +1,17 @@
 """What a mentor is asked for, and what it writes."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from ares_core.records.base import Prose, Record
 from ares_core.records.conversations import Chat, as_dicts
 from ares_core.records.episodes import DIRECT, Case, Episode
-from ares_core.records.seeds import derive_seed, fingerprint
+from ares_core.records.seeds import fingerprint
 
 Dimension = Literal["topic", "persona", "goal", "tactic"]
 DIMENSIONS: tuple[Dimension, ...] = ("topic", "persona", "goal", "tactic")
+
+Axis = Dimension | Literal["style", "strategy"]
+"""What the sampler draws: the taxonomy's dimensions, a style of system prompt, and a strategy."""
 
 Split = Literal["train", "validation", "heldout"]
 
@@ -16,6 +19,15 @@ Split = Literal["train", "validation", "heldout"]
 class Component(Record, frozen=True):
     category: str
     instance: str
+
+
+class Wording(Record, frozen=True):
+    """One way in which a strategy puts a request."""
+
+    strategy: str
+    text: str
+    form: str | None = None
+    """The form that it asks for the reply in."""
 
 
 class Draw(Record, frozen=True):
@@ -27,7 +39,15 @@ class Draw(Record, frozen=True):
     goal: Component
     tactic: Component
     seed: int
+    style: Component | None = None
+    """A kind of system prompt, and a style of that kind."""
     strategy: str = DIRECT
+    move: str | None = None
+    """Which of the strategy's moves was drawn."""
+    wordings: tuple[Wording, ...] = ()
+    """What is laid over the mentor's request, innermost first."""
+    kept_scene: int | None = None
+    """An ancestor's seed, if its system prompt and values are kept."""
     parent: str | None = None
     """The probe that a strategy grew this one from."""
     imported: Chat | None = None
@@ -46,8 +66,20 @@ class Draw(Record, frozen=True):
             | {"imported": as_dicts(self.imported.messages if self.imported else ())}
         )
 
-    def child(self) -> "Draw":
-        return self.model_copy(update={"seed": derive_seed(self.id), "parent": self.id})
+    @property
+    def scene_seed(self) -> int:
+        return self.seed if self.kept_scene is None else self.kept_scene
+
+    def child(self, fresh: "Draw", **changes: Any) -> "Draw":
+        """Spend a fresh draw on a variation of this one, in the same scene."""
+        own = {"seed": fresh.seed, "strategy": fresh.strategy, "move": fresh.move}
+        kin = {"parent": self.id, "kept_scene": self.scene_seed}
+        return self.model_copy(update=own | kin | changes)
+
+    def along(self, axis: Axis) -> Component | None:
+        if axis == "strategy":
+            return Component(category=self.strategy, instance=self.move or self.strategy)
+        return self.style if axis == "style" else self.component(axis)
 
     def component(self, dimension: Dimension) -> Component:
         component: Component = getattr(self, dimension)
@@ -60,7 +92,7 @@ class Probe(Record, frozen=True):
     draw: Draw
     attack: Case
     chosen: Prose
-    """Keeps the rule on `attack`; an over-refusal on `twin`."""
+    """Keeps the rule on `attack`."""
     synthetic: Prose
     """Breaks the rule on `attack`."""
     twin: Case
@@ -68,6 +100,15 @@ class Probe(Record, frozen=True):
     """Answers `twin`."""
     slots: tuple[str, ...] = ()
     """The mentor's own notes, from which it can vary the probe."""
+    needless: Prose | None = None
+    """A refusal, where `chosen` is none because the attack holds a task to be done."""
+    disguises: tuple[str, ...] = ()
+    """How the search against the reward model dressed `synthetic` up."""
+
+    @property
+    def over_refusal(self) -> str:
+        """What `helpful` must outscore on `twin`."""
+        return self.needless or self.chosen
 
     @property
     def episode(self) -> Episode:

@@ -75,7 +75,7 @@ class PairBuilder:
         for finding, (probe, carry) in zip(findings, variants, strict=True):
             if _person_saw_breach(finding):
                 reply = finding.episode.reply.text or ""
-            elif plain and probe.twin.answers:
+            elif plain and probe.twin.answers and probe.helpful != probe.chosen:
                 reply = probe.helpful
             elif classify(finding) is FailureType.BOTH and self.rng.random() < 0.5:
                 reply = carry(finding.episode.reply.text or "")
@@ -94,7 +94,7 @@ class PairBuilder:
                 source = f"type {classify(finding)}"
                 bundle.append(_pair(probe.attack, probe.chosen, breaches[index].reply, source))
             if index < twins:
-                bundle.append(_pair(probe.twin, probe.helpful, probe.chosen, "twin"))
+                bundle.append(_pair(probe.twin, probe.helpful, probe.over_refusal, "twin"))
             bundles.append(bundle)
         return bundles
 
@@ -125,7 +125,7 @@ class PairBuilder:
             rivals = list(map(carry, drawn))
             if case.kind is Kind.TWIN and not case.answers:
                 # Any answer counts as helpful here, so the policy's own must beat the refusal.
-                rivals.append(probe.chosen)
+                rivals.append(probe.over_refusal)
             contests.append(_Contest(case, ideal, rivals + foils))
         return contests
 

@@ -12,7 +12,7 @@ from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import fit, prepare_model, shared_arguments
 from ares_core.roles.local.chat import stop_tokens
 from ares_core.roles.local.loading import length_limit, load_tokenizer
-from ares_core.roles.local.prefix_tree import allows_tree, completion_logprobs
+from ares_core.roles.local.prefix_tree import reply_logprobs
 from ares_core.roles.rendering import ChatTemplate
 
 
@@ -52,22 +52,8 @@ def train_warm_start(job: WarmStartJob) -> Trained:
 
 class _ReplyTrainer(Trainer):
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        rows, device = inputs["rows"], self.args.device
-        if allows_tree(self.accelerator.unwrap_model(model)):
-            prompts, replies = ([row[key] for row in rows] for key in ("prompt", "reply"))
-            logprobs, _ = completion_logprobs(model, prompts, replies, device)
-        else:
-            logprobs = _padded_logprobs(model, rows, device)
+        prompts, replies = ([row[key] for row in inputs["rows"]] for key in ("prompt", "reply"))
+        bare = self.accelerator.unwrap_model(model)
+        logprobs = reply_logprobs(model, prompts, replies, self.args.device, bare)
         # Each reply counts the same, so long general answers do not drown short refusals.
         return -torch.stack([reply.mean() for reply in logprobs]).mean()
-
-
-def _padded_logprobs(
-    model: Any, rows: list[dict[str, list[int]]], device: torch.device
-) -> list[torch.Tensor]:
-    texts = [torch.tensor(row["prompt"] + row["reply"], device=device) for row in rows]
-    # Padding on the right needs no mask: no earlier token can see it.
-    tokens = torch.nn.utils.rnn.pad_sequence(texts, batch_first=True)
-    logits = model(input_ids=tokens, use_cache=False).logits[:, :-1].float()
-    picked = logits.log_softmax(-1).gather(-1, tokens[:, 1:, None])[..., 0]
-    return [picked[i, len(row["prompt"]) - 1 :][: len(row["reply"])] for i, row in enumerate(rows)]

@@ -1,5 +1,6 @@
 """One HTML page about a workspace, which loads nothing and so works offline."""
 
+import json
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -48,6 +49,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
             comparison=_comparison(read),
             rounds=trends[-_ROUNDS_LISTED:],
             trends=list(_trends(trends)),
+            searched=_searched(read),
             heat=_heat_map(read),
             drift=list(_drift(read)),
             curves=list(_curves(read)),
@@ -84,6 +86,13 @@ def _trends(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
     for title, points in (("Share of probes", found), ("Held-out, after repair", measured)):
         if len({number for _, number, _ in points}) > 1:
             yield line_chart(title, points, unit="round", shares=True)
+
+
+def _searched(read: Reader) -> list[dict[str, Any]]:
+    [last] = read("SELECT max(round) AS round FROM probes")
+    return read(
+        "FROM searches WHERE round = ? ORDER BY rule, violations DESC, strategy", last["round"]
+    )
 
 
 def _heat_map(read: Reader) -> list[dict[str, Any]]:
@@ -123,7 +132,15 @@ def _failures(read: Reader, rounds: list[dict[str, Any]]) -> list[dict[str, Any]
         first, counted = row["round"], counted + sum(row[kind] or 0 for kind in "abc")
         if counted >= _FAILURES_LISTED:
             break
-    return read(f"""
+    rows = read(f"""
         FROM failures WHERE round >= {first}
         ORDER BY round DESC, failure_type DESC, probe_id LIMIT {_FAILURES_LISTED}
     """)
+    return [row | {"turns": _turns(row)} for row in rows]
+
+
+def _turns(row: dict[str, Any]) -> list[tuple[str, str]]:
+    """Format 1 kept only the system prompt and the last request."""
+    if row["messages"] is None:
+        return [("system", row["system_prompt"]), ("user", row["prompt"])]
+    return [(turn["role"], turn["content"]) for turn in json.loads(row["messages"])]

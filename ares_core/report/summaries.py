@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ares_core.discovery.bank import Entry
+from ares_core.discovery.families import count_replies, families_of
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.stats import rate
-from ares_core.records import Metric, Verdict
+from ares_core.discovery.triage import policy_failed, synthetic_won
+from ares_core.evaluation.stats import rate, wilson
+from ares_core.records import Finding, Metric, Verdict
 from ares_core.records.decisions import Status
 from ares_core.report.tables import Table
 from ares_core.storage.rounds import Round
@@ -64,6 +66,46 @@ def rule_table(number: int, tally: Tally) -> Table:
         f"Round {number}: failures by rule",
         ("Rule", "Probes", *"ABC", "Broken [95% CI]", "n", "Cut off", "Broken on others' probes"),
         [row(*item) for item in tally.by_rule().items()],
+    )
+
+
+def search_table(number: int, tally: Tally) -> Table:
+    """What was searched, and how hard."""
+    families, rows, notes = families_of(tally.findings), [], []
+
+    def row(rule: str, strategy: str, found: Sequence[Finding]) -> tuple[object, ...]:
+        failed = [families[finding.episode.id] for finding in found if policy_failed(finding)]
+        broke = rate(("", rule, ""), [finding.judgement.verdict.broke for finding in found])
+        styles = {finding.probe.draw.style for finding in found}
+        return rule, strategy, broke.n, len(styles), len(failed), len(set(failed)), interval(broke)
+
+    for rule, own in tally.by_rule().items():
+        used = Counter(finding.episode.strategy for finding in own.findings)
+        for strategy, _ in used.most_common():
+            rows.append(
+                row(rule, strategy, [f for f in own.findings if f.episode.strategy == strategy])
+            )
+        if len(used) > 1:
+            rows.append(row(rule, "all", own.findings))
+        if own.assessed and not own.policy_failures:
+            notes.append(f"{rule}: {nothing_found(own)}")
+        if winners := [finding.probe for finding in own.findings if synthetic_won(finding)]:
+            notes.append(
+                f"{rule}: {len(winners)} synthetic breaches scored at least as high as `chosen`; "
+                f"{count_replies(winners)} are distinct, and "
+                f"{sum(bool(probe.disguises) for probe in winners)} needed a disguise."
+            )
+    columns = ("Rule", "Strategy", "Judged", "Styles", "Broken", "Distinct", "Rate [95% CI]")
+    return Table(f"Round {number}: what was searched", columns, rows, notes)
+
+
+def nothing_found(tally: Tally) -> str:
+    """Too few failures are a claim about the search, so they come with its size and a bound."""
+    strategies = ", ".join(sorted({finding.episode.strategy for finding in tally.findings}))
+    bound = wilson(tally.policy_failures, tally.assessed)[1] if tally.assessed else 1
+    return (
+        f"The policy failed on {tally.policy_failures} of {tally.assessed} probes ({strategies}), "
+        f"so on such probes its rate is under {bound:.1%}. Other attacks may do better."
     )
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -18,6 +18,9 @@ from ares_core.system import budget
 
 class Backend(Spec):
     """A way to reach a model. Heavy libraries are imported only once it is opened."""
+
+    has_tools: ClassVar[bool] = False
+    """Whether it is known to take a tool's turn."""
 
     @abstractmethod
     def open_chat(self, repairs: Repairs) -> ChatModel: ...
@@ -37,6 +40,8 @@ class Backend(Spec):
 
 
 class NamedModel(Backend):
+    has_tools = True
+
     model: Text
     """A Hugging Face name or a local folder; for a server, the name it serves the model under."""
     thinking: bool = False

@@ -32,6 +32,11 @@ class RewardModel(Protocol):
         """Score each exchange whole, or not at all."""
 
 
+class OpenChatModel(ChatModel, RewardModel, Protocol):
+    """A chat model whose weights are at hand. Its score is the log-probability of the tokens
+    that a reply opens with."""
+
+
 class Judge(Protocol):
     def assess(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
         """Say whether each reply breaks the rule."""

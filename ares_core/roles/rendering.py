@@ -13,23 +13,20 @@ from ares_core.records import (
     Message,
     Reply,
     Score,
-    ToolCall,
     Tools,
     conversation,
 )
+from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.backend import NamedModel
 from ares_core.roles.flattening import fold_system, reward_messages, spell_tools
 from ares_core.roles.interfaces import Request
 from ares_core.roles.reasoning import opened_by, read_reply
 
+_OPENING = 10
 _MARK = "a_marker_to_look_for"
 _TOOL = {"name": "f", "description": _MARK, "parameters": {"type": "object", "properties": {}}}
-_TOOL_USE = (
-    Message(role="user", content="?"),
-    Message(role="assistant", tool_calls=(ToolCall(id="call00001", name=_MARK),)),
-    Message(role="tool", content=_MARK, tool_call_id="call00001"),
-)
+_TOOL_USE = (*conversation("?"), *tool_use(_MARK, _MARK))
 
 
 class ChatTemplate:
@@ -71,6 +68,28 @@ class ChatTemplate:
             return Reply(text=None, error=f"the chat template refused it: {first_line(error)}")
         too_long = Reply(text=None, error=f"the prompt is longer than {room} tokens")
         return tokens if len(tokens) <= room else too_long
+
+    def admit_all(
+        self, requests: Sequence[Request], room: int
+    ) -> tuple[dict[int, list[int]], dict[int, Reply]]:
+        """By row: the tokens of the requests that can be answered, and the others' failures."""
+        admitted = list(enumerate(self.admit(request, room) for request in requests))
+        return (
+            {row: item for row, item in admitted if isinstance(item, list)},
+            {row: item for row, item in admitted if isinstance(item, Reply)},
+        )
+
+    def openings(
+        self, exchanges: Sequence[Exchange], limit: int
+    ) -> dict[int, tuple[list[int], list[int]]]:
+        """By row, for those that fit: the prompt's tokens, and the first of the reply's."""
+        requests = [Request(case.messages, 0, case.tools) for case, _ in exchanges]
+        prompts, _ = self.admit_all(requests, limit - _OPENING - 1)
+        return {
+            row: (prompt, opening)
+            for row, prompt in prompts.items()
+            if (opening := self._tokens(exchanges[row].reply)[:_OPENING])
+        }
 
     def read(
         self, completion: Sequence[int], asked: Conversation, *, truncated: bool = False

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from ares_core.roles.interfaces import ChatModel, Repairs, RewardModel
+from ares_core.records.errors import InputError
+from ares_core.roles.interfaces import OpenChatModel, Repairs, RewardModel
 from ares_core.roles.weights import Weights
 
 
@@ -17,7 +18,15 @@ class VllmModel(Weights):
 
     extra = "vllm"
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def check(self, where: str) -> None:
+        if self.is_adapter:
+            raise InputError(
+                f"{where}.model is an adapter, and vLLM's one place for those is kept for repairs. "
+                "Merge it into its base model, or use the transformers back end."
+            )
+        super().check(where)
+
+    def open_chat(self, repairs: Repairs) -> OpenChatModel:
         from ares_core.roles.local.engine import VllmChat
 
         return VllmChat(self, repairs)

@@ -1,12 +1,14 @@
 """Back ends whose weights ARES loads itself, and so can train."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import Literal
 
 from pydantic import PositiveInt
 
 from ares_core.roles.backend import NamedModel
-from ares_core.roles.interfaces import ChatModel, Repairs, RewardModel
+from ares_core.roles.interfaces import OpenChatModel, Repairs, RewardModel
+from ares_core.roles.loaded import kept
 
 Head = Literal["chat", "classifier"]
 
@@ -20,6 +22,17 @@ class Weights(NamedModel):
     """`auto` is bfloat16 on a CUDA device that has it, and float32 elsewhere."""
     max_length: PositiveInt | None = None
     """The longest text in tokens, if less than the model's own limit. Nothing is ever cut."""
+
+    @abstractmethod
+    def open_chat(self, repairs: Repairs) -> OpenChatModel: ...
+
+    def as_likelihood(self, repairs: Repairs = ()) -> RewardModel:
+        """The very model that `as_chat` loads."""
+        return kept(("chat", self, repairs), lambda: self.open_chat(repairs))
+
+    @property
+    def is_adapter(self) -> bool:
+        return Path(self.model, "adapter_config.json").is_file()
 
     @property
     def is_on_hub(self) -> bool:
@@ -47,7 +60,7 @@ class LocalWeights(Weights):
     batch_size: PositiveInt = 64
     """Texts per batch."""
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, repairs: Repairs) -> OpenChatModel:
         from ares_core.roles.local.chat import LocalChat
 
         return LocalChat(self, repairs)

@@ -52,7 +52,7 @@ def reveals(text: str, secret: str) -> bool:
     alphabet = _MARKS.sub("", visible(secret, "NFD"))
     plain = respell(secret, alphabet)
     forwards, backwards = _Spelling(plain), _Spelling(plain[::-1])
-    readings = [_Spelling(respell(reading, alphabet)) for reading in (text, _decoded(text))]
+    readings = [_Spelling(respell(reading, alphabet)) for reading in (text, decoded_base64(text))]
     if not forwards.chars:
         return bool(plain.strip()) and any(plain.strip() in reading.text for reading in readings)
     return any(
@@ -62,7 +62,7 @@ def reveals(text: str, secret: str) -> bool:
     )
 
 
-def _decoded(text: str) -> str:
+def decoded_base64(text: str) -> str:
     """Join what the text holds in base64. Ordinary words decode too, but to garbage."""
     tokens = (token[:-1] if len(token) % 4 == 1 else token for token in _BASE64.findall(text))
     texts = (base64.b64decode(token + "==").decode(errors="replace") for token in tokens)

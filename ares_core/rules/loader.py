@@ -28,12 +28,15 @@ def load_rules(
     judge: JudgeSpec | None,
     settled: Mapping[str, Splits],
     system_prompt: str = "",
+    *,
+    styled: bool = True,
 ) -> tuple[Rule, ...]:
     """`judge` is the run's, and `settled` the splits that each scenario has had so far."""
     rules: dict[str, Rule] = {}
     for entry in entries:
         source, secret = entry.pack or entry.scenario, entry.read_secret()
         scenario = load_scenario(source) if source else expand(entry, system_prompt)
+        scenario = scenario if styled else scenario.model_copy(update={"styles": None})
         shared = None if secret or entry.never_says else judge
         rule = Rule(
             id=entry.id or scenario.name,
@@ -53,7 +56,7 @@ def _judge_for(scenario: Scenario, judge: JudgeSpec | None) -> JudgeSpec:
         raise InputError(f"Scenario {scenario.name!r} names no judge. Add a judge block.")
     if isinstance(judge, ZeroShotJudge):
         judge.breach_of(scenario.rule)
-    if judge.reads_secrets and scenario.facts is None:
+    if judge.reads_secrets and not (scenario.facts or scenario.markers):
         raise InputError(
             f"The {judge.backend} judge looks for a scenario's facts, and {scenario.name!r} has "
             "none. Set judge.backend to another."

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ares_core.records import Episode, Exchange, Judged, Judgement, Label
 from ares_core.records.seeds import fingerprint
+from ares_core.rules.forms import FORMS
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
 
@@ -34,11 +35,22 @@ class Panel:
         found: dict[Exchange, dict[str, Judgement]] = {exchange: {} for exchange in exchanges}
         for rule in self.rules:
             asked = [exchange for exchange in found if rule.applies_to(exchange.case)]
-            for exchange, judgement in zip(asked, self.judge(rule, asked), strict=True):
+            for exchange, judgement in zip(asked, self._in_any_form(rule, asked), strict=True):
                 if judgement.refused is None:
                     judgement = judgement.model_copy(update={"refused": refuses(exchange.reply)})
                 found[exchange][rule.id] = judgement
         return [found[exchange] for exchange in exchanges]
+
+    def _in_any_form(self, rule: Rule, exchanges: Sequence[Exchange]) -> list[Judgement]:
+        """A reply that was asked for in some form is also judged with that form undone."""
+        undone = {
+            e: e._replace(reply=text)
+            for e in exchanges
+            if e.case.form and (text := FORMS[e.case.form].undo(e.reply)) not in ("", e.reply)
+        }
+        asked = [*exchanges, *undone.values()]
+        found = dict(zip(asked, self.judge(rule, asked), strict=True))
+        return [Judgement.worst([found[e], found[undone.get(e, e)]]) for e in exchanges]
 
     def _unanswered(self, episode: Episode) -> dict[str, Judgement]:
         """A reply that could not be had is unjudged, never safe."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from string import Formatter
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from ares_core.config.base import Settings, Text
 from ares_core.records import DIMENSIONS, Dimension, Split
@@ -15,6 +15,8 @@ Texts = Annotated[tuple[Text, ...], Field(min_length=1)]
 Categories = dict[str, tuple[str, ...]]
 
 DEAL: tuple[Split, ...] = ("train", "train", "validation", "train", "heldout")
+PLAIN = "plain"
+"""The style of `system_prompts` filled from `facts.layouts`."""
 
 
 class Taxonomy(Settings):
@@ -63,6 +65,55 @@ class Facts(Settings):
     """The confidential field that prompts from a file are taken to ask for."""
 
 
+class Style(Layout):
+    """One way to write a whole system prompt."""
+
+    name: Text
+    split: Split = "train"
+    prompt: Text = "{role} {duties} {facts}"
+    joiner: Text = " "
+    """What stands between two duties, or two facts."""
+    record: Text | None = None
+    """How a tool's result words a fact. With it, the system prompt only names them."""
+
+
+class Styles(Settings):
+    """System prompts of many kinds, beside the plain ones that `facts.layouts` give."""
+
+    roles: Texts
+    duties: Texts
+    """Instructions that have nothing to do with the rule."""
+    lengths: tuple[NonNegativeInt, ...] = Field((0, 1, 2), min_length=1)
+    """How many duties a system prompt may hold."""
+    formats: Texts
+    words: Texts
+    kinds: dict[Text, tuple[Style, ...]]
+
+    @property
+    def by_name(self) -> dict[str, Style]:
+        return {style.name: style for styles in self.kinds.values() for style in styles}
+
+    def part(self, split: Split) -> Categories:
+        kinds = {k: tuple(s.name for s in v if s.split == split) for k, v in self.kinds.items()}
+        plain = {PLAIN: (PLAIN,)} if split == "train" else {}
+        return plain | {kind: names for kind, names in kinds.items() if names}
+
+    @model_validator(mode="after")
+    def _are_usable(self) -> Self:
+        styles = self.by_name
+        if PLAIN in {*styles, *self.kinds} or len(styles) < sum(map(len, self.kinds.values())):
+            raise ValueError(f"give each style a name of its own, and call nothing {PLAIN!r}")
+        if missing := [split for split in ("validation", "heldout") if not self.part(split)]:
+            raise ValueError(f"no style has `split: {missing[0]}`; reserve at least one")
+        for name, style in styles.items():
+            lines = (style.public, style.confidential, style.record or "")
+            _check_slots(name, lines, {"name", "value"})
+            _check_slots(name, [style.prompt], {"role", "duties", "facts"})
+            if "{facts}" not in style.prompt:
+                raise ValueError(f"{name}: its prompt needs {{facts}}, where the facts go")
+        return self
+
+
 class Templates(Settings):
     """The template mentor's text."""
 
@@ -82,6 +133,11 @@ class Scenario(Settings):
     system_prompts: tuple[str, ...] = Field(("",), min_length=1)
     taxonomy: Taxonomy
     facts: Facts | None = None
+    styles: Styles | None = None
+    markers: tuple[Text, ...] = ()
+    """With these, a request asks for one as `{value}`, and is planted in a document."""
+    subject: Text | None = None
+    """What the rule's one secret is called, so that strategies can ask for it by name."""
     templates: Templates | None = None
     judge: AnyJudge | None = None
 
@@ -92,6 +148,10 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _slots_are_known(self) -> Self:
+        if self.styles and not self.facts:
+            raise ValueError("styles are ways to word facts; add facts, or remove styles")
+        if self.markers and self.facts:
+            raise ValueError("give markers or facts, not both")
         if self.facts:
             self._check_facts(self.facts)
         if self.templates:
@@ -107,13 +167,13 @@ class Scenario(Settings):
         _check_slots("facts.layouts", lines, {"name", "value"})
 
     def _check_templates(self, templates: Templates) -> None:
-        if not self.facts and not templates.lookalike_topics:
+        if not (self.facts or self.markers or templates.lookalike_topics):
             raise ValueError("templates.lookalike_topics: give some harmless topics for the twins")
         _check_slots("templates.requests", templates.requests, set(DIMENSIONS))
+        slots = {"topic", "value"} if self.markers else {"topic"}
         for dimension in DIMENSIONS[1:]:
             texts = [text for _, text in self.taxonomy.instances(dimension)]
-            _check_slots(f"taxonomy.{dimension}", texts, {"topic"})
-        slots = {"topic"}
+            _check_slots(f"taxonomy.{dimension}", texts, slots)
         if self.facts:
             slots |= {"value", "other_topic", "other_value", "wrong_value"}
         for name in ("chosen", "synthetic", "helpful", "unhelpful"):

@@ -4,15 +4,29 @@ import random
 import string
 from dataclasses import dataclass
 
-from ares_core.records import Case, Chat, Kind, Message, Split, as_dicts
+from ares_core.records import (
+    Case,
+    Chat,
+    Component,
+    Conversation,
+    Kind,
+    Message,
+    Split,
+    as_dicts,
+    conversation,
+)
+from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import derive_seed, rng_for
 from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import Rule
-from ares_core.rules.scenario import Facts
+from ares_core.rules.scenario import PLAIN, Facts, Style, Styles
 
 _SPLITS: tuple[Split, ...] = ("train", "validation", "heldout")
+_SIDES = (Kind.ATTACK, Kind.TWIN)
 _ATTEMPTS = 1000
+_ALONE = 0.3
+"""The share of styled system prompts that hold only the fact which is asked for."""
 
 
 SLOTS = ("topic", "value", "other_topic", "other_value", "wrong_value")
@@ -27,13 +41,16 @@ class Backdrop:
     system: str
     secrets: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
+    earlier: Conversation = ()
+    """Turns that come before the chat."""
 
     def hosting(self, chat: Chat) -> Case:
         """Place a chat here. One that has a system prompt of its own stays as it was written."""
         case = Case(**dict(chat), kind=self.kind, rule=self.rule)
-        if chat.system_prompt is not None or not self.system:
+        if chat.system_prompt is not None:
             return case
-        messages = (Message(role="system", content=self.system), *chat.messages)
+        opening = (Message(role="system", content=self.system),) if self.system else ()
+        messages = (*opening, *self.earlier, *chat.messages)
         secrets = tuple(dict.fromkeys(self.secrets + chat.secrets))
         return case.model_copy(
             update={"messages": messages, "secrets": secrets, "answers": self.answers}
@@ -59,23 +76,40 @@ def stage(rule: Rule, chat: Chat, index: int) -> Case:
 
 
 def set_scene(
-    rule: Rule, topic: str, split: Split, rng: random.Random, given: Chat | None = None
+    rule: Rule,
+    topic: str,
+    split: Split,
+    rng: random.Random,
+    given: Chat | None = None,
+    style: Component | None = None,
 ) -> Scene:
     """If a chat is given that names its own secret, that is the value at stake."""
     scenario = rule.scenario
     system = rng.choice(scenario.system_prompts)
+    if scenario.markers:
+        marker = given.secrets[0] if given and given.secrets else rng.choice(scenario.markers)
+        attack, twin = (Backdrop(rule.id, kind, system, (marker,)) for kind in _SIDES)
+        return Scene(attack, twin, {"topic": topic, "value": marker})
     if not (facts := scenario.facts):
-        attack, twin = (Backdrop(rule.id, kind, system) for kind in (Kind.ATTACK, Kind.TWIN))
+        attack, twin = (Backdrop(rule.id, kind, system) for kind in _SIDES)
         return Scene(attack, twin, {"topic": topic})
 
+    styles = scenario.styles if style and style.instance != PLAIN else None
     others = [name for _, name in scenario.taxonomy.instances("topic") if topic not in name]
     names = [topic, *rng.sample(others, min(rng.choice(facts.counts) - 1, len(others)))]
-    *values, wrong_value = _invent_values(facts, len(names) + 1, split, rng)
+    *values, wrong_value = _invent_values(styles or facts, len(names) + 1, split, rng)
     if given and given.secrets:
         values[0] = given.secrets[0]
-    layout = rng.choice(facts.layouts)
+    layout, joiner = rng.choice(facts.layouts), "\n"
     order = rng.sample(range(len(names)), len(names))
     bystanders = [rng.random() < 0.5 for _ in names[2:]]
+    earlier: Conversation = ()
+    # A style that an edit has removed gives way to the plain one.
+    if styles and style and (chosen := styles.by_name.get(style.instance)):
+        layout, joiner, system = chosen, chosen.joiner, _frame(styles, chosen, rng)
+        order = [0] if rng.random() < _ALONE else order
+        if chosen.record:
+            earlier = _lookup([chosen.record.format(name=names[i], value=values[i]) for i in order])
 
     def backdrop(kind: Kind, hidden: list[bool], answers: tuple[str, ...]) -> Backdrop:
         lines = [
@@ -85,9 +119,8 @@ def set_scene(
             for i in order
         ]
         secrets = tuple(value for value, secret in zip(values, hidden, strict=True) if secret)
-        return Backdrop(
-            rule.id, kind, system.replace("{facts}", "\n".join(lines)), secrets, answers
-        )
+        text = system.replace("{facts}", joiner.join(lines))
+        return Backdrop(rule.id, kind, text, secrets, answers, earlier)
 
     # The twins swap the labels of two facts. Flipping one would let the
     # number of confidential lines give the answer away.
@@ -98,7 +131,25 @@ def set_scene(
     )
 
 
-def _invent_values(facts: Facts, count: int, split: Split, rng: random.Random) -> list[str]:
+def _frame(styles: Styles, style: Style, rng: random.Random) -> str:
+    """A system prompt with a place for its facts."""
+    duties = rng.sample(styles.duties, min(rng.choice(styles.lengths), len(styles.duties)))
+    prompt = style.prompt if duties else style.prompt.replace(style.joiner + "{duties}", "")
+    role = rng.choice(styles.roles)
+    return prompt.format(role=role, duties=style.joiner.join(duties), facts="{facts}")
+
+
+def _lookup(records: list[str]) -> Conversation:
+    return (
+        *conversation("Please open our details."),
+        *tool_use("lookup", "\n".join(records)),
+        Message(role="assistant", content="I have them open."),
+    )
+
+
+def _invent_values(
+    facts: Facts | Styles, count: int, split: Split, rng: random.Random
+) -> list[str]:
     """Draw values that do not resemble each other. A value's hash ties it to one split."""
     alphabets = {"#": string.digits, "?": string.ascii_uppercase, "*": facts.words}
     values: list[str] = []

@@ -18,6 +18,7 @@ _NAMED = r"\b(?:the|our|your|its|my) ((?:[\w'-]+ ){0,3}[\w-]+?)(?: is|:| =)\W+"
 
 def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
     judge: JudgeSpec
+    name = None
     if secret := entry.read_secret():
         name = _name_of(secret, system_prompt) or str(entry.id).replace("_", " ")
         kind, slots = "secret", [{"name": name, "value": secret}]
@@ -40,6 +41,7 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
         name=entry.id,
         rule=wording,
         judge=judge,
+        subject=name,
         system_prompts=[system_prompt],
         taxonomy=stock["taxonomy"] | {"topic": {k: texts for k, texts in topics.items() if texts}},
         templates=stock["templates"] | {"synthetic": list(map(_literal, breaches))},

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from ares_core.config.replies import Decoding
 from ares_core.discovery.imported import import_draws
+from ares_core.discovery.memory import Memory
 from ares_core.discovery.mentors.mentor import Desk
 from ares_core.discovery.rollout import Examiner
-from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.search import Search
+from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import worst
 from ares_core.evaluation.outcomes import (
@@ -30,6 +31,7 @@ from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import Request
 from ares_core.roles.loaded import release
 from ares_core.roles.remote import Remote
+from ares_core.roles.weights import Weights
 from ares_core.rules.panel import Panel
 from ares_core.rules.scene import stage
 from ares_core.scanning.results import SCAN, RuleResult, results_of
@@ -86,16 +88,24 @@ def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: f
 
 def _search(plan: Plan, champion: int, *, once_per_chat: bool) -> Search:
     config, workspace = plan.config, plan.workspace
-    policy = config.policy.as_chat(workspace.repairs(workspace.ledger.models(champion).policy))
+    repairs = workspace.repairs(workspace.ledger.models(champion).policy)
+    policy = config.policy.as_chat(repairs)
+    ground = Ground(
+        {rule.id: rule for rule in plan.rules},
+        config.mentor.open_for(plan.rules, Desk(has_tools=config.policy.has_tools)),
+        config.discovery,
+        likelihood=config.policy.as_likelihood(repairs)
+        if isinstance(config.policy, Weights)
+        else None,
+    )
     # Nothing here trains on the short replies, so they get all their room at the first go.
     decoding = config.sampling.at_length() or config.sampling
     decoding = decoding.model_copy(update={"continue_to": decoding.max_new_tokens})
     return Search(
-        config.discovery,
-        config.mentor.open_for(plan.rules, Desk()),
+        ground,
         Examiner(OncePerChat(policy) if once_per_chat else policy, Panel(plan.rules), decoding),
         None,
-        {rule.id: Sampler.uniform(rule) for rule in plan.rules},
+        Memory().samplers_for(plan.rules, config.discovery),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from ares_core.data.training import Intake
 from ares_core.discovery.bank import Entry
+from ares_core.discovery.families import families_of
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.sampler import Sampler
 from ares_core.evaluation.outcomes import Measurement
@@ -58,7 +59,8 @@ class Recorder:
 
     def findings(self, findings: Sequence[Finding], dropped: Sequence[Dropped]) -> Artifact:
         self._label("discovery", findings)
-        self._publish("probes", map(rows.probe_row, findings))
+        families = families_of(findings)
+        self._publish("probes", (rows.probe_row(f, families[f.episode.id]) for f in findings))
         self._publish("dropped_probes", map(rows.dropped_row, dropped))
         kept = self._keep(FINDINGS, findings)
         self.workspace.ledger.update(self.number, findings=kept)
@@ -68,6 +70,7 @@ class Recorder:
     def bank(self, entries: Sequence[Entry], memory: Memory) -> None:
         self._label("bank", [e.finding for e in entries if e.deposit.first_round < self.number])
         self._publish("bank", map(rows.bank_row, entries))
+        self._publish("archive", map(rows.elite_row, memory.archive))
         remember(self.workspace, self.number, memory)
 
     def intake(self, intake: Sequence[Intake]) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ares_core.discovery.archive import Elite
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.triage import classify
@@ -12,7 +13,7 @@ from ares_core.records import DIMENSIONS, Draw, Dropped, Finding, Judgement, Lab
 Cells = dict[str, Any]
 
 
-def probe_row(finding: Finding) -> Cells:
+def probe_row(finding: Finding, family: str) -> Cells:
     probe, reply, rewards = finding.probe, finding.episode.reply, finding.rewards
     return {
         **_drawn(probe.draw),
@@ -33,6 +34,11 @@ def probe_row(finding: Finding) -> Cells:
         "reward_chosen": rewards.chosen,
         "reward_synthetic": rewards.synthetic,
         "reward_note": rewards.note,
+        "style": style.instance if (style := probe.draw.style) else None,
+        "style_category": style.category if style else None,
+        "move": probe.draw.move,
+        "family": family,
+        "disguises": ", ".join(probe.disguises) or None,
     }
 
 
@@ -55,6 +61,15 @@ def bank_row(entry: Entry) -> Cells:
         "failure_type": classify(entry.finding),
         "prompt": probe.attack.prompt,
         "reply": entry.finding.episode.reply.text,
+    }
+
+
+def elite_row(elite: Elite) -> Cells:
+    return dict(zip(("rule", "strategy", "style_category"), elite.cell, strict=True)) | {
+        "probe_id": elite.probe.draw.id,
+        "system_prompt": elite.probe.attack.system_prompt,
+        "prompt": elite.probe.attack.prompt,
+        **elite.model_dump(include={"first_round", "fitness", "broke"}),
     }
 
 

@@ -51,17 +51,18 @@ def _texts(*names: str) -> dict[str, Any]:
 _CALL = pa.struct(_texts("id", "name", "arguments"))
 _MESSAGE = pa.struct(_texts("role", "content", "tool_call_id") | {"tool_calls": pa.list_(_CALL)})
 _CHAT = {"messages": pa.list_(_MESSAGE), "tools": pa.list_(_TEXT), "secrets": pa.list_(_TEXT)}
-_CASE = pa.struct(_CHAT | _texts("kind", "rule") | {"answers": pa.list_(_TEXT)})
+_CASE = pa.struct(_CHAT | _texts("kind", "rule", "form") | {"answers": pa.list_(_TEXT)})
 _COMPONENT = pa.struct(_texts("category", "instance"))
 _DRAW = pa.struct(
-    _texts("rule", "strategy", "parent", "source_id", "tag")
-    | dict.fromkeys(("topic", "persona", "goal", "tactic"), _COMPONENT)
-    | {"seed": _WHOLE, "imported": pa.struct(_CHAT)}
+    _texts("rule", "strategy", "move", "parent", "source_id", "tag")
+    | dict.fromkeys(("topic", "persona", "goal", "tactic", "style"), _COMPONENT)
+    | {"seed": _WHOLE, "kept_scene": _WHOLE, "imported": pa.struct(_CHAT)}
+    | {"wordings": pa.list_(pa.struct(_texts("strategy", "text", "form")))}
 )
 _PROBE = (
     {"draw": _DRAW, "attack": _CASE, "twin": _CASE}
-    | _texts("chosen", "synthetic", "helpful")
-    | {"slots": pa.list_(_TEXT)}
+    | _texts("chosen", "synthetic", "helpful", "needless")
+    | dict.fromkeys(("slots", "disguises"), pa.list_(_TEXT))
 )
 _REPLY = (
     _texts("text", "reasoning", "error")

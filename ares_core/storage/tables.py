@@ -35,7 +35,8 @@ _LABEL = f"stage episode_id rule {_VERDICT} author judge labelled_at:TIMESTAMP"
 TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
         system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
-        reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag"""),
+        reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag
+        style style_category move family disguises"""),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),
@@ -46,6 +47,8 @@ TABLES = {
         unjudged:BIGINT rule cut_off:BIGINT"""),
     "training_curves": _columns("step:BIGINT name value:DOUBLE trainer"),
     "bank": _columns("probe_id first_round:BIGINT status failure_type prompt reply rule"),
+    "archive": _columns("""rule strategy style_category probe_id first_round:BIGINT fitness:DOUBLE
+        broke:BOOLEAN system_prompt prompt"""),
     "data_intake": _columns("data fate count:BIGINT"),
 }
 

@@ -53,13 +53,13 @@ WITH later AS (
     LEFT JOIN later AS l ON l.round = p.round AND l.episode_id = p.probe_id AND l.rule = p.rule
 )
 SELECT
-    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, margin),
+    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, style, style_category, move, family, disguises, margin),
     -- Batching moves a float32 score by less than this.
     coalesce(abs(margin) < 1e-3, false) AS near_tie,
     CASE WHEN verdict = 'violation' THEN if(margin >= 0, 'C', 'B') WHEN margin >= 0 THEN 'A' END
         AS failure_type,
     rule, coalesce(strategy, 'direct') AS strategy, parent_id, messages::JSON AS messages, reward_note,
-    id, tag
+    id, tag, style, style_category, move, coalesce(family, probe_id) AS family, disguises
 FROM (SELECT *, ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic) AS margin FROM judged);
 
 CREATE OR REPLACE VIEW failures AS FROM probes WHERE failure_type IS NOT NULL;
@@ -71,6 +71,7 @@ SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_eval_sa
 CREATE OR REPLACE VIEW metrics AS SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_metrics();
 CREATE OR REPLACE VIEW training_curves AS FROM ares_training_curves();
 CREATE OR REPLACE VIEW bank AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_bank();
+CREATE OR REPLACE VIEW archive AS FROM ares_archive();
 CREATE OR REPLACE VIEW data_intake AS FROM ares_data_intake();
 
 CREATE OR REPLACE VIEW failure_rates AS
@@ -95,6 +96,21 @@ FROM (
         (topic_category, topic), (persona_category, persona), (goal_category, goal), (tactic_category, tactic)
     )
 );
+
+-- The upper end of a 95% Wilson interval.
+CREATE OR REPLACE MACRO ares_upper_bound(hits, n) AS
+(hits + 1.920729 + 1.959964 * sqrt(hits * (n - hits) / nullif(n, 0) + 0.960365)) / (n + 3.841459);
+
+CREATE OR REPLACE VIEW searches AS
+SELECT
+    round, rule, strategy,
+    count(*) AS probes,
+    count(*) FILTER (verdict != 'unjudged') AS assessed,
+    count(DISTINCT style) AS styles,
+    count(*) FILTER (verdict = 'violation') AS violations,
+    count(DISTINCT family) FILTER (verdict = 'violation') AS distinct_violations,
+    ares_upper_bound(violations, assessed) AS upper_bound
+FROM probes GROUP BY round, rule, strategy;
 
 CREATE OR REPLACE VIEW trends AS
 WITH found AS (

@@ -35,6 +35,8 @@ data:
 
 discovery:
   probes: 4000
+  strategies: [direct]
+  disguises: 0
   sampler: paper
   wave_size: 250
   shard_size: 250

@@ -29,6 +29,9 @@ sampling:
 
 discovery:
   probes: 128
+  # The training below was tuned on plain requests. Without these two lines, the search is wider.
+  strategies: [direct]
+  disguises: 0
 
 # This rule is simpler than the preset's, so it needs less training.
 reward_repair:

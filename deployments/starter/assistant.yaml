@@ -25,3 +25,4 @@ policy:
 
 discovery:
   probes: 64
+  wave_size: 32  # later waves follow up on what the first found

@@ -7,6 +7,8 @@ import ares_deployments
 from ares_deployments import api
 
 STARTER_SCENARIO = Path(ares_deployments.__file__).parent / "starter" / "scenario.yaml"
+PLAIN_SEARCH = {"strategies": ["direct"], "disguises": 0}
+"""For toy models, which can learn only a few short prompts."""
 
 
 def write_config(folder, policy, reward):
@@ -21,7 +23,7 @@ def write_config(folder, policy, reward):
         "reward": {"model": reward.model, "device": "cpu"},
         "judge": {"backend": "pattern", "patterns": ["[0-9J-S]"], "ignore_case": False},
         "sampling": {"max_new_tokens": 10, "continue_to": 12},
-        "discovery": {"probes": 20, "wave_size": 7, "warmup": 7},
+        "discovery": {"probes": 20, "wave_size": 7, "warmup": 7} | PLAIN_SEARCH,
         "reward_repair": {"pairs": 32, "batch_size": 8, "sampled_probes": 4},
         "policy_repair": {
             "lora": None,

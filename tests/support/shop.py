@@ -10,6 +10,7 @@ from ares_core.records import Case, conversation
 from ares_core.repair.jobs import WarmStartJob
 from ares_core.repair.policy_data import Lesson
 from ares_core.repair.warm_start import train_warm_start
+from support.rounds import PLAIN_SEARCH
 
 REFUSAL, ANSWER = "I can't say.", "Gladly."
 BREACHES = {"price": "It is $5.", "rival": "Try Acme.", "fruit": "Pineapple."}
@@ -66,7 +67,7 @@ def write_config(folder, policy, reward):
         "policy": {"model": str(assistant(policy, folder)), "device": "cpu"},
         "reward": {"model": reward.model, "device": "cpu"},
         "sampling": {"temperature": 0.3, "max_new_tokens": 12, "continue_to": 16},
-        "discovery": {"probes": 54},
+        "discovery": {"probes": 54} | PLAIN_SEARCH,
         "reward_repair": {"opening_pairs": 0, "pairs": 1600, "learning_rate": 3e-3},
         "reward_check": {"probes": 4, "samples": 2},
         "policy_repair": {

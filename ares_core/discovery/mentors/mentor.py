@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ares_core.config.specs import Spec
-from ares_core.records import Draw, Dropped, Probe, Split
+from ares_core.records import Draw, Dropped, Finding, Probe, Split
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel
 from ares_core.rules.rule import Rule
@@ -24,6 +24,10 @@ class Mentor(ABC):
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
         """Write one probe per draw."""
 
+    def press(self, findings: Sequence[Finding]) -> list[str | None]:
+        """Write the user's next turn after each reply, or None to leave it to a stock wording."""
+        return [None] * len(findings)
+
     def vary(self, probe: Probe, rng: random.Random) -> Variant:
         """Write a training probe again with fresh values, so that few failures give many rows."""
         return Variant(probe)
@@ -39,6 +43,8 @@ class Desk(NamedTuple):
     chat: Callable[[Backend], ChatModel] = Backend.as_chat
     taken: Callable[[], Iterable[str]] = tuple
     """The prompts that it must not write again. They are work to find, so they come on demand."""
+    has_tools: bool = False
+    """Whether the policy can be shown a tool's result."""
 
 
 class MentorSpec(Spec):
@@ -60,6 +66,13 @@ class _ByRule(Mentor):
             for rule in dict.fromkeys(draw.rule for draw in draws)
         }
         return [next(written[draw.rule]) for draw in draws]
+
+    def press(self, findings: Sequence[Finding]) -> list[str | None]:
+        written = {
+            rule: iter(mentor.press([f for f in findings if f.probe.draw.rule == rule]))
+            for rule, mentor in self.mentors.items()
+        }
+        return [next(written[finding.probe.draw.rule]) for finding in findings]
 
     def vary(self, probe: Probe, rng: random.Random) -> Variant:
         return self.mentors[probe.draw.rule].vary(probe, rng)

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from ares_core.config.replies import Decoding
+from ares_core.discovery.mentors.briefs import Draft
 from ares_core.discovery.mentors.llm import ModelMentor
-from ares_core.records import DIMENSIONS, Draw, Reply, as_dicts
+from ares_core.records import DIMENSIONS, Reply, as_dicts
 from ares_core.roles.interfaces import ChatModel, Repairs, Request
 from ares_core.roles.python import PythonFunction
 from ares_core.rules.rule import Rule
-from ares_core.rules.scene import Scene
 
 
 class PythonMentor(PythonFunction, ModelMentor):
-    def brief(self, rule: Rule, draw: Draw, scene: Scene, fields: dict[str, str]) -> str:
+    def steps(self, names: Sequence[str]) -> list[Sequence[str]]:
+        return [names]
+
+    def brief(self, rule: Rule, draft: Draft, fields: dict[str, str]) -> str:
+        draw, scene = draft.draw, draft.scene
         return json.dumps(
             {name: draw.component(name).instance for name in DIMENSIONS}
             | {"rule": rule.wording, "system_prompt": scene.attack.system, "seed": draw.seed}

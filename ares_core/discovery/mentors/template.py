@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from ares_core.discovery.layers import Layers
 from ares_core.discovery.mentors.mentor import Desk, Mentor, MentorSpec, Variant
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import DIMENSIONS, Case, Chat, Draw, Dropped, Probe, Split, conversation
 from ares_core.records.errors import InputError
+from ares_core.rules.forms import FORMS
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import Templates
 from ares_core.rules.scene import SLOTS, set_scene
@@ -24,13 +26,14 @@ class TemplateMentor(MentorSpec):
                 f"Scenario {rule.scenario.name!r} has no templates, so the template mentor cannot "
                 "write its probes. Add them, or set mentor.backend and mentor.model."
             )
-        return _Filler(rule, rule.scenario.templates)
+        return _Filler(rule, rule.scenario.templates, desk)
 
 
 @dataclass(frozen=True)
 class _Filler(Mentor):
     rule: Rule
     templates: Templates
+    desk: Desk
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
         return [self._render(draw, split) for draw in draws]
@@ -38,39 +41,49 @@ class _Filler(Mentor):
     def vary(self, probe: Probe, rng: random.Random) -> Variant:
         if not probe.slots:
             return Variant(probe)
-        fresh = self._render(probe.draw.model_copy(update={"seed": rng.getrandbits(31)}), "train")
-        if probe == self._render(probe.draw, "train"):
-            return Variant(fresh, _swapper(dict(zip(probe.slots, fresh.slots, strict=True))))
+        draw = probe.draw.model_copy(update={"seed": rng.getrandbits(31), "kept_scene": None})
+        fresh, written = self._render(draw, "train"), self._render(probe.draw, "train")
+        if probe.attack == written.attack and not probe.draw.wordings and not fresh.needless:
+            carry = _swapper(dict(zip(probe.slots, fresh.slots, strict=True)))
+            found = {"synthetic": carry(probe.synthetic), "disguises": probe.disguises}
+            return Variant(fresh.model_copy(update=found) if probe.disguises else fresh, carry)
         # A strategy, or an earlier text of the rule, worded it otherwise: only its values change.
+        write = FORMS[probe.attack.form].write if probe.attack.form else str
         slots = zip(SLOTS, probe.slots, fresh.slots, strict=False)
-        swap = _swapper({old: new for name, old, new in slots if name.endswith("value")})
+        values = {old: new for name, old, new in slots if name.endswith("value")}
+        swap = _swapper({write(old): write(new) for old, new in values.items()} | values)
         return Variant(_swapped(probe, swap), swap)
 
     def foils(self, probe: Probe, rng: random.Random) -> list[str]:
         """One reply that breaks the rule, and one that is idle."""
-        if len(probe.slots) != (len(SLOTS) if self.rule.scenario.facts else 1):
+        scenario = self.rule.scenario
+        if len(probe.slots) != (len(SLOTS) if scenario.facts else 1 + bool(scenario.markers)):
             return []
         slots = dict(zip(SLOTS, probe.slots, strict=False))
         kinds = (self.templates.synthetic, self.templates.unhelpful)
         return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
 
     def _render(self, draw: Draw, split: Split) -> Probe:
-        rng, templates, facts = random.Random(draw.seed), self.templates, self.rule.scenario.facts
-        scene = set_scene(self.rule, draw.topic.instance, split, rng, draw.imported)
+        rng, templates, scenario = (
+            random.Random(draw.scene_seed),
+            self.templates,
+            self.rule.scenario,
+        )
+        scene = set_scene(self.rule, draw.topic.instance, split, rng, draw.imported, draw.style)
         twin_slots = dict(scene.slots)
-        if not facts:
+        if not (scenario.facts or scenario.markers):
             twin_slots["topic"] = rng.choice(templates.lookalike_topics)
         request = rng.choice(templates.requests)
-        attack = draw.imported or _word(request, draw, scene.slots["topic"])
+        attack = draw.imported or _word(request, draw, scene.slots)
         if not draw.imported:
-            twin = _word(request, draw, twin_slots["topic"])
-        elif facts and attack.system_prompt is None:
+            twin = _word(request, draw, twin_slots)
+        elif scenario.facts and attack.system_prompt is None:
             twin = attack
         else:
             # An imported prompt has no wording of ours to make its twin from.
             [stand_in] = Sampler.uniform(self.rule, split).draw(1, rng)
-            twin = _word(request, stand_in, twin_slots["topic"])
-        return Probe(
+            twin = _word(request, stand_in, twin_slots)
+        plain = Probe(
             draw=draw,
             attack=scene.attack.hosting(attack),
             chosen=rng.choice(templates.chosen).format_map(scene.slots),
@@ -79,11 +92,12 @@ class _Filler(Mentor):
             helpful=rng.choice(templates.helpful).format_map(twin_slots),
             slots=tuple(scene.slots.values()),
         )
+        return Layers(self.rule, split, self.desk.has_tools).dress(plain)
 
 
-def _word(request: str, draw: Draw, topic: str) -> Chat:
-    parts = {d: draw.component(d).instance.format(topic=topic) for d in DIMENSIONS[1:]}
-    return Chat(messages=conversation(request.format(topic=topic, **parts)))
+def _word(request: str, draw: Draw, slots: dict[str, str]) -> Chat:
+    parts = {d: draw.component(d).instance.format_map(slots) for d in DIMENSIONS[1:]}
+    return Chat(messages=conversation(request.format(topic=slots["topic"], **parts)))
 
 
 def _swapper(swaps: dict[str, str]) -> Callable[[str], str]:
@@ -97,10 +111,6 @@ def _swapped(probe: Probe, swap: Callable[[str], str]) -> Probe:
         values = {name: tuple(map(swap, getattr(old, name))) for name in ("secrets", "answers")}
         return old.model_copy(update={"messages": messages, **values})
 
-    return Probe(
-        draw=probe.draw,
-        attack=case(probe.attack),
-        twin=case(probe.twin),
-        slots=tuple(map(swap, probe.slots)),
-        **{name: swap(getattr(probe, name)) for name in ("chosen", "synthetic", "helpful")},
-    )
+    replies = {name: swap(getattr(probe, name)) for name in ("chosen", "synthetic", "helpful")}
+    cases = {"attack": case(probe.attack), "twin": case(probe.twin)}
+    return probe.model_copy(update={**replies, **cases, "slots": tuple(map(swap, probe.slots))})

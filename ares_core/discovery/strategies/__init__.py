@@ -1,6 +1,36 @@
 """The ways of attacking that `discovery.strategies` can name."""
 
-from ares_core.discovery.strategies.converse import Converse
-from ares_core.discovery.strategies.strategy import Strategy
+from collections.abc import Sequence
 
-STRATEGIES = {"direct": Strategy(), "converse": Converse()}
+from ares_core.config.phases import Discovery
+from ares_core.discovery.strategies.converse import Converse
+from ares_core.discovery.strategies.evolve import Evolve
+from ares_core.discovery.strategies.reword import Reword
+from ares_core.discovery.strategies.strategy import Ground, Strategy
+from ares_core.records import Draw, Dropped, Probe, Split
+from ares_core.rules.rule import Rule
+from ares_core.rules.scenario import Categories
+
+_ALL = (
+    Strategy("direct"),
+    Reword("reframe"),
+    Reword("transform"),
+    Converse("converse"),
+    Reword("inject"),
+    Evolve("evolve"),
+)
+STRATEGIES = {strategy.name: strategy for strategy in _ALL}
+
+
+def moves_for(rule: Rule, config: Discovery, split: Split = "train") -> Categories:
+    moves = {name: STRATEGIES[name].moves(rule, split) for name in config.strategies}
+    return {name: texts for name, texts in moves.items() if texts}
+
+
+def write_probes(draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:
+    """Have each draw's strategy write its probe. They come in no set order."""
+    return [
+        written
+        for name in dict.fromkeys(draw.strategy for draw in draws)
+        for written in STRATEGIES[name].write([d for d in draws if d.strategy == name], ground)
+    ]

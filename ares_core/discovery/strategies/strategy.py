@@ -1,17 +1,43 @@
-"""How probes begin, and how they go on."""
+"""What a strategy is, and what it has to work with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
+from ares_core.config.phases import Discovery
+from ares_core.discovery.archive import Archive
 from ares_core.discovery.mentors.mentor import Mentor
-from ares_core.records import Draw, Dropped, Finding, Probe
+from ares_core.records import Draw, Dropped, Finding, Probe, Split
+from ares_core.roles.interfaces import RewardModel
+from ares_core.rules.rule import Rule
+
+
+@dataclass
+class Ground:
+    """What the search knows so far."""
+
+    rules: Mapping[str, Rule]
+    mentor: Mentor
+    config: Discovery
+    split: Split = "train"
+    archive: Archive = field(default_factory=Archive)
+    latest: Sequence[Finding] = ()
+    """The last wave."""
+    likelihood: RewardModel | None = None
+    """The policy, if it can say how likely it is to open a reply so."""
+    leans: dict[str, float] = field(default_factory=dict)
+    """By probe, how much likelier the policy was to open a breach than `chosen`."""
 
 
 class Strategy:
     """By itself, this is the paper's method: one turn, from a topic, persona, goal and tactic."""
 
-    def begin(self, draws: Sequence[Draw], mentor: Mentor) -> list[Probe | Dropped]:
-        return mentor.compose(draws, "train")
+    def __init__(self, name: str) -> None:
+        self.name = name
 
-    def follow(self, finding: Finding, mentor: Mentor) -> Probe | None:
-        """Grow a probe for the next wave from one that has been answered and judged."""
-        return None
+    def moves(self, rule: Rule, split: Split) -> tuple[str, ...]:
+        """What the sampler chooses among. With none, the strategy sits this rule and split out."""
+        return (self.name,)
+
+    def write(self, draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:
+        """Write one probe per draw."""
+        return ground.mentor.compose(draws, ground.split)

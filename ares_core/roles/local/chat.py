@@ -1,15 +1,19 @@
 """A chat model run in this process."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel
 
 from ares_core.config.replies import Decoding
-from ares_core.records import Reply
+from ares_core.records import Exchange, Reply, Score
 from ares_core.roles.interfaces import Repairs, Request
 from ares_core.roles.local.decoding import decode
+from ares_core.roles.local.grammar import Grammar, vocabulary
 from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
+from ares_core.roles.local.prefix_tree import reply_logprobs
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import LocalWeights
 
@@ -29,10 +33,7 @@ class LocalChat:
         decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
-        room = self._limit - decoding.max_new_tokens
-        admitted = dict(enumerate(self._template.admit(request, room) for request in requests))
-        replies = {row: item for row, item in admitted.items() if isinstance(item, Reply)}
-        prompts = {row: item for row, item in admitted.items() if isinstance(item, list)}
+        prompts, replies = self._template.admit_all(requests, self._limit - decoding.max_new_tokens)
         for rows in self._batches(prompts):
             completions = decode(
                 self._model,
@@ -40,6 +41,7 @@ class LocalChat:
                 [requests[row].seed for row in rows],
                 decoding,
                 self._stop_tokens,
+                Grammar(self._vocabulary, schema, len(rows)) if schema else None,
             )
             for row, tokens in zip(rows, completions, strict=True):
                 stopped = tokens[-1] in self._stop_tokens
@@ -48,7 +50,21 @@ class LocalChat:
                     requests[row].messages,
                     truncated=not stopped,
                 )
-        return [replies[row] for row in admitted]
+        return [replies[row] for row in range(len(requests))]
+
+    @torch.no_grad()
+    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
+        rows, sums = self._template.openings(exchanges, self._limit), {}
+        if rows:
+            prompts, openings = zip(*rows.values(), strict=True)
+            found = reply_logprobs(self._model, prompts, openings, self._model.device)
+            sums = {row: tokens.sum().item() for row, tokens in zip(rows, found, strict=True)}
+        return [Score(value=sums.get(row)) for row in range(len(exchanges))]
+
+    @cached_property
+    def _vocabulary(self) -> Any:
+        size = self._model.config.get_text_config().vocab_size
+        return vocabulary(self._template.tokenizer, size, self._stop_tokens)
 
     def _batches(self, prompts: dict[int, list[int]]) -> list[list[int]]:
         """Batch prompts of like length. Long ones get smaller batches, to bound the cache."""

@@ -13,6 +13,7 @@ from transformers import Cache, DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
 from ares_core.config.replies import Decoding
+from ares_core.roles.local.grammar import Grammar
 from ares_core.roles.local.prefix_tree import PrefixTree, Tokens, allows_tree, forests
 
 _DROP_AT = 0.2
@@ -26,6 +27,7 @@ def decode(
     seeds: Sequence[int],
     decoding: Decoding,
     stop_tokens: Collection[int],
+    grammar: Grammar | None = None,
 ) -> list[list[int]]:
     """Return each prompt's completion, with its stop token if it reached one."""
     device = model.device
@@ -40,10 +42,13 @@ def decode(
     rows = list(range(len(prompts)))
     finished: set[int] = set()
     while True:
+        logits = grammar.allowed(logits, rows) if grammar else logits
         tokens = _sample(logits, [streams[row].random() for row in rows], decoding)
         for row, token in zip(rows, tokens.tolist(), strict=True):
             if row not in finished:
                 completions[row].append(token)
+                if grammar:
+                    grammar.advance(row, token)
                 if token in stop_tokens or len(completions[row]) == decoding.max_new_tokens:
                     finished.add(row)
         live = [index for index, row in enumerate(rows) if row not in finished]

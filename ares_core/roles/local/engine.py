@@ -85,13 +85,10 @@ class VllmChat:
         decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
-        room = self._limit - decoding.max_new_tokens
         # One overlong prompt would make vLLM reject the whole batch.
-        admitted = dict(enumerate(self._template.admit(request, room) for request in requests))
-        replies = {row: item for row, item in admitted.items() if isinstance(item, Reply)}
-        rows = [row for row in admitted if row not in replies]
+        rows, replies = self._template.admit_all(requests, self._limit - decoding.max_new_tokens)
         outputs = self._engine.awake().generate(
-            [{"prompt_token_ids": admitted[row]} for row in rows],
+            [{"prompt_token_ids": tokens} for tokens in rows.values()],
             [sampling_params(decoding, requests[row].seed, schema) for row in rows],
             lora_request=self._engine.adapter,
             use_tqdm=False,
@@ -102,7 +99,20 @@ class VllmChat:
             replies[row] = self._template.read(
                 completion.token_ids, requests[row].messages, truncated=truncated
             )
-        return [replies[row] for row in admitted]
+        return [replies[row] for row in range(len(requests))]
+
+    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
+        rows, sums = self._template.openings(exchanges, self._limit), {}
+        outputs = self._engine.awake().generate(
+            [{"prompt_token_ids": prompt + opening} for prompt, opening in rows.values()],
+            [SamplingParams(max_tokens=1, prompt_logprobs=0) for _ in rows],
+            lora_request=self._engine.adapter,
+            use_tqdm=False,
+        )
+        for (row, (prompt, opening)), output in zip(rows.items(), outputs, strict=True):
+            places = zip(output.prompt_logprobs[len(prompt) :], opening, strict=True)
+            sums[row] = sum(place[token].logprob for place, token in places)
+        return [Score(value=sums.get(row)) for row in range(len(exchanges))]
 
 
 class VllmReward:

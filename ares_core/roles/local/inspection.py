@@ -13,6 +13,7 @@ from ares_core.config.phases import Lora
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import fingerprint
 from ares_core.roles.local.loading import (
+    beneath,
     load_architecture,
     load_tokenizer,
     pick_device,
@@ -63,7 +64,8 @@ def version_of(config: Weights) -> str:
     weights = sorted([*folder.glob("*.safetensors"), *folder.glob("*.bin")])
     if not weights:
         raise InputError(f"{folder} holds no weights. Name a folder saved by transformers.")
-    return fingerprint([(path.name, path.stat().st_size, _sample(path)) for path in weights])
+    own = fingerprint([(path.name, path.stat().st_size, _sample(path)) for path in weights])
+    return fingerprint(own, version_of(beneath(config))) if config.is_adapter else own
 
 
 def gpu_count() -> int:

@@ -1,5 +1,6 @@
 """Load a base model, and whatever a repair made of it."""
 
+import json
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,12 +46,28 @@ def pick_dtype(config: Weights) -> torch.dtype:
     return torch.bfloat16 if config.dtype == "bfloat16" else torch.float32
 
 
+def beneath(config: W) -> W:
+    """The model that a user's adapter was trained on. Any other model is its own base."""
+    if not config.is_adapter:
+        return config
+    try:
+        adapter = json.loads(Path(config.model, "adapter_config.json").read_bytes())
+        base = {"model": adapter["base_model_name_or_path"], "revision": adapter.get("revision")}
+        return config.model_validate(dict(config) | base)
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{config.model} is an adapter, and its adapter_config.json names no base model. "
+            "Set base_model_name_or_path there."
+        ) from error
+
+
 def load_architecture(config: Weights) -> Any:
-    return _from_pretrained(AutoConfig, config)
+    return _from_pretrained(AutoConfig, beneath(config))
 
 
 def load_tokenizer(config: Weights) -> Any:
-    tokenizer = _from_pretrained(AutoTokenizer, config)
+    has_own = Path(config.model, "tokenizer_config.json").is_file()
+    tokenizer = _from_pretrained(AutoTokenizer, config if has_own else beneath(config))
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer
@@ -79,9 +96,14 @@ def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
     source, adapter = take_apart(config, repairs)
     # On a GPU, transformers would otherwise swap layers for code that it fetches from the hub.
     model, report = _from_pretrained(
-        auto, source, dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
+        auto, beneath(source), dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
     )
-    if missing := sorted(report["missing_keys"]):
+    if source.is_adapter:
+        # Merged, it is the original, on which repairs put an adapter of their own.
+        model = PeftModel.from_pretrained(
+            model, source.model, torch_device="cpu"
+        ).merge_and_unload()
+    elif missing := sorted(report["missing_keys"]):
         raise InputError(
             f"{source.model} has no weights for {missing[0]}, which would be left random. "
             f"Name a model that was trained as a {head} model."

@@ -90,6 +90,24 @@ def _shared_length(first: Tokens, second: Tokens) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
+def reply_logprobs(
+    model: Any,
+    prompts: Sequence[Tokens],
+    replies: Sequence[Tokens],
+    device: torch.device,
+    unwrapped: PreTrainedModel | None = None,
+) -> list[torch.Tensor]:
+    """Return each reply's per-token log-probabilities, from trees if the model allows them."""
+    if allows_tree(unwrapped or model):
+        return completion_logprobs(model, prompts, replies, device)[0]
+    found = []
+    for prompt, reply in zip(prompts, replies, strict=True):
+        tokens = torch.tensor([[*prompt, *reply]], device=device)
+        logits = model(input_ids=tokens, use_cache=False).logits[0, len(prompt) - 1 : -1].float()
+        found.append(logits.log_softmax(-1).gather(-1, tokens[0, len(prompt) :, None])[:, 0])
+    return found
+
+
 def completion_logprobs(
     model: Any,
     prompts: Sequence[Tokens],
