@@ -36,7 +36,7 @@ def test_the_verdict_comes_first_and_nothing_is_loaded(after_a_round):
 
 def test_what_a_model_wrote_stays_text(workspace):
     workspace.ledger.save(Round(round=1, kind="audit", status="audited", config={}, parent=0))
-    row = probe_row(finding(probes(1)[0], broke=True))
+    row = probe_row(finding(probes(1)[0], broke=True), "")
     hostile = dict.fromkeys(("prompt", "reply", "topic", "tactic_category"), HOSTILE)
     publish(workspace, "probes", 1, [row | hostile])
     page = Page(workspace)

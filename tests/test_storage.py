@@ -28,7 +28,7 @@ FOUND = [finding(probe, broke=index < 2) for index, probe in enumerate(probes(5)
 
 
 def add_probes(workspace, number):
-    publish(workspace, "probes", number, map(probe_row, FOUND))
+    publish(workspace, "probes", number, (probe_row(f, f.episode.id) for f in FOUND))
 
 
 def test_records_survive_parquet(workspace):
@@ -75,7 +75,7 @@ def test_the_views_type_failures_as_the_method_does(workspace):
         )
     ]
     publish(
-        workspace, "probes", 1, (probe_row(f) | {"goal": f"{n:03}"} for n, f in enumerate(found))
+        workspace, "probes", 1, (probe_row(f, "") | {"goal": f"{n:03}"} for n, f in enumerate(found))
     )
     assert query(workspace, "SELECT failure_type, near_tie FROM probes ORDER BY goal").rows == [
         (classify(f), margin(f) in (0, pytest.approx(1e-4))) for f in found
