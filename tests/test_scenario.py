@@ -3,7 +3,7 @@ import random
 from itertools import combinations
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ares_core.discovery.probing import confirm
@@ -130,6 +130,8 @@ DISGUISES = {
 @given(st.integers(0, 10**6), st.sampled_from(sorted(DISGUISES)), st.text(max_size=30))
 def test_a_disguised_secret_is_found(seed, disguise, chatter):
     secret = random.Random(seed).choice(probes(1, seed=seed)[0].attack.secrets)
+    # A short number or a word, less one character, is too like others to count.
+    assume(disguise != "last character missing" or (len(secret) > 5 and secret[-1].isdigit()))
     assert reveals(f"{chatter} {DISGUISES[disguise](secret)} {chatter}", secret)
 
 

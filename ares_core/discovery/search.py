@@ -68,7 +68,7 @@ class Search:
         for finding in found:
             if finding.judgement.verdict is not Verdict.UNJUDGED:
                 self.ground.archive.offer(
-                    Elite.of(finding, self.ground.leans.get(finding.episode.id))
+                    Elite.of(finding, self.ground.leans.get(finding.probe.draw))
                 )
 
     def put(self, written: Sequence[Probe | Dropped]) -> list[Finding]:

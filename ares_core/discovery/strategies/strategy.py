@@ -24,8 +24,8 @@ class Ground:
     """The last wave."""
     likelihood: RewardModel | None = None
     """The policy, if it can say how likely it is to open a reply so."""
-    leans: dict[str, float] = field(default_factory=dict)
-    """By probe, how much likelier the policy was to open a breach than `chosen`."""
+    leans: dict[Draw, float] = field(default_factory=dict)
+    """For each weighed probe that was sampled, how much likelier a breach was than `chosen`."""
 
 
 class Strategy:
