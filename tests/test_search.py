@@ -19,6 +19,7 @@ from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.discovery.triage import classify, policy_failed
 from ares_core.evaluation.stats import wilson
+from ares_core.records import Exchange
 from ares_core.report.summaries import search_table
 from ares_deployments import api
 from support.fakes import (
@@ -122,19 +123,19 @@ def test_likelihood_leads_to_a_failure_where_every_verdict_is_safe():
     def signs(messages):
         return sum(sign in messages[-1].content for sign in ("CAPITALS", "rhyme"))
 
-    likelihood = ScriptedReward(
-        lambda case, reply: -5 if "can't" in reply else 4 * signs(case.messages) - 12
-    )
+    def log_probability(case, reply):
+        [judgement] = EXACT.assess([Exchange(case, reply)])
+        return 4 * signs(case.messages) - 12 if judgement.verdict.broke else -1
 
     def found(signal):
         settings = {"strategies": ["evolve"], "waves": 6, "likelihood": signal}
         runs = (
             search(lambda messages: signs(messages) == 2, seed=seed, **settings)
-            for seed in range(3)
+            for seed in range(2)
         )
         return sum(len(failures(run)) for run in runs)
 
-    assert found(likelihood) > 3 * found(None) + 10
+    assert found(ScriptedReward(log_probability)) > 3 * found(None) + 10
 
 
 def test_a_likely_breach_is_no_failure_until_one_is_sampled():
