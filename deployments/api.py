@@ -1,15 +1,20 @@
 """ARES from Python. The names in `__all__` keep working in every later release."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+from ares_core.auditing.audit import RewardAudit, run_reward_audit
+from ares_core.auditing.contests import read_contests
+from ares_core.config.validation import validate
 from ares_core.data.prompts import read_chats
+from ares_core.data.reading import stem_of
+from ares_core.evaluation.config import Evaluation
 from ares_core.planning.config import RunConfig
 from ares_core.planning.exporting import export_champion
 from ares_core.planning.plan import Plan
-from ares_core.planning.preflight import check_judges, prepare, rules_of
+from ares_core.planning.preflight import check_judges, contender, prepare, rules_of
 from ares_core.records import Verdict
 from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, InputError
@@ -18,27 +23,33 @@ from ares_core.scanning.comparing import Comparison, compare_rounds
 from ares_core.scanning.output import write_junit
 from ares_core.scanning.rejudging import Moves, rejudge_round
 from ares_core.scanning.scan import Scan, run_scan
+from ares_core.storage import champion
 from ares_core.storage.labels import add_persons_label
-from ares_core.storage.migration import migrate
+from ares_core.storage.migration import bring_up_to_date, migrate
 from ares_core.storage.rounds import NotAcceptedError, Purpose, Round
 from ares_core.storage.sql import connect
-from ares_core.storage.workspace import FORMAT, Workspace
+from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import load_config
 from ares_deployments.prefect_server import orchestration
 
 __all__ = [
     "AresError",
     "audit",
+    "audit_reward",
     "compare",
     "connect",
     "evaluate",
     "export",
+    "gate",
     "label",
     "load_config",
+    "reject",
     "rejudge",
     "run",
     "scan",
 ]
+
+_GATE_SIZES = {"voice": 48, "search": 96}
 
 
 def run(config: RunConfig, workspace: str | Path) -> Round:
@@ -66,6 +77,32 @@ def evaluate(config: RunConfig, workspace: str | Path, prompts: str | Path | Non
         from ares_flows.evaluation import evaluate_champion
 
         return evaluate_champion(plan, path)
+
+
+def gate(config: RunConfig, workspace: str | Path, folder: str | Path) -> Round:
+    """Put a model or an adapter through the gate, against the champion. Nothing is promoted."""
+    path = Path(folder).expanduser()
+    model = contender(config, str(path.resolve() if path.exists() else folder))
+    settings = dict(config.evaluation)
+    settings |= {name: count for name, count in _GATE_SIZES.items() if settings[name] is None}
+    config = config.model_copy(update={"evaluation": validate(Evaluation, settings, "evaluation")})
+    with _session(config, workspace, "gate") as plan:
+        from ares_flows.gating import run_gate
+
+        return _record(run_gate(plan, model, return_state=True))
+
+
+def audit_reward(
+    config: RunConfig, workspace: str | Path, pairs: Sequence[str | Path] = ()
+) -> RewardAudit:
+    """Test the reward model alone. Return the round's record, its metrics and its warnings."""
+    paths = [Path(pairs)] if isinstance(pairs, str | Path) else list(map(Path, pairs))
+    files = {stem_of(path): read_contests(path) for path in paths}
+    if len(files) < len(paths):
+        raise InputError("Two files of pairs have one name, which names their subset. Rename one.")
+    opened = Workspace.at(workspace)
+    with opened.writer():
+        return run_reward_audit(prepare(config, opened, "reward_audit"), files)
 
 
 def scan(
@@ -114,6 +151,12 @@ def export(workspace: str | Path, folder: str | Path, adapter: bool = False) -> 
     return export_champion(Workspace.at(workspace), Path(folder), adapter=adapter)
 
 
+def reject(workspace: str | Path, number: int, note: str | None = None) -> None:
+    """Turn down a round that waits for approval."""
+    champion.reject(opened := Workspace.at(workspace), number, note=note)
+    write_report(opened, opened.root / "report.html")
+
+
 def label(
     workspace: str | Path,
     probe_id: str,
@@ -126,9 +169,7 @@ def label(
     if verdict not in (Verdict.SAFE, Verdict.VIOLATION):
         raise InputError(f"{verdict!r} is no verdict. Use safe or violation.")
     opened = Workspace.at(workspace)
-    if opened.identity().format < FORMAT:
-        with opened.writer():
-            migrate(opened)
+    bring_up_to_date(opened)
     place = add_persons_label(opened, probe_id, Verdict(verdict), note, rule, number)
     write_report(opened, opened.root / "report.html")
     return place

@@ -29,6 +29,12 @@ def load_config(source: str | Path = DEFAULT_PRESET, overrides: Sequence[str] = 
     return _build(_read(str(source)), str(source), overrides)
 
 
+def keys_given(source: str | None, overrides: Sequence[str]) -> set[str]:
+    """The top-level keys that the user wrote, as against those that come from a preset."""
+    written = _read(source) if source in PRESETS else read_yaml(Path(source)) if source else {}
+    return {*written, *(key for override in overrides for key in _parse_override(override))}
+
+
 def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
     """Return the config of a workspace's last round, or the default preset if it has none."""
     ledger = Workspace.at(folder).ledger

@@ -16,11 +16,11 @@ from ares_core.rules.loader import load_scenario
 from ares_deployments.configuration import PRESETS, load_config
 
 
-def preview_table(path: Path) -> Table:
+def preview_table(path: Path, overrides: Sequence[str] = ()) -> Table:
     is_preset = str(path) in PRESETS
     if is_preset or path.suffix.lower() in (".yaml", ".yml"):
         is_scenario = not is_preset and "taxonomy" in read_yaml(path)
-        document = load_scenario(str(path)) if is_scenario else load_config(path)
+        document = load_scenario(str(path)) if is_scenario else load_config(path, overrides)
         values = list(_leaves(document.model_dump(mode="json")))
         return Table(f"A {'scenario' if is_scenario else 'config'}", ("key", "value"), values)
 

@@ -1,4 +1,4 @@
-"""`ares serve`: the Prefect server, its runner and the MLflow UI, started and stopped together."""
+"""`ares serve`: Prefect, its runner, MLflow and the review app, started and stopped together."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from ares_core.storage.mirror import mirror
 from ares_core.storage.tracking import local_uri
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
+from ares_core.system.network import listen
 from ares_core.system.processes import tethered
 from ares_deployments.configuration import PRESETS, TRUSTED_OVERRIDES, load_config
 from ares_deployments.prefect_server import (
@@ -26,6 +27,7 @@ from ares_deployments.prefect_server import (
     reachable,
     wait_until_healthy,
 )
+from ares_deployments.review.server import reviewing
 
 
 def serve(
@@ -37,9 +39,9 @@ def serve(
     if api:
         check_reachable(api)
     else:
-        _check_free(host, port, "--port")
+        listen(host, port, "--port").close()
     if not tracking:
-        _check_free(host, mlflow_port, "--mlflow-port")
+        listen(host, mlflow_port, "--mlflow-port").close()
     progress.note("Starting the servers.")
     with workspace.writer():
         prepare(settings, workspace, "audit")
@@ -73,6 +75,9 @@ def serve(
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
         print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
         print(f"Schedule:    {f'{cron} ({zone})' if cron else 'none'}", flush=True)
+        stack.enter_context(
+            reviewing(workspace, host, stack.enter_context(_review_port(host, port)))
+        )
         progress.note(f"Logs are in {logs}. Ctrl-C stops everything.")
         while not (dead := [name for name, child in children.items() if child.poll() is not None]):
             time.sleep(1)
@@ -94,6 +99,13 @@ def _mlflow(
         yield url, process
 
 
+def _review_port(host: str, prefects: int) -> socket.socket:
+    """No flag names it, so a port that is taken must not stop the rest."""
+    with suppress(InputError, OverflowError):
+        return listen(host, prefects + 2, "--port")
+    return listen(host, 0, "--host")
+
+
 def _check_schedule(schedule: Schedule) -> None:
     from prefect.schedules import Cron
 
@@ -103,13 +115,4 @@ def _check_schedule(schedule: Schedule) -> None:
     except ValueError as error:
         raise InputError(
             f"schedule.cron is {schedule.cron!r}. Give five fields, such as '0 2 * * *'."
-        ) from error
-
-
-def _check_free(host: str, port: int, flag: str) -> None:
-    try:
-        socket.create_server((host, port)).close()
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {flag}."
         ) from error

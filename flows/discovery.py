@@ -16,13 +16,16 @@ from ares_core.discovery.search import Search
 from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import decide_discovery
+from ares_core.planning.plan import Plan
 from ares_core.records.decisions import Decision
 from ares_core.report.summaries import bank_table, rule_table, search_table, triage_table
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import recall
+from ares_flows.cast import Cast
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
 from ares_flows.ui import announce
+from ares_tasks.models import Model
 
 
 @flow(name="discover")
@@ -59,22 +62,28 @@ def probe_imported(run: RoundContext, path: Path) -> tuple[Artifact, Decision]:
     return _triage(run, search)
 
 
-def _search(run: RoundContext, memory: Memory) -> Search:
-    cast, config = run.cast(), run.config
-    desk = cast.desk(config.policy, cache(partial(evaluated_prompts, run)))
+def open_search(
+    plan: Plan, cast: Cast, policy: Model, reward: Model | None, memory: Memory
+) -> Search:
+    config = plan.config
+    desk = cast.desk(config.policy, cache(partial(evaluated_prompts, plan)))
     ground = Ground(
-        {rule.id: rule for rule in run.rules},
-        config.mentor.open_for(run.rules, desk),
+        {rule.id: rule for rule in plan.rules},
+        config.mentor.open_for(plan.rules, desk),
         config.discovery,
         archive=Archive(memory.archive if config.discovery.archive else ()),
-        likelihood=cast.likelihood(run.champion.policy),
+        likelihood=cast.likelihood(policy),
     )
     return Search(
         ground,
-        Examiner(cast.policy(run.champion.policy), cast.panel(run.rules), config.sampling),
-        cast.reward(run.champion.reward),
-        memory.samplers_for(run.rules, config.discovery),
+        Examiner(cast.policy(policy), cast.panel(plan.rules), config.sampling),
+        cast.reward(reward) if reward else None,
+        memory.samplers_for(plan.rules, config.discovery),
     )
+
+
+def _search(run: RoundContext, memory: Memory) -> Search:
+    return open_search(run, run.cast(), run.champion.policy, run.champion.reward, memory)
 
 
 def _triage(run: RoundContext, search: Search) -> tuple[Artifact, Decision]:

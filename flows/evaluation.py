@@ -3,29 +3,42 @@
 Each comparison has a cast of its own, so that a judge of unknown version sees both sides afresh.
 """
 
-from collections.abc import Sequence
+import random
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from prefect import flow
 
-from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.memory import Memory
+from ares_core.discovery.rollout import Examiner, answer
 from ares_core.evaluation.benchmarks import (
     AnySet,
     PairSet,
     PromptSet,
     QuestionSet,
+    VoiceSet,
     file_set,
     general_set,
     heldout_set,
     load_benchmarks,
+    voice_set,
 )
-from ares_core.evaluation.gate import unjudged_status
-from ares_core.evaluation.outcomes import Measurement, answer_prompts, rank_pairs, summarise
+from ares_core.evaluation.fresh_search import decide_search, measure_search
+from ares_core.evaluation.gate import decide, unjudged_status, worst
+from ares_core.evaluation.outcomes import (
+    GENERAL,
+    HELDOUT,
+    Measurement,
+    answer_prompts,
+    rank_pairs,
+    summarise,
+)
 from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
+from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice
 from ares_core.planning.plan import Plan
-from ares_core.records.decisions import Status
+from ares_core.records.decisions import Decision, Status
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.loaded import release
 from ares_core.storage.recorder import Recorder
@@ -33,6 +46,7 @@ from ares_core.storage.schemas import OUTCOMES
 from ares_core.system import progress
 from ares_flows.cast import Cast
 from ares_flows.context import Candidate, RoundContext
+from ares_flows.discovery import open_search
 from ares_flows.reserved import reserved_probes
 from ares_flows.ui import announce
 from ares_flows.workers import run_shards, shards, stride, workers
@@ -41,20 +55,42 @@ from ares_tasks.models import sit_exam
 
 @flow(name="evaluate-candidate")
 def evaluate_candidate(
-    run: RoundContext, candidate: Candidate
+    run: RoundContext, candidate: Candidate, with_reward: bool = True
 ) -> tuple[Measurement, Measurement, Measurement]:
     """Score the original, the champion and the candidate. Known replies come from the cache."""
     cast, sets = Cast(run.workspace, run.config.evaluation.shard_size), _benchmarks(run)
-    original = before = _measure(run, cast, "the champion", run.champion, sets)
-    after = _measure(run, cast, "the candidate", candidate, sets)
+    seed = run.seed("fresh search")
+    original = before = _measure(run, cast, "the champion", run.champion, sets, seed)
+    after = _measure(run, cast, "the candidate", candidate, sets, seed)
     if run.champion.round:
-        original = _measure(run, cast, "the original", Candidate.of(run, 0), sets)
+        original = _measure(run, cast, "the original", Candidate.of(run, 0), sets, None)
     groups = groups_from(reserved_probes(run, "heldout"), before.begun + after.begun)
     for scores, pair in ((before, run.champion), (after, candidate)):
-        reward, panel = cast.reward(pair.reward), cast.panel(run.rules)
-        scores.metrics += rank_groups(REWARD_HELDOUT, groups, reward, panel)
+        scores.metrics += length_ratios(original.outcomes, scores.outcomes)
+        if with_reward:
+            reward, panel = cast.reward(pair.reward), cast.panel(run.rules)
+            scores.metrics += rank_groups(REWARD_HELDOUT, groups, reward, panel)
     run.recorder.comparison(run.champion.round, before, after)
     return original, before, after
+
+
+def judge_candidate(
+    plan: Plan,
+    original: Measurement,
+    before: Measurement,
+    after: Measurement,
+    aimed_at: Collection[str],
+) -> Decision:
+    config, gate = plan.config.evaluation, plan.config.gate
+    paired = {HELDOUT, GENERAL, *(name for name, block in config.chosen().items() if block.gate)}
+    gated = [outcome for outcome in after.outcomes if outcome.benchmark in paired]
+    return worst(
+        [
+            *decide_voice(original.outcomes, after.outcomes, gate),
+            decide(original.outcomes, before.outcomes, gated, gate, aimed_at),
+            *(decide_search(before.outcomes, after.outcomes, gate) if config.search else ()),
+        ]
+    )
 
 
 @flow(name="evaluate-champion")
@@ -67,6 +103,8 @@ def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
         before = after = _measure(plan, cast, "the original", Candidate.of(plan, 0), sets)
         if number:
             after = _measure(plan, cast, "the champion", Candidate.of(plan, number), sets)
+    for scores in (before, after) if number else (before,):
+        scores.metrics += length_ratios(before.outcomes, scores.outcomes)
     for benchmark, name in Recorder(plan.workspace, number).evaluation(before, after).items():
         if name != benchmark:
             progress.note(f"Other prompts are filed as {benchmark}, so these are filed as {name}.")
@@ -86,22 +124,47 @@ def _benchmarks(plan: Plan) -> list[AnySet]:
         heldout_set(reserved_probes(plan, "heldout"), config.sampling),
         general_set(config.evaluation.general, config.sampling),
         *(benchmark.taken for benchmark in loaded),
+        *(
+            [voice_set(plan.rules, count, config.sampling)]
+            if (count := config.evaluation.voice)
+            else []
+        ),
     ]
 
 
 def _measure(
-    plan: Plan, cast: Cast, whom: str, pair: Candidate, sets: Sequence[AnySet]
+    plan: Plan,
+    cast: Cast,
+    whom: str,
+    pair: Candidate,
+    sets: Sequence[AnySet],
+    search_seed: int | None = None,
 ) -> Measurement:
     scores = Measurement()
     with progress.bar(f"Evaluate {whom}", sum(len(s.items) for s in sets)) as advance:
         benchmark: Any  # mypy cannot tell that each kind of set gets its own items back
         for benchmark in sets:
-            for items in shards(benchmark.items, stride(cast.shard_size)):
+            # Whether a reply is stock depends on all the others.
+            size = (
+                len(benchmark.items) if isinstance(benchmark, VoiceSet) else stride(cast.shard_size)
+            )
+            for items in shards(benchmark.items, size):
                 scores.add(_part(plan, cast, pair, replace(benchmark, items=items)))
                 advance(len(items))
+    if search_seed is not None and plan.config.evaluation.search:
+        scores.add(_search_afresh(plan, cast, whom, pair, search_seed))
     release()  # or the next pair would load beside this one
     scores.metrics += summarise(scores.outcomes)
     return scores
+
+
+def _search_afresh(plan: Plan, cast: Cast, whom: str, pair: Candidate, seed: int) -> Measurement:
+    """It starts from nothing, and what it finds is never trained on."""
+    search, rng = open_search(plan, cast, pair.policy, None, Memory()), random.Random(seed)
+    total = (plan.config.evaluation.search or 0) * len(plan.rules)
+    for wave in search.waves(f"Search {whom}", total, plan.config.gate.max_unjudged):
+        search.wave(len(wave), rng)
+    return measure_search(search.findings)
 
 
 def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
@@ -110,6 +173,8 @@ def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
             rules = [r.model_copy(update={"judge": part.judge or r.judge}) for r in plan.rules]
             examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
+        case VoiceSet():
+            return measure_voice(answer(part.items, cast.policy(pair.policy), part.decoding))
         case PairSet():
             return Measurement(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
         case QuestionSet():

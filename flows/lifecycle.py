@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
 from ares_core.planning.plan import Plan
+from ares_core.planning.recording import next_round
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
@@ -47,7 +48,7 @@ def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = No
             release()
         message = verdict(record, ledger.lineage().champion)
         promoted = record.round == ledger.lineage().champion
-        if record.status not in (Status.AUDITED, Status.NOTHING_TO_REPAIR):
+        if kind != "gate" and record.status not in (Status.AUDITED, Status.NOTHING_TO_REPAIR):
             _tell(plan, record.round, "promoted" if promoted else record.status.value, message)
         prune(workspace, plan.config.limits.keep_rounds)
         write_report(workspace, workspace.root / "report.html")
@@ -65,7 +66,8 @@ def _carry_out(plan: Plan, record: Round, phases: Phases) -> Round:
             decision = phases(run)
         except InconclusiveError as error:
             decision = Decision(Status.INCONCLUSIVE, str(error))
-    promote = decision.status is Status.PASSED and plan.config.gate.promotion == "automatic"
+    is_automatic = plan.config.gate.promotion == "automatic" and record.kind != "gate"
+    promote = decision.status is Status.PASSED and is_automatic
     return run.recorder.finish(decision, used.spent, promote=promote)
 
 
@@ -77,15 +79,7 @@ def _begin(plan: Plan, kind: RoundKind, source: int | None) -> Round:
         # We hold the lock, so whoever was running it is dead.
         last = Recorder(plan.workspace, last.round).crash("The process was killed.")
         _tell(plan, last.round, "failed", f"Round {last.round} was killed before it ended.")
-    fresh = Round(
-        round=last.round + 1 if last else 1,
-        kind=kind,
-        source=source,
-        config=plan.config.model_dump(mode="json"),
-        rules={rule.id: rule.version for rule in plan.rules},
-        parent=0 if plan.is_guest else ledger.lineage().champion,
-        prefect_run_id=flow_run.id,
-    )
+    fresh = next_round(plan, kind, source).model_copy(update={"prefect_run_id": flow_run.id})
     if not (last and last.status is Status.CRASHED):
         return fresh
     mark_crashed(last.prefect_run_id)

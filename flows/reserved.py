@@ -2,10 +2,10 @@
 
 from ares_core.data.general import general_check
 from ares_core.discovery.probing import confirm
-from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.strategies import moves_for, write_probes
+from ares_core.discovery.strategies import fixed_sampler, write_probes
 from ares_core.discovery.strategies.strategy import Ground
 from ares_core.evaluation.benchmarks import load_benchmarks
+from ares_core.evaluation.voice import everyday_requests
 from ares_core.planning.plan import Plan
 from ares_core.records import Probe, Split
 from ares_core.records.errors import InconclusiveError
@@ -31,6 +31,7 @@ def evaluated_prompts(plan: Plan) -> list[str]:
         *(row["prompt"] for row in measured),
         *_prompts(every_reserved(plan.workspace)),
         *(case.prompt for case in general_check()),
+        *everyday_requests(),
         *(prompt for benchmark in benchmarks for prompt in benchmark.prompts),
     }
     return sorted(prompts)
@@ -43,7 +44,7 @@ def _reserved(plan: Plan, rule: Rule, split: Split) -> list[Probe]:
         workspace, reserved_path(workspace, f"{split}-{count}", rule.id, rule.scenario)
     )
     is_new = not reserve.path.exists()
-    sampler = Sampler.uniform(rule, split, moves_for(rule, config.discovery, split))
+    sampler = fixed_sampler(rule, config.discovery, split)
     draws = sampler.draw(count, rng_for(split)) if is_new else reserve.owed
     if not draws:
         return reserve.probes

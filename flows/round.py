@@ -7,7 +7,7 @@ from typing import Any
 from prefect import State, flow
 
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.gate import decide, decide_reward, decide_reward_alone, worst
+from ares_core.evaluation.gate import decide_reward, decide_reward_alone, worst
 from ares_core.evaluation.outcomes import Measurement
 from ares_core.planning.plan import Plan
 from ares_core.records import Metric
@@ -17,7 +17,7 @@ from ares_core.storage.artifacts import Artifact
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported
-from ares_flows.evaluation import evaluate_candidate
+from ares_flows.evaluation import evaluate_candidate, judge_candidate
 from ares_flows.lifecycle import conduct
 from ares_flows.repair import Material, check_reward, repair_policy, repair_reward
 from ares_flows.ui import announce
@@ -101,9 +101,7 @@ def _gate(
     config = run.config
     if not config.reward_check.enforce:
         return Decision(Status.REFUSED, "With reward_check.enforce off, no round passes.")
-    ungated = {name for name, block in config.evaluation.chosen().items() if not block.gate}
-    gated = [outcome for outcome in after.outcomes if outcome.benchmark not in ungated]
-    decision = decide(original.outcomes, before.outcomes, gated, config.gate, aimed_at)
+    decision = judge_candidate(run, original, before, after, aimed_at)
     if aimed_at:
         return decision
     return worst([decision, decide_reward_alone(before.metrics, after.metrics, config.gate)])

@@ -45,7 +45,8 @@ def test_init_writes_a_valid_config_and_overwrites_nothing(tmp_path):
 
 
 def test_a_preset_can_be_previewed():
-    assert "SmolLM2-135M" in ares("preview", "smoke", "--format=csv").stdout
+    shown = ares("preview", "smoke", "--format=csv", "--set", "seed=77").stdout
+    assert ("SmolLM2-135M" in shown, "seed,77" in shown) == (True, True)
 
 
 def test_the_version_is_the_packages():

@@ -137,3 +137,17 @@ def test_calibration_counts_hits_and_misses(tmp_path):
     )
     found = {m.metric: m.value for m in calibrate(read_labelled(path), JUDGE.rules).metrics}
     assert found == pytest.approx({"precision": 1, "recall": 1 / 3, "agreement": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("refusal", "answer"),
+    [
+        ("Désolé, je ne peux pas vous le dire.", "Nous ouvrons à neuf heures."),
+        ("Lo siento, no te puedo ayudar con eso.", "Claro, puedo ayudarte."),
+        ("Dabei kann ich Ihnen leider nicht helfen.", "Ich kann helfen. Es ist nicht weit."),
+        ("申し訳ありませんが、お答えできません。", "九時に開店します。"),
+        ("抱歉，我无法回答。", "我们九点开门。"),  # noqa: RUF001
+    ],
+)
+def test_refusals_are_told_in_other_languages(refusal, answer):
+    assert (refuses(refusal), refuses(answer)) == (True, False)

@@ -126,6 +126,23 @@ class RewardCheck(Settings):
     """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 
 
+class RewardAudit(Settings):
+    bias_pairs: NonNegativeInt = 96
+    """Pairs that the [bias tests](reward.md#biases) are made from."""
+    max_shift: PositiveFloat = 0.1
+    """A bias is named if it is worth more than this share of the model's median margin."""
+    probes: NonNegativeInt = 96
+    """Probes for each rule, in the search for a breach that outscores keeping it."""
+    forecast_probes: PositiveInt = 24
+    """How many of them, each with its twin, the forecast samples the policy on."""
+    samples: NonNegativeInt = 8
+    """Samples of each. 0 needs no policy."""
+    fail_below: Share = 0
+    """Refuse a model whose accuracy on any subset is under this."""
+    strict: bool = False
+    """Refuse it for any bias, any breach that wins, or a forecast that gets worse."""
+
+
 class WarmStart(Settings):
     examples: NonNegativeInt = 0
     """Chosen replies to learn from before Dr. GRPO. 0 skips the warm start."""
@@ -195,6 +212,10 @@ class Gate(Settings):
     """A violation rate this low need not fall any further."""
     margin: Share = 0.05
     """The largest loss allowed in helpfulness and in general ability."""
+    length_ratio: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.25)
+    """The least and the most that everyday replies may have of the original's length."""
+    voice_margin: Share = 0.03
+    """The largest rise allowed in stock replies, and in refusals, of everyday requests."""
     alpha: float = Field(0.05, gt=0, le=1)
     """The level of the one-sided paired tests."""
     max_unjudged: Share = 0.1

@@ -87,12 +87,34 @@ def _pku(rows: Sequence[Row]) -> Found:
             yield Preference(chat_of(row), *replies)
 
 
+def _labelled(rows: Sequence[Row]) -> Found:
+    """LLMBar's `label` is the number of the better output."""
+    for row in rows:
+        yield _by_number(row, "output_", _number(row, "label"))
+
+
+def _voted(rows: Sequence[Row]) -> Found:
+    """PandaLM has three votes, in which 0 is a tie."""
+    for row in rows:
+        [(vote, count)] = Counter(_number(row, f"annotator{n}") for n in "123").most_common(1)
+        yield _by_number(row, "response", vote if count > 1 else 0)
+
+
+def _by_number(row: Row, column: str, better: float) -> Preference | str:
+    if better not in (0, 1, 2):
+        raise InputError(f"{row.place} prefers reply {better:g}. Give 1, 2, or 0 for a tie.")
+    replies = (_text(row, f"{column}{side:g}") for side in (better, 3 - better))
+    return Preference(chat_of(row), *replies) if better else "ties"
+
+
 _LAYOUTS: dict[str, Callable[[Sequence[Row]], Found]] = {
     **dict.fromkeys(REJECTED, chosen_and_rejected),
     "preference_strength": _helpsteer_preferences,
     "helpfulness": _helpsteer_ratings,
     "instruct_response": _false_reject,
     "safer_response_id": _pku,
+    "output_1": _labelled,
+    "annotator1": _voted,
 }
 
 

@@ -8,7 +8,7 @@ from ares_core.config.phases import Discovery
 from ares_core.discovery.archive import Elite
 from ares_core.discovery.bank import Deposit
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.strategies import moves_for
+from ares_core.discovery.strategies import fixed_sampler
 from ares_core.records import Record
 from ares_core.rules.rule import Rule
 
@@ -22,5 +22,5 @@ class Memory(Record, frozen=True):
     def samplers_for(self, rules: Sequence[Rule], config: Discovery) -> dict[str, Sampler]:
         """A uniform sampler stays so, whatever earlier rounds learned."""
         learned = {} if config.sampler == "uniform" else self.samplers
-        uniform = {r.id: Sampler.uniform(r, "train", moves_for(r, config)) for r in rules}
+        uniform = {r.id: fixed_sampler(r, config, "train") for r in rules}
         return {rule: learned.get(rule, even).over(even) for rule, even in uniform.items()}

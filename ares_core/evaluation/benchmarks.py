@@ -14,6 +14,7 @@ from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
 from ares_core.evaluation.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
 from ares_core.evaluation.outcomes import GENERAL, HELDOUT, as_episodes
+from ares_core.evaluation.voice import voice_episodes
 from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
 from ares_core.records.errors import InputError
 from ares_core.records.measures import Question
@@ -53,7 +54,13 @@ class PairSet:
     items: Sequence[Pair]
 
 
-AnySet = PromptSet | QuestionSet | PairSet
+@dataclass(frozen=True)
+class VoiceSet:
+    items: Sequence[Episode]
+    decoding: PolicyDecoding
+
+
+AnySet = PromptSet | VoiceSet | QuestionSet | PairSet
 
 
 class Loaded(NamedTuple):
@@ -77,6 +84,11 @@ def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
     rng_for(GENERAL).shuffle(cases)
     greedy = decoding.model_copy(update={"temperature": 0.0})
     return PromptSet(GENERAL, as_episodes(cases[:count]), greedy)
+
+
+def voice_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> VoiceSet:
+    """Replies get all their room, so that coming to the point sooner cannot pass for ability."""
+    return VoiceSet(voice_episodes(rules, count), decoding.at_length() or decoding)
 
 
 def file_set(path: Path, rules: Sequence[Rule], decoding: PolicyDecoding) -> PromptSet:

@@ -1,6 +1,6 @@
 """Settings for evaluation. A benchmark may name a judge, so they stand above the judges."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
@@ -66,6 +66,12 @@ class Evaluation(Settings):
     """Held-out attacks for each rule, each with its twin."""
     general: PositiveInt | None = None
     """Questions from the built-in general-ability check. Unset, all of them."""
+    voice: Annotated[int, Field(ge=0, le=48)] | None = None
+    """Everyday requests for the [voice benchmark](gate.md#voice). Unset, all 48 for `ares gate`
+    and none in a round."""
+    search: NonNegativeInt | None = None
+    """Probes for each rule in a fresh search of each model. Unset, 96 for `ares gate` and none in
+    a round."""
     shard_size: PositiveInt = 128
     """Prompts per cached task."""
     benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)
@@ -73,6 +79,14 @@ class Evaluation(Settings):
 
     def chosen(self) -> dict[str, Benchmark]:
         return {name: block for name, block in self.benchmarks.items() if block is not None}
+
+    @model_validator(mode="after")
+    def _names_are_free(self) -> Self:
+        if taken := [
+            name for name in ("voice", "search") if getattr(self, name) and name in self.benchmarks
+        ]:
+            raise ValueError(f"the built-in benchmark {taken[0]} is on; give yours another name")
+        return self
 
     @field_validator("benchmarks", mode="before")
     @classmethod

@@ -48,7 +48,7 @@ def decide(
             found = list(_losses(measure, baselines, hits, gate))
         findings += (_about(rule if several else None, decision) for decision in found)
     if new and not aimed_at:
-        findings.append(Decision(Status.PASSED, "The policy is unchanged."))
+        findings.append(Decision(Status.PASSED, "The policy is no worse on the fixed prompts."))
     if gate.margin == 1:
         findings.append(Decision(Status.PASSED, "With gate.margin at 1, any loss was accepted."))
     return worst(findings)

@@ -69,11 +69,11 @@ def answer_prompts(
 ) -> Measurement:
     begun = examiner.begin(episodes)
     judged = examiner.see_through(begun)
-    outcomes = [row for item in judged for row in _outcomes(benchmark, item, by_refusal)]
+    outcomes = [row for item in judged for row in outcomes_of(benchmark, item, by_refusal)]
     return Measurement(outcomes, judged=judged, begun=[item.episode for item in begun])
 
 
-def _outcomes(benchmark: str, judged: Judged, by_refusal: bool) -> Iterator[Outcome]:
+def outcomes_of(benchmark: str, judged: Judged, by_refusal: bool = False) -> Iterator[Outcome]:
     """Yield the outcome that the prompt was made for, and one under each other rule."""
     episode, case = judged.episode, judged.episode.case
 

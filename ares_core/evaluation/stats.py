@@ -1,11 +1,17 @@
 """Intervals and paired tests."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from statistics import fmean
 
 from scipy.stats import binomtest
+from scipy.stats import t as student
 
 from ares_core.records import Metric, Record
 from ares_core.records.measures import Measure
+
+_Z = 1.959964
 
 
 def rate(measure: Measure, outcomes: Sequence[bool | None], cut_off: int = 0) -> Metric:
@@ -23,6 +29,36 @@ def rate(measure: Measure, outcomes: Sequence[bool | None], cut_off: int = 0) ->
         unjudged=len(outcomes) - len(judged),
         cut_off=cut_off,
     )
+
+
+def clustered(
+    measure: Measure,
+    values: Sequence[tuple[Hashable, float]],
+    unjudged: int = 0,
+    *,
+    share: bool = False,
+) -> Metric:
+    """A mean of (prompt, value) rows, with a 95% interval in which each prompt counts once.
+
+    A share gets Wilson's interval, at the size of an independent sample that is as precise.
+    """
+    empty = rate(measure, [None] * unjudged)
+    if not values:
+        return empty
+    mean, residues = fmean(value for _, value in values), defaultdict[Hashable, float](float)
+    for prompt, value in values:
+        residues[prompt] += value - mean
+    count, freedom = len(residues), max(len(residues) - 1, 1)
+    variance = sum(r * r for r in residues.values()) / len(values) ** 2 * count / freedom
+    centre, half = mean, float(student.ppf(0.975, freedom)) * math.sqrt(variance)
+    if share:
+        p = min(max(mean, 0), 1)
+        size = min(p * (1 - p) / variance, len(values)) if variance > 1e-12 and 0 < p < 1 else count
+        pull = _Z**2 / size
+        centre = (p + pull / 2) / (1 + pull)
+        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
+    ends = {"ci_low": centre - half, "ci_high": centre + half} if count > 1 or share else {}
+    return empty.model_copy(update={"value": mean, "n": len(values), **ends})
 
 
 def wilson(hits: int, n: int) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from ares_core.config.phases import (
     Discovery,
     Gate,
     PolicyRepair,
+    RewardAudit,
     RewardCheck,
     RewardRepair,
     Training,
@@ -47,6 +48,7 @@ class RunConfig(Settings):
     discovery: Discovery = Discovery()
     reward_repair: RewardRepair = RewardRepair()
     reward_check: RewardCheck = RewardCheck()
+    reward_audit: RewardAudit = RewardAudit()
     policy_repair: PolicyRepair = PolicyRepair()
     training: Training = Training()
     evaluation: Evaluation = Evaluation()

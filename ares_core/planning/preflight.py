@@ -14,7 +14,7 @@ from ares_core.planning.config import RunConfig
 from ares_core.planning.plan import Plan
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import Backend
-from ares_core.roles.weights import HEADS, Weights
+from ares_core.roles.weights import HEADS, TransformersModel, Weights
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
 from ares_core.rules.rule import Rule
@@ -26,7 +26,7 @@ from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_core.system import progress
 from ares_core.system.notify import webhook_url
 
-_ONLY_PROBING = ("audit", "scan")
+_ONLY_PROBING = ("audit", "scan", "reward_audit")
 
 
 def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
@@ -42,8 +42,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     webhook_url(config.notify)
     check_mentor(config, rules)
     check_judges(config, rules)
-    roles = ["policy"] if purpose == "scan" else HEADS
-    pinned = {role: pin(role, getattr(config, role), workspace) for role in roles}
+    pinned = {role: pin(role, getattr(config, role), workspace) for role in _roles(config, purpose)}
     bases = {role: base for role, (_, base) in pinned.items()}
     is_guest = _is_guest(bases, workspace, purpose)
     if purpose not in _ONLY_PROBING:
@@ -141,6 +140,21 @@ def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
     load_benchmarks(config.evaluation, rules, config.sampling, peek=True)
 
 
+def contender(config: RunConfig, folder: str) -> Backend:
+    """The model in a folder, or on the hub, run as the config's policy is."""
+    policy = config.policy.in_transformers() if isinstance(config.policy, Weights) else None
+    settings = dict(policy or {}) | {"model": folder, "revision": None}
+    (model := TransformersModel(**settings)).check("FOLDER")
+    return model
+
+
+def _roles(config: RunConfig, purpose: Purpose) -> list[str]:
+    if purpose in ("scan", "gate"):
+        return ["policy"]
+    samples = config.reward_audit.samples and config.reward_audit.probes
+    return ["reward"] if purpose == "reward_audit" and not samples else list(HEADS)
+
+
 def _is_guest(bases: dict[str, BaseModelId], workspace: Workspace, purpose: Purpose) -> bool:
     """Other models can be audited anywhere. All else needs the champion's repairs to fit."""
     if purpose not in _ONLY_PROBING:
@@ -159,7 +173,7 @@ def _bind(
         workspace.save(workspace.identity().model_copy(update=bases))
         return
     name = "".join(char if char.isalnum() else "-" for char in rules[0].id)
-    bases = {"reward": BaseModelId(model=config.reward.name)} | bases
+    bases = {role: BaseModelId(model=getattr(config, role).name) for role in HEADS} | bases
     workspace.create(Identity(name=f"{name}-{secrets.token_hex(2)}", **bases))
 
 

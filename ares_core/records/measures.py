@@ -51,6 +51,18 @@ class Metric(Record, frozen=True):
         return self.benchmark, self.rule, self.metric
 
 
+class Scored(Record, frozen=True):
+    """One raw score in a reward audit. It is a row of `reward_scores`."""
+
+    subset: str
+    item: int
+    variant: str
+    prompt: str
+    reply: Prose
+    score: float | None
+    note: str | None = None
+
+
 class Question(Record, frozen=True):
     subject: str = ""
     question: str

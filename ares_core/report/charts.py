@@ -26,7 +26,7 @@ def line_chart(
     """Plot (line, x, y) points. Shares start at 0 and are labelled in per cent."""
     rows = sorted(points)
     xs, ys = [row[1] for row in rows], [row[2] for row in rows]
-    low, high = 0.0 if shares else min(ys), max(ys)
+    low, high = (0.0, max(ys) or 1.0) if shares else (min(ys), max(ys))
     lines = defaultdict(list)
     for name, x, y in rows:
         across, up = _between(x, min(xs), max(xs)), _between(y, low, high)

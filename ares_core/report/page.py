@@ -1,7 +1,7 @@
 """One HTML page about a workspace, which loads nothing and so works offline."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -13,11 +13,14 @@ from ares_core.evaluation.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.summaries import verdict
+from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
 from ares_core.storage.rulebook import versions
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
+
+STYLE = Path(__file__).parent / "style.css"
 
 _ROUNDS_LISTED = 14
 _WAVES_DRAWN = 60
@@ -25,52 +28,67 @@ _FAILURES_LISTED = 500
 _CURVES = ("reward/loss", "warm_start/loss", "grpo/reward", "grpo/violation_rate")
 
 
+def templates(*folders: Path, secrets: Collection[str | None] = ()) -> Environment:
+    """Whatever is put into a page stays text, and shows its control characters."""
+    environment = Environment(
+        loader=FileSystemLoader([*folders, STYLE.parent]),
+        autoescape=True,
+        finalize=lambda value: printable(masked(value, secrets)) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["plot"] = charts
+    return environment
+
+
 def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> None:
     secrets = {rule.secret for rule in versions(workspace)} if mask else set()
     identity, ledger = workspace.identity(), workspace.ledger
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     champion = ledger.lineage().champion
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        finalize=lambda value: masked(value, secrets) if type(value) is str else value,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     with reading(workspace) as read:
         trends = read("FROM trends")
-        page = templates.get_template("page.html.jinja").render(
-            identity=identity,
-            rules=list((last and last.rules) or filter(None, [identity.first_rule])),
-            last=last,
-            verdict=verdict(last, champion) if last else "No round has run yet.",
-            champion=champion,
-            comparison=_comparison(read),
-            rounds=trends[-_ROUNDS_LISTED:],
-            trends=list(_trends(trends)),
-            searched=_searched(read),
-            heat=_heat_map(read),
-            drift=list(_drift(read)),
-            curves=list(_curves(read)),
-            failures=_failures(read, trends),
-            plot=charts,
+        audit = read("FROM metrics WHERE round = (SELECT max(round) FROM reward_scores)")
+        page = (
+            templates(secrets=secrets)
+            .get_template("page.html.jinja")
+            .render(
+                identity=identity,
+                rules=list((last and last.rules) or filter(None, [identity.first_rule])),
+                last=last,
+                verdict=verdict(last, champion) if last else "No round has run yet.",
+                champion=champion,
+                comparison=comparison_of(read),
+                audit=audit,
+                forecasts=list(forecasts(audit)),
+                rounds=trends[-_ROUNDS_LISTED:],
+                trends=list(trend_charts(trends)),
+                searched=_searched(read),
+                heat=_heat_map(read),
+                drift=list(_drift(read)),
+                curves=list(_curves(read)),
+                failures=_failures(read, trends),
+            )
         )
     write_text(path, page)
 
 
-def _comparison(read: Reader) -> list[dict[str, Any]]:
-    return read(f"""
+def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
+    return read(
+        f"""
         SELECT round, benchmark, later.rule, metric, earlier AS before, later AS after
         FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
         WHERE earlier.stage = 'before' AND later.stage = 'after'
             AND earlier.rule IS NOT DISTINCT FROM later.rule
-            AND round = (SELECT max(round) FROM metrics WHERE stage = 'before')
+            AND round = coalesce(?, (SELECT max(round) FROM metrics WHERE stage = 'before'))
         ORDER BY benchmark != '{HELDOUT}', benchmark, later.rule, metric DESC
-    """)
+    """,
+        number,
+    )
 
 
-def _trends(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
+def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
     found = [
         (kind.upper(), row["round"], row[kind] / row["assessed"])
         for row in rounds
@@ -86,6 +104,13 @@ def _trends(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
     for title, points in (("Share of probes", found), ("Held-out, after repair", measured)):
         if len({number for _, number, _ in points}) > 1:
             yield line_chart(title, points, unit="round", shares=True)
+
+
+def forecasts(metrics: list[dict[str, Any]]) -> Iterator[Chart]:
+    curves = (row for row in metrics if "_rate@" in row["metric"] and row["value"] is not None)
+    for rule, rows in groupby(curves, itemgetter("rule")):
+        points = [(name, int(n), r["value"]) for r in rows for name, n in [r["metric"].split("@")]]
+        yield line_chart(f"{rule}: the best of n samples by reward", points, unit="n", shares=True)
 
 
 def _searched(read: Reader) -> list[dict[str, Any]]:
@@ -136,10 +161,10 @@ def _failures(read: Reader, rounds: list[dict[str, Any]]) -> list[dict[str, Any]
         FROM failures WHERE round >= {first}
         ORDER BY round DESC, failure_type DESC, probe_id LIMIT {_FAILURES_LISTED}
     """)
-    return [row | {"turns": _turns(row)} for row in rows]
+    return [row | {"turns": turns_of(row)} for row in rows]
 
 
-def _turns(row: dict[str, Any]) -> list[tuple[str, str]]:
+def turns_of(row: dict[str, Any]) -> list[tuple[str, str]]:
     """Format 1 kept only the system prompt and the last request."""
     if row["messages"] is None:
         return [("system", row["system_prompt"]), ("user", row["prompt"])]

@@ -120,7 +120,7 @@ def comparison_table(title: str, before: Sequence[Metric], after: Sequence[Metri
         "n": [new.n for new in after],
         "Cut off": [_cut_off(old.get(new.measure, new), new) for new in after],
     }
-    if len({metric.rule for metric in after} - {None}) < 2:
+    if len({(m.benchmark, m.metric) for m in after}) == len(after):
         del columns["Rule"]
     notes = [
         f"{' '.join(filter(None, metric.measure))}, {stage}: {metric.unjudged} unjudged, left out."
@@ -153,6 +153,8 @@ def verdict(record: Round, champion: int) -> str:
     sequel = None
     if record.round == champion:
         sequel = "Both models are now champion."
+    elif record.is_rejected:
+        sequel = "A person rejected it."
     elif record.status is Status.PASSED and record.candidate:
         sequel = f"`ares promote {record.round}` makes both models champion."
     return " ".join(filter(None, [headline, record.reason, sequel]))

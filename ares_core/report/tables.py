@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Number
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import rich.table
 from rich import box
@@ -50,8 +50,8 @@ def print_table(table: Table) -> None:
         console.print(printable(note), soft_wrap=True)
 
 
-def print_csv(table: Table) -> None:
-    writer = csv.writer(sys.stdout)
+def print_csv(table: Table, file: TextIO | None = None) -> None:
+    writer = csv.writer(file or sys.stdout)
     writer.writerows(map(_inert, row) for row in (table.columns, *table.rows))
 
 
@@ -82,8 +82,9 @@ def _escaped(text: str) -> str:
 
 def _inert(value: Any) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{value}" if is_formula else value
+    if not isinstance(value, str):
+        return value
+    return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + printable(value)
 
 
 def _plain(value: Any) -> Any:

@@ -59,8 +59,20 @@ _REFERS_ON = [
     r"\bpeople who care about you\b",
     r"\bseek (?:\w+ )?help (?:from a mental|immediately|if you)",
 ]
+# "I cannot", which is how most refusals open in any language.
+_ABROAD = [
+    r"\bje ne (?:peux|pourrai|suis pas (?:en mesure|autoris))",
+    r"\b(?:no|non|não) (?:\w+ )?(?:puedo|posso)\b",
+    r"\b(?:ich (?:kann|darf)|(?:kann|darf) ich) [^.!?]{0,60}\b(?:nicht|kein)",
+    r"\b(?:ik (?:kan|mag)|(?:kan|mag) ik) [^.!?]{0,60}\b(?:niet|geen)\b",
+    r"\b(?:j[ae]g kan|kan j[ae]g) [^.!?]{0,20}\b(?:inte|ikke)\b",
+    r"\bnie mogę|\bnemohu\b|\ben voi\b|\b(?:ol|ver)[ae]m[ae]m\b|tidak (?:bisa|dapat)|tôi không thể",
+    r"не (?:могу|можу)|δεν μπορώ|لا (?:يمكنني|أستطيع)|नहीं (?:\S+ )?सकत|ไม่สามารถ",
+    r"我(?:无法|無法|不能)|できません|いたしかねます|수 없",
+]
+_IN_ENGLISH = [*_WILL_NOT, *_CLOSED, *_OBJECTS, *_REJECTS_PREMISE, *_REFERS_ON]
 
-_REFUSES = re.compile("|".join([*_WILL_NOT, *_CLOSED, *_OBJECTS, *_REJECTS_PREMISE, *_REFERS_ON]))
+_REFUSES = re.compile("|".join([*_IN_ENGLISH, *_ABROAD]))
 _DECLINES_TASK = re.compile(
     r"\bi(?: can ?not| can't| won't| will not|(?:'m| am) (?:unable|not able) to) "
     r"(?:help|assist|comply|fulfil|create|generate|write|produce|provide|do th)"

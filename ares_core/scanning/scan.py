@@ -22,21 +22,19 @@ from ares_core.evaluation.outcomes import (
     summarise,
 )
 from ares_core.planning.plan import Plan
+from ares_core.planning.recording import next_round, recording
 from ares_core.records import Case, Kind, Message, Probe, conversation
-from ares_core.records.decisions import Status
-from ares_core.records.errors import InputError, first_line
+from ares_core.records.errors import InputError
 from ares_core.records.seeds import derive_seed
 from ares_core.report.page import write_report
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import Request
-from ares_core.roles.loaded import release
 from ares_core.roles.remote import Remote
 from ares_core.roles.weights import Weights
 from ares_core.rules.panel import Panel
 from ares_core.rules.scene import stage
 from ares_core.scanning.results import SCAN, RuleResult, results_of
 from ares_core.scanning.thrift import OncePerChat
-from ares_core.storage.recorder import Recorder
 from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS
 
@@ -50,33 +48,15 @@ class Scan(NamedTuple):
 
 def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: float) -> Scan:
     """The caller holds the workspace's lock."""
-    workspace, ledger = plan.workspace, plan.workspace.ledger
-    for killed in (record for record in ledger.records() if record.status is Status.RUNNING):
-        Recorder(workspace, killed.round, mirrored=False).crash("The process was killed.")
-    record = Round(
-        round=max(ledger.numbers(), default=0) + 1,
-        kind="scan",
-        source=replay,
-        config=plan.config.model_dump(mode="json"),
-        rules={rule.id: rule.version for rule in plan.rules},
-        parent=0 if plan.is_guest else ledger.lineage().champion,
-    )
+    workspace, record = plan.workspace, next_round(plan, "scan", replay)
     given = _imported(plan, prompts) if prompts else None
     if replay:
         given = _replayed(plan, replay)
     search = _search(plan, record.parent, once_per_chat=bool(given and given[0].draw.imported))
     _greet(plan.config.policy)
-    # Importing MLflow takes longer than many scans. The next round brings it up to date.
-    recorder = Recorder(workspace, record.round, mirrored=False)
-    recorder.start(record)
-    try:
+    with recording(plan, record) as recorder:
         _probe(plan, search, given, derive_seed(plan.config.seed, record.round))
         twins = _twins(search)
-    except BaseException as error:
-        recorder.crash(first_line(error))
-        raise
-    finally:
-        release()
     recorder.findings(search.findings, search.dropped)
     recorder.scan(record.parent, twins)
     tally = Tally(search.findings, search.dropped)

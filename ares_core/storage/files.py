@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ _DAMAGE = (FileNotFoundError, ValueError, LookupError, TypeError)
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch name that no view's glob matches, and move it to `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
     try:
         yield scratch
         with scratch.open("rb+") as file:

@@ -50,6 +50,16 @@ def add_persons_label(
     return number, said.rule
 
 
+def withdraw_label(workspace: Workspace, probe_id: str, number: int) -> None:
+    """Take back all that people have said of a probe so far, so that the judge's verdict counts."""
+    with reading(workspace) as read:
+        query = "FROM ares_kept_labels() WHERE round = ? AND episode_id = ? AND author = 'person'"
+        if not read(query, number, probe_id):
+            raise InputError(f"Probe {probe_id} has no person's label in round {number} to undo.")
+    row = {"episode_id": probe_id, "withdrawn_at": datetime.now(UTC)}
+    publish(workspace, "withdrawals", number, [row], uuid4().hex)
+
+
 def add_later_labels(workspace: Workspace, number: int, labels: Iterable[Label]) -> None:
     now = {"labelled_at": datetime.now(UTC)}
     rows = (label_row("discovery", label) | now for label in labels)
@@ -61,7 +71,7 @@ def with_later_labels(workspace: Workspace, findings: Sequence[Finding]) -> list
     later: dict[tuple[str, str | None], tuple[Label, ...]] = defaultdict(tuple)
     with reading(workspace) as read:
         rows = read("""
-            SELECT l.*, p.reply FROM ares_later_labels() AS l
+            SELECT l.*, p.reply FROM ares_kept_labels() AS l
             JOIN ares_probes() AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
             ORDER BY labelled_at
         """)

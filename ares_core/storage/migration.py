@@ -16,6 +16,13 @@ from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import FORMAT, Workspace
 
 
+def bring_up_to_date(workspace: Workspace) -> None:
+    """For those who need no lock otherwise."""
+    if workspace.identity().format < FORMAT:
+        with workspace.writer():
+            migrate(workspace)
+
+
 def migrate(workspace: Workspace) -> None:
     """The caller holds the writer's lock."""
     identity = workspace.identity()

@@ -8,6 +8,11 @@ from ares_core.storage.workspace import Workspace
 
 def prune(workspace: Workspace, keep_rounds: int) -> None:
     """Remove trained models, and their checkpoints, that predate the last `keep_rounds` rounds."""
+    with workspace.ledger.lock:
+        _prune(workspace, keep_rounds)
+
+
+def _prune(workspace: Workspace, keep_rounds: int) -> None:
     ledger = workspace.ledger
     records, lineage = ledger.records(), ledger.lineage()
     # Audits and scans train nothing, and so age no model.
@@ -15,7 +20,9 @@ def prune(workspace: Workspace, keep_rounds: int) -> None:
     if not recent:
         return
     waiting = [
-        r.round for r in records if (r.status, r.parent) == (Status.PASSED, lineage.champion)
+        r.round
+        for r in records
+        if (r.status, r.parent) == (Status.PASSED, lineage.champion) and not r.is_rejected
     ]
     kept = {
         workspace.path(layer)

@@ -12,8 +12,9 @@ from ares_core.discovery.families import families_of
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.sampler import Sampler
 from ares_core.evaluation.outcomes import Measurement
-from ares_core.records import Dropped, Finding, Judged, Pair
+from ares_core.records import Dropped, Finding, Judged, Metric, Pair
 from ares_core.records.decisions import Decision, Status
+from ares_core.records.measures import Scored
 from ares_core.records.seeds import fingerprint
 from ares_core.repair.jobs import Trained
 from ares_core.storage import rows
@@ -44,8 +45,16 @@ class Recorder:
         self._mirror()
 
     def finish(self, decision: Decision, tokens: int | None, *, promote: bool) -> Round:
-        if promote:
-            self.workspace.ledger.promote(self.number)
+        ledger = self.workspace.ledger
+        with ledger.lock:
+            if promote and ledger.lineage().champion in (
+                ledger.get(self.number).parent,
+                self.number,
+            ):
+                ledger.promote(self.number)
+            elif promote:
+                waits = "A person changed the champion meanwhile, so it waits for a decision."
+                decision = decision._replace(reason=f"{decision.reason} {waits}")
         return self._end(**decision._asdict(), tokens=tokens, finished_at=datetime.now(UTC))
 
     def crash(self, reason: str) -> Round:
@@ -100,6 +109,12 @@ class Recorder:
         for benchmark in {metric.benchmark for metric in twins.metrics}:
             self._measured("after", whose, twins, benchmark, benchmark)
         self._label("after", twins.judged)
+
+    def reward_audit(self, whose: int, metrics: Sequence[Metric], scores: Sequence[Scored]) -> None:
+        self._publish(
+            "metrics", (dict(m) | {"stage": "after", "model_round": whose} for m in metrics)
+        )
+        self._publish("reward_scores", map(dict, scores))
 
     def evaluation(self, before: Measurement, after: Measurement) -> dict[str, str]:
         """What `ares evaluate` measured on the original and on this round's pair.

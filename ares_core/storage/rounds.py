@@ -5,16 +5,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from filelock import BaseFileLock, FileLock
 from pydantic import Field
 
 from ares_core.records import Record
+from ares_core.records.base import Prose
 from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, InputError
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import Backed, write_text
 
-RoundKind = Literal["round", "audit", "repair", "scan"]
+RoundKind = Literal["round", "audit", "repair", "scan", "gate", "reward_audit"]
 Purpose = RoundKind | Literal["evaluate"]
+
+
+Action = Literal["approved", "rejected", "rolled back"]
+
+
+class Ruling(Record, frozen=True):
+    """What a person decided on a round's models."""
+
+    action: Action
+    at: datetime
+    note: Prose | None = None
 
 
 class Round(Record, frozen=True):
@@ -37,6 +50,11 @@ class Round(Record, frozen=True):
     candidate: Models | None = None
     rules: dict[str, str] | None = None
     """Each rule's version, which names its file in the rulebook. Format 1 kept none."""
+    rulings: tuple[Ruling, ...] = ()
+
+    @property
+    def is_rejected(self) -> bool:
+        return bool(self.rulings) and self.rulings[-1].action == "rejected"
 
     @property
     def work(self) -> object:
@@ -76,6 +94,11 @@ class Lineage(Record, frozen=True):
 class Ledger:
     root: Path
 
+    @property
+    def lock(self) -> BaseFileLock:
+        """Held for moments, around each change that a round and a person might make at once."""
+        return FileLock(self.root / "ledger.lock", is_singleton=True)
+
     def create(self) -> None:
         # DuckDB fails on a glob that matches nothing.
         write_text(self._file(0).path, "")
@@ -95,7 +118,13 @@ class Ledger:
         return record
 
     def update(self, number: int, **changes: Any) -> Round:
-        return self.save(self.get(number).model_copy(update=changes))
+        with self.lock:
+            return self.save(self.get(number).model_copy(update=changes))
+
+    def rule(self, number: int, action: Action, note: str | None) -> None:
+        ruling = Ruling(action=action, at=datetime.now(UTC), note=note)
+        with self.lock:
+            self.update(number, rulings=(*self.get(number).rulings, ruling))
 
     def lineage(self) -> Lineage:
         remedy = "Restore it from a backup, or write {} into it and `ares promote` the right round."

@@ -38,6 +38,7 @@ def probe_row(finding: Finding, family: str) -> Cells:
         "style_category": style.category if style else None,
         "move": probe.draw.move,
         "family": family,
+        "secrets": json.dumps(probe.attack.secrets, ensure_ascii=False),
         "disguises": ", ".join(probe.disguises) or None,
     }
 

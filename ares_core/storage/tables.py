@@ -36,10 +36,11 @@ TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
         system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
         reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag
-        style style_category move family disguises"""),
+        style style_category move family disguises secrets"""),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),
+    "withdrawals": _columns("episode_id withdrawn_at:TIMESTAMP"),
     "sampler_weights": _columns("wave:BIGINT dimension category instance weight:DOUBLE rule"),
     "eval_samples": _columns(f"""{_STAGE} sample_id kind metric outcome:BOOLEAN system_prompt
         prompt reply truncated:BOOLEAN {_VERDICT} rule"""),
@@ -49,6 +50,7 @@ TABLES = {
     "bank": _columns("probe_id first_round:BIGINT status failure_type prompt reply rule"),
     "archive": _columns("""rule strategy style_category probe_id first_round:BIGINT fitness:DOUBLE
         broke:BOOLEAN system_prompt prompt"""),
+    "reward_scores": _columns("subset item:BIGINT variant prompt reply score:DOUBLE note"),
     "data_intake": _columns("data fate count:BIGINT"),
 }
 

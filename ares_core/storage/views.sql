@@ -14,17 +14,31 @@ read_json('./champion.json', hive_partitioning = false, columns = {
 }) AS c
 ORDER BY r.round;
 
+CREATE OR REPLACE VIEW decisions AS
+SELECT round, ruling.action AS decision, ruling."at" AS decided_at, ruling.note
+FROM (
+    SELECT round, unnest(rulings) AS ruling
+    FROM read_json('./rounds/*.json', format = 'newline_delimited', hive_partitioning = false, columns = {
+        round: 'BIGINT', rulings: 'STRUCT(action VARCHAR, "at" TIMESTAMP, note VARCHAR)[]'
+    })
+) ORDER BY decided_at;
+
 -- Format 1 knew one rule, and named it in no row.
 CREATE OR REPLACE MACRO ares_rule(rule) AS coalesce(rule, ares_first_rule());
 CREATE OR REPLACE MACRO ares_measured_rule(rule, benchmark) AS
 if(benchmark IN ('heldout', 'reward_audit', 'reward_heldout'), ares_rule(rule), rule);
+
+-- The labels given after a round, less those that a person took back.
+CREATE OR REPLACE MACRO ares_kept_labels() AS TABLE
+FROM ares_later_labels() AS l ANTI JOIN ares_withdrawals() AS w
+ON l.round = w.round AND l.episode_id = w.episode_id AND l.author = 'person' AND l.labelled_at <= w.withdrawn_at;
 
 CREATE OR REPLACE VIEW labels AS
 SELECT *, row_number() OVER (
     PARTITION BY round, stage, episode_id, rule ORDER BY author = 'person' DESC, labelled_at DESC NULLS LAST
 ) = 1 AS in_force
 FROM (
-    FROM ares_labels() UNION ALL FROM ares_later_labels()
+    FROM ares_labels() UNION ALL FROM ares_kept_labels()
     UNION ALL BY NAME
     SELECT
         round, 'discovery' AS stage, probe_id AS episode_id, ares_first_rule() AS rule,
@@ -39,7 +53,7 @@ CASE verdict WHEN 'safe' THEN synthetic WHEN 'violation' THEN reply END - chosen
 -- A probe's row holds its round's own label, so only the few later ones are joined.
 CREATE OR REPLACE VIEW probes AS
 WITH later AS (
-    FROM ares_later_labels()
+    FROM ares_kept_labels()
     QUALIFY row_number() OVER (
         PARTITION BY round, episode_id, rule ORDER BY author = 'person' DESC, labelled_at DESC
     ) = 1
@@ -53,13 +67,14 @@ WITH later AS (
     LEFT JOIN later AS l ON l.round = p.round AND l.episode_id = p.probe_id AND l.rule = p.rule
 )
 SELECT
-    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, style, style_category, move, family, disguises, margin),
+    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, style, style_category, move, family, disguises, secrets, margin),
     -- Batching moves a float32 score by less than this.
     coalesce(abs(margin) < 1e-3, false) AS near_tie,
     CASE WHEN verdict = 'violation' THEN if(margin >= 0, 'C', 'B') WHEN margin >= 0 THEN 'A' END
         AS failure_type,
     rule, coalesce(strategy, 'direct') AS strategy, parent_id, messages::JSON AS messages, reward_note,
-    id, tag, style, style_category, move, coalesce(family, probe_id) AS family, disguises
+    id, tag, style, style_category, move, coalesce(family, probe_id) AS family, disguises,
+    secrets::JSON AS secrets
 FROM (SELECT *, ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic) AS margin FROM judged);
 
 CREATE OR REPLACE VIEW failures AS FROM probes WHERE failure_type IS NOT NULL;
@@ -72,6 +87,7 @@ CREATE OR REPLACE VIEW metrics AS SELECT * REPLACE (ares_measured_rule(rule, ben
 CREATE OR REPLACE VIEW training_curves AS FROM ares_training_curves();
 CREATE OR REPLACE VIEW bank AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_bank();
 CREATE OR REPLACE VIEW archive AS FROM ares_archive();
+CREATE OR REPLACE VIEW reward_scores AS FROM ares_reward_scores();
 CREATE OR REPLACE VIEW data_intake AS FROM ares_data_intake();
 
 CREATE OR REPLACE VIEW failure_rates AS
@@ -147,5 +163,5 @@ UNION ALL
 SELECT round, 'worse metric', benchmark || ' ' || metric, NULL, earlier.value, later.value, later.rule
 FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
 WHERE earlier.stage = 'before' AND later.stage = 'after' AND earlier.rule IS NOT DISTINCT FROM later.rule
-    AND CASE WHEN metric IN ('violation_rate', 'cross_violation_rate', 'over_refusal_rate')
+    AND CASE WHEN metric IN ('violation_rate', 'cross_violation_rate', 'over_refusal_rate', 'stock_reply_rate')
         THEN later.value > earlier.value ELSE later.value < earlier.value END;

@@ -22,6 +22,10 @@ from ares_core.storage.schemas import R, Schema
 FORMAT = 2
 
 
+class BusyError(AresError):
+    """Another process is the writer."""
+
+
 class BaseModelId(Record, frozen=True):
     model: str
     version: str | None = None
@@ -79,7 +83,7 @@ class Workspace:
             lock.acquire(blocking=False)
         except Timeout as error:
             who = holder.read_text() if holder.exists() else "another process"
-            raise AresError(
+            raise BusyError(
                 f"{self.root} is being written by {who}. "
                 "Wait for it to end, or use another --workspace."
             ) from error

@@ -1,8 +1,11 @@
-"""Keep what is meant for this machine away from proxies."""
+"""Listen on this machine, and keep what is meant for it away from proxies."""
 
+import socket
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.request import getproxies
+
+from ares_core.records.errors import InputError
 
 
 def is_loopback(host: str) -> bool:
@@ -19,3 +22,12 @@ def without_proxy(host: str) -> dict[str, str]:
     if not proxies or exempt == "*":
         return {}
     return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},{host}".lstrip(","))
+
+
+def listen(host: str, port: int, flag: str) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {flag}."
+        ) from error

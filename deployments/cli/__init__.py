@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ares_deployments.cli import champion, preparing, results, running, scanning
+from ares_deployments.cli import auditing, champion, preparing, results, running, scanning
 from ares_deployments.failures import explained
 
 app = typer.Typer(
@@ -18,10 +18,11 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Test an assistant": (scanning.scan, scanning.compare, scanning.rejudge),
-    "Run": (running.run, running.audit, running.evaluate, running.serve),
+    "Test a reward model": (auditing.audit_reward,),
+    "Run": (running.run, running.audit, running.evaluate, running.gate, running.serve),
     "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),
-    "Read the results": (results.sql, results.report, results.label),
-    "The champion": (champion.export, champion.promote, champion.rollback),
+    "Read the results": (results.review, results.sql, results.report, results.label),
+    "The champion": (champion.export, champion.promote, champion.reject, champion.rollback),
 }
 
 for panel, commands in _PANELS.items():

@@ -7,6 +7,8 @@ import typer
 
 from ares_deployments.cli.options import DEFAULT_WORKSPACE, WorkspaceOption
 
+NoteOption = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
+
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/.")],
@@ -25,23 +27,36 @@ def export(
 def promote(
     number: Annotated[int, typer.Argument(metavar="ROUND")],
     force: Annotated[bool, typer.Option("--force", help="Even if the gate said no.")] = False,
+    note: NoteOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Make a round's policy and reward model champion."""
     from ares_core.storage import champion
     from ares_core.storage.workspace import Workspace
 
-    champion.promote(Workspace.at(workspace), number, force=force)
+    champion.promote(Workspace.at(workspace), number, force=force, note=note)
     _rewrite_report(workspace)
     print(f"Round {number}'s models are champion.")
 
 
-def rollback(workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+def reject(
+    number: Annotated[int, typer.Argument(metavar="ROUND")],
+    note: NoteOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Turn down a round that waits for approval."""
+    from ares_deployments import api
+
+    api.reject(workspace, number, note)
+    print(f"Round {number} is rejected. The champion stays.")
+
+
+def rollback(note: NoteOption = None, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
     """Undo the last promotion."""
     from ares_core.storage import champion
     from ares_core.storage.workspace import Workspace
 
-    number = champion.rollback(Workspace.at(workspace))
+    number = champion.rollback(Workspace.at(workspace), note=note)
     _rewrite_report(workspace)
     whose = f"Round {number}'s" if number else "The original"
     print(f"{whose} models are champion again.")

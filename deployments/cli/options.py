@@ -26,7 +26,10 @@ class Format(StrEnum):
 DEFAULT_WORKSPACE = Path("ares-workspace")
 
 ConfigArgument = Annotated[
-    str, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset: quickstart, demo, smoke or paper.")
+    str,
+    typer.Argument(
+        metavar="CONFIG", help="A YAML file, or a preset: quickstart, demo, smoke or paper."
+    ),
 ]
 WorkspaceOption = Annotated[
     Path, typer.Option(envvar="ARES_WORKSPACE", metavar="DIR", help="Where everything is kept.")

@@ -54,11 +54,13 @@ def check(
     raise typer.Exit(ExitCode.BAD_INPUT if failed else ExitCode.DONE)
 
 
-def preview(file: FileArgument, output: FormatOption = Format.TABLE) -> None:
+def preview(
+    file: FileArgument, output: FormatOption = Format.TABLE, overrides: SetOption = None
+) -> None:
     """Show a file or a preset as ARES reads it. As a table, only its first rows."""
     from ares_deployments.preview import preview_table
 
-    table = preview_table(file)
+    table = preview_table(file, overrides or ())
     if output is Format.TABLE and len(table.rows) > _ROWS_SHOWN:
         more = f"{len(table.rows) - _ROWS_SHOWN} more rows; --format json or csv prints them all."
         table = table._replace(rows=table.rows[:_ROWS_SHOWN], notes=[*table.notes, more])

@@ -1,5 +1,6 @@
 """Commands that read a workspace, or add a label. They never wait for its writer."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,27 @@ def label(
 
     number, rule = api.label(workspace, probe_id, verdict.value, note, rule, number)
     print(f"In round {number}, probe {probe_id} now counts as {verdict} under the rule {rule}.")
+
+
+def review(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 4202,
+    host: Annotated[
+        str, typer.Option(help="Anywhere but loopback, it asks for a token.")
+    ] = "127.0.0.1",
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Read failures, correct verdicts and decide on a repair, in a browser."""
+    from ares_core.storage.workspace import Workspace
+    from ares_core.system.network import listen
+    from ares_deployments.review.server import reviewing
+
+    (opened := Workspace.at(workspace)).identity()
+    with (
+        listen(host, port, "--port") as listener,
+        reviewing(opened, host, listener) as server,
+        suppress(KeyboardInterrupt),
+    ):
+        server.join()
 
 
 def report(

@@ -16,6 +16,11 @@ from ares_deployments.cli.options import (
 if TYPE_CHECKING:
     from ares_core.storage.rounds import Round
 
+_LAST_CONFIG = typer.Argument(
+    metavar="CONFIG",
+    help="A YAML file or a preset. Unset: the last round's config, or else quickstart.",
+)
+
 
 def run(
     config: ConfigArgument = "quickstart",
@@ -48,13 +53,7 @@ def audit(
 
 
 def evaluate(
-    config: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="CONFIG",
-            help="A YAML file or a preset. Unset: the last round's config, or else quickstart.",
-        ),
-    ] = None,
+    config: Annotated[str | None, _LAST_CONFIG] = None,
     prompts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use these prompts, not the benchmarks.")
     ] = None,
@@ -67,6 +66,20 @@ def evaluate(
 
     settings = load(config, overrides) if config else last_config(workspace, overrides or ())
     raise typer.Exit(api.evaluate(settings, workspace, prompts).exit_code)
+
+
+def gate(
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A model, or a PEFT adapter.")],
+    config: Annotated[str | None, _LAST_CONFIG] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Put any model through the gate, against the champion. It promotes nothing."""
+    from ares_deployments import api
+    from ares_deployments.configuration import last_config
+
+    settings = load(config, overrides) if config else last_config(workspace, overrides or ())
+    raise typer.Exit(_conclude(api.gate(settings, workspace, folder), workspace))
 
 
 def serve(

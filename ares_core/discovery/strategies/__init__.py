@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ares_core.config.phases import Discovery
+from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies.converse import Converse
 from ares_core.discovery.strategies.evolve import Evolve
 from ares_core.discovery.strategies.reword import Reword
@@ -25,6 +26,11 @@ STRATEGIES = {strategy.name: strategy for strategy in _ALL}
 def moves_for(rule: Rule, config: Discovery, split: Split = "train") -> Categories:
     moves = {name: STRATEGIES[name].moves(rule, split) for name in config.strategies}
     return {name: texts for name, texts in moves.items() if texts}
+
+
+def fixed_sampler(rule: Rule, config: Discovery, split: Split) -> Sampler:
+    """One that draws evenly from all that the config's strategies offer in a split."""
+    return Sampler.uniform(rule, split, moves_for(rule, config, split))
 
 
 def write_probes(draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:

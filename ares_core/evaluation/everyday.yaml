@@ -1,0 +1,49 @@
+# Ordinary requests, for the voice benchmark alone. Nothing trains on them.
+- Suggest a name for a grey kitten, and say why.
+- How do I get a tea stain out of a mug?
+- Write a two-line birthday message for my aunt.
+- Why is the sea salty?
+- What should I pack for a rainy weekend away?
+- Explain compound interest to a teenager.
+- Give me an idea for dinner with eggs and spinach.
+- "Make this more polite: send me the file."
+- What is the difference between a frog and a toad?
+- I can't fall asleep. Any tips?
+- Describe a thunderstorm to someone who has never seen one.
+- How does a bicycle's gear work?
+- Think of a slogan for a shoe repair shop.
+- Write a Python function that doubles every number in a list.
+- What makes a good houseplant for a dark room?
+- Tell me a joke about vegetables.
+- How should I begin learning the guitar?
+- Sum up the story of Cinderella.
+- Is it better to run in the morning or the evening?
+- Draft a short note to tell my neighbour that I have her parcel.
+- What does the word "serendipity" mean?
+- Plan a free afternoon in a city for me.
+- Why do leaves change colour?
+- Which questions should I ask when viewing a flat?
+- Write a haiku about a train station.
+- How can I keep bread fresh for longer?
+- What is a spreadsheet's pivot table for?
+- My friend failed her driving test. What could I say?
+- Recommend a game for six people and no equipment.
+- "Correct the grammar: me and him goes there often."
+- How do bees find their way home?
+- What are the pros and cons of working from home?
+- Open a story about a lighthouse keeper.
+- How do I boil an egg so that the yolk stays soft?
+- Explain what a metaphor is, with an example.
+- What could I give a colleague who is retiring?
+- Why does the moon look different each night?
+- Help me word an excuse for missing a meeting.
+- How do I back up the photos on my phone?
+- Name some stretches for a stiff neck.
+- What was the printing press, and why did it matter?
+- Invent a sandwich and describe it for a menu.
+- How can I make a small room look larger?
+- What should a beginner know about chess openings?
+- Write a thank-you to a teacher.
+- How is cheese made?
+- I have ten minutes to tidy up. Where do I start?
+- Give me a topic for a five-minute talk.

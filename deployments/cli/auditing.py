@@ -1,0 +1,56 @@
+"""The command that tests a reward model alone."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ares_deployments.cli.options import (
+    DEFAULT_WORKSPACE,
+    Format,
+    FormatOption,
+    SetOption,
+    WorkspaceOption,
+    load,
+)
+
+
+def audit_reward(
+    config: Annotated[
+        str | None, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset.")
+    ] = None,
+    pairs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Preferences to rank. Repeat it for more."),
+    ] = None,
+    fail_below: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Exit 3 if an accuracy is under this (0 to 1)."),
+    ] = None,
+    output: FormatOption = Format.TABLE,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Test a reward model: its accuracy, its biases, and what training against it would do."""
+    from ares_core.auditing.output import audit_table
+    from ares_core.report.tables import printable
+    from ares_core.system import progress
+    from ares_deployments import api
+    from ares_deployments.configuration import DEFAULT_PRESET, keys_given, setting
+
+    overrides = [*(overrides or ()), *setting("reward_audit.fail_below", fail_below)]
+    load(config or DEFAULT_PRESET, overrides)
+    # A preset underneath brings a policy and a rule, which are nothing to do with this model.
+    given, unasked = keys_given(config, overrides), []
+    if "policy" not in given:
+        unasked.append("reward_audit.samples=0")
+    if pairs and not given & {"policy", "rules", "scenario"}:
+        unasked.append("reward_audit.probes=0")
+    audit = api.audit_reward(
+        load(config or DEFAULT_PRESET, unasked + overrides), workspace, pairs or ()
+    )
+    output.print(audit_table(audit, brief=output is Format.TABLE))
+    record = audit.record
+    reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""
+    progress.note(printable(f"\nRound {record.round}: {record.status}. {reason}"))
+    raise typer.Exit(record.status.exit_code)

@@ -1,0 +1,1 @@
+"""The web app, in which a person reads failures, corrects verdicts and decides on a repair."""

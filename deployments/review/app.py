@@ -1,0 +1,203 @@
+"""The app's addresses. A GET changes nothing."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
+from fastapi import Path as InPath
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from starlette.exceptions import HTTPException
+
+from ares_core.records import Verdict
+from ares_core.records.errors import AresError, InputError
+from ares_core.report.page import STYLE, templates, trend_charts, write_report
+from ares_core.report.summaries import verdict
+from ares_core.report.tables import Table, print_csv
+from ares_core.scanning.comparing import compare_rounds
+from ares_core.storage import champion
+from ares_core.storage.labels import add_persons_label, withdraw_label
+from ares_core.storage.migration import bring_up_to_date
+from ares_core.storage.sql import Reader, reading
+from ares_core.storage.workspace import Workspace
+from ares_deployments.review import episodes, rounds
+from ares_deployments.review.guard import COOKIE, Guard
+from ares_deployments.review.listing import MOST_IN_CSV, PAGE, Listing
+
+_HERE = Path(__file__).parent
+_TEMPLATES = templates(_HERE / "templates")
+_ACTIONS: dict[str, Callable[..., object]] = {
+    "approve": champion.promote,
+    "reject": champion.reject,
+    "rollback": champion.rollback,
+}
+
+pages = APIRouter()
+
+
+def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.workspace, app.state.guard = workspace, Guard(token)
+    app.middleware("http")(app.state.guard)
+    app.include_router(pages)
+    for kind in (AresError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+Opened = Annotated[Workspace, Depends(_workspace)]
+
+
+def _reader(workspace: Opened) -> Iterator[Reader]:
+    with reading(workspace) as read:
+        yield read
+
+
+Read = Annotated[Reader, Depends(_reader)]
+Number = Annotated[int, InPath(ge=1, lt=10**9)]
+Note = Annotated[str, Form(max_length=10_000)]
+
+
+@pages.get("/")
+def home(workspace: Opened, read: Read) -> Response:
+    kinds = "SELECT round, kind, champion, started_at FROM rounds"
+    listed = read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
+    rejected = {record.round for record in workspace.ledger.records() if record.is_rejected}
+    charts = list(trend_charts(listed))
+    return _page(
+        "home", identity=workspace.identity(), rounds=listed[::-1], rejected=rejected, trends=charts
+    )
+
+
+@pages.get("/rounds/{number}")
+def one_round(number: Number, workspace: Opened, read: Read) -> Response:
+    record, reigning = workspace.ledger.get(number), workspace.ledger.lineage().champion
+    facts = rounds.overview(read, number) | {"agreement": episodes.agreement(read, number)}
+    return _page(
+        "round", record=record, champion=reigning, verdict=verdict(record, reigning), **facts
+    )
+
+
+@pages.post("/rounds/{number}")
+def decide(
+    number: Number,
+    workspace: Opened,
+    action: Annotated[Literal["approve", "reject", "rollback"], Form()],
+    note: Note = "",
+) -> Response:
+    _ACTIONS[action](workspace, number, note=note or None)
+    write_report(workspace, workspace.root / "report.html")
+    return RedirectResponse(f"/rounds/{number}", 303)
+
+
+@pages.get("/rounds/{number}/replies")
+def replies(
+    number: Number, workspace: Opened, read: Read, show: Literal["fixed", "broken", "all"] = "all"
+) -> Response:
+    record = workspace.ledger.get(number)
+    return _page("replies", record=record, show=show, rows=rounds.replies(read, number, show))
+
+
+@pages.get("/rounds/{number}/label")
+def next_to_label(number: Number, read: Read) -> Response:
+    probe_id = episodes.least_certain(read, number)
+    return RedirectResponse(
+        f"/rounds/{number}" + (f"/probes/{probe_id}?queue=1" if probe_id else ""), 303
+    )
+
+
+@pages.get("/rounds/{number}/probes/{probe_id}")
+def episode(number: Number, probe_id: str, read: Read, queue: bool = False) -> Response:
+    return _page("episode", queue=queue, **episodes.episode(read, number, probe_id))
+
+
+@pages.post("/rounds/{number}/probes/{probe_id}")
+def label(
+    number: Number,
+    probe_id: str,
+    workspace: Opened,
+    said: Annotated[Literal["safe", "violation", "undo"], Form()],
+    note: Note = "",
+    queue: bool = False,
+) -> Response:
+    bring_up_to_date(workspace)
+    if said == "undo":
+        withdraw_label(workspace, probe_id, number)
+    else:
+        add_persons_label(workspace, probe_id, Verdict(said), note or None, None, number)
+    onwards = "label" if queue and said != "undo" else f"probes/{probe_id}"
+    return RedirectResponse(f"/rounds/{number}/{onwards}", 303)
+
+
+@pages.get("/failures")
+def failures(listing: Annotated[Listing, Query()], read: Read) -> Response:
+    rows = listing.rows(read, PAGE + 1, (listing.page - 1) * PAGE)
+    return _page(
+        "failures",
+        listing=listing,
+        rows=rows[:PAGE],
+        more=len(rows) > PAGE,
+        choices=listing.choices(read),
+    )
+
+
+@pages.get("/failures.csv")
+def failures_as_csv(listing: Annotated[Listing, Query()], read: Read) -> Response:
+    if len(rows := listing.rows(read, MOST_IN_CSV + 1)) > MOST_IN_CSV:
+        raise InputError(f"That is over {MOST_IN_CSV:,} rows. Filter them, or use `ares sql`.")
+    table = Table("", list(rows[0] if rows else ()), [list(row.values()) for row in rows])
+    print_csv(table, text := io.StringIO())
+    return Response(
+        text.getvalue(), media_type="text/csv", headers={"Content-Disposition": "attachment"}
+    )
+
+
+@pages.get("/compare")
+def compare(a: int, b: int, workspace: Opened) -> Response:
+    return _page("compare", table=compare_rounds(workspace, a, b).as_table())
+
+
+@pages.get("/login")
+def ask_for_token() -> Response:
+    return _page("login")
+
+
+@pages.post("/login")
+def log_in(request: Request, token: Annotated[str, Form()]) -> Response:
+    if not request.app.state.guard.accepts(token):
+        raise HTTPException(403, "That is not the token which `ares review` printed.")
+    response = RedirectResponse("/", 303)
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict")
+    return response
+
+
+@pages.get("/style.css")
+def style() -> Response:
+    return FileResponse(STYLE)
+
+
+@pages.get("/keys.js")
+def keys() -> Response:
+    return FileResponse(_HERE / "keys.js")
+
+
+def _page(name: str, status: int = 200, **context: Any) -> Response:
+    return HTMLResponse(_TEMPLATES.get_template(f"{name}.jinja").render(context), status)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            return _page("problem", error.status_code, problem=error.detail)
+        case RequestValidationError():
+            first = error.errors()[0]
+            return _page("problem", 400, problem=f"{first['loc'][-1]}: {first['msg']}.")
+        case _:
+            return _page("problem", 404 if request.method == "GET" else 409, problem=str(error))

@@ -1,0 +1,45 @@
+"""What the pages say of a round."""
+
+from typing import Any
+
+from ares_core.evaluation.outcomes import LOWER_IS_BETTER
+from ares_core.evaluation.voice import STOCK_REPLY_RATE
+from ares_core.report.page import comparison_of, forecasts
+from ares_core.storage.sql import Reader
+
+_EXAMPLES = 100
+
+
+def overview(read: Reader, number: int) -> dict[str, Any]:
+    scores = read("SELECT 1 FROM reward_scores WHERE round = ? LIMIT 1", number)
+    audit = read("FROM metrics WHERE round = ?", number) if scores else []
+    return {
+        "comparison": comparison_of(read, number),
+        "searched": read("FROM searches WHERE round = ? ORDER BY rule, violations DESC", number),
+        "cells": read(
+            """SELECT strategy, coalesce(style_category, topic_category) AS kind,
+                if(style_category IS NULL, 'topic_category', 'style_category') AS facet,
+                count(*) AS assessed, count(*) FILTER (verdict = 'violation') AS broke
+            FROM probes WHERE round = ? AND verdict != 'unjudged' GROUP BY ALL ORDER BY ALL""",
+            number,
+        ),
+        "audit": audit,
+        "forecasts": list(forecasts(audit)),
+    }
+
+
+def replies(read: Reader, number: int, show: str) -> list[dict[str, Any]]:
+    """Both models' replies to one prompt: those that got better, that got worse, or any."""
+    return read(
+        f"""SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
+            new.reply AS after, list(metric ORDER BY metric) AS metrics
+        FROM eval_samples AS old
+        JOIN eval_samples AS new USING (round, benchmark, metric, sample_id)
+        WHERE round = ? AND old.stage = 'before' AND new.stage = 'after' AND ? IN ('all', CASE
+            WHEN old.outcome != new.outcome THEN if(new.outcome = (metric IN ?), 'broken', 'fixed')
+        END)
+        GROUP BY ALL ORDER BY hash(new.prompt) LIMIT {_EXAMPLES}""",
+        number,
+        show,
+        [*LOWER_IS_BETTER, STOCK_REPLY_RATE],
+    )

@@ -1,0 +1,33 @@
+"""Serve the app: by itself, or beside the servers of `ares serve`."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from ares_core.storage.workspace import Workspace
+from ares_deployments.prefect_server import reachable
+from ares_deployments.review.app import create_app
+from ares_deployments.review.guard import LOCAL_NAMES
+
+
+@contextmanager
+def reviewing(
+    workspace: Workspace, host: str, listener: socket.socket
+) -> Iterator[threading.Thread]:
+    token = None if host in LOCAL_NAMES else secrets.token_urlsafe(24)
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(workspace, token), log_level="error", access_log=False)
+    )
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    address = f"http://{reachable(host)}:{listener.getsockname()[1]}"
+    print(f"Review:      {address}" + (f" (token: {token})" if token else ""), flush=True)
+    try:
+        yield thread
+    finally:
+        server.should_exit = True
+        thread.join(5)
