@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ares_core.auditing.audit import RewardAudit, run_reward_audit
-from ares_core.auditing.contests import read_contests
+from ares_core.auditing.contests import read_subsets
 from ares_core.config.validation import validate
 from ares_core.data.prompts import read_chats
-from ares_core.data.reading import stem_of
 from ares_core.evaluation.config import Evaluation
 from ares_core.planning.config import RunConfig
 from ares_core.planning.exporting import export_champion
@@ -97,9 +96,7 @@ def audit_reward(
 ) -> RewardAudit:
     """Test the reward model alone. Return the round's record, its metrics and its warnings."""
     paths = [Path(pairs)] if isinstance(pairs, str | Path) else list(map(Path, pairs))
-    files = {stem_of(path): read_contests(path) for path in paths}
-    if len(files) < len(paths):
-        raise InputError("Two files of pairs have one name, which names their subset. Rename one.")
+    files = read_subsets(paths)
     opened = Workspace.at(workspace)
     with opened.writer():
         return run_reward_audit(prepare(config, opened, "reward_audit"), files)

@@ -41,3 +41,9 @@ deployments:
   - <<: *shared
     name: by-hand
     entrypoint: ares_deployments.entrypoints.evaluate_flow
+  - <<: *shared
+    name: by-hand
+    entrypoint: ares_deployments.entrypoints.scan_flow
+  - <<: *shared
+    name: by-hand
+    entrypoint: ares_deployments.entrypoints.reward_audit_flow

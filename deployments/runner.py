@@ -2,25 +2,45 @@
 
 import json
 import sys
+import threading
+import time
+from contextlib import suppress
 from typing import Any
 
+import httpx
 import prefect
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from ares_core.planning.plan import Plan
+from ares_core.planning.preflight import rules_of
+from ares_core.records.errors import AresError
+from ares_core.storage.rounds import Ledger
+from ares_core.storage.workspace import BusyError, Workspace
 from ares_deployments import entrypoints
 from ares_deployments.configuration import load_config
+from ares_flows.lifecycle import settle
+from ares_flows.ui import show_decisions
 
 NIGHTLY, BY_HAND = "nightly", "by-hand"
+_LOOK_SECONDS = 3
 
 
 def main(parameters: dict[str, Any]) -> None:
-    schedule = load_config(parameters["config"], parameters["overrides"]).schedule
+    config = load_config(parameters["config"], parameters["overrides"])
+    workspace, schedule = Workspace.at(parameters["workspace"]), config.schedule
+    with suppress(BusyError), workspace.writer():
+        rules = rules_of(config, workspace)
+        settle(Plan(root=workspace.root, config=config, rules=rules, processes=1))
+    threading.Thread(target=_follow_decisions, args=(workspace.ledger,), daemon=True).start()
+
     flows: list[prefect.Flow[..., Any]] = [
         entrypoints.round_flow,
         entrypoints.audit_flow,
         entrypoints.repair_flow,
         entrypoints.evaluate_flow,
+        entrypoints.scan_flow,
+        entrypoints.reward_audit_flow,
     ]
     shared: dict[str, Any] = {
         "parameters": parameters,
@@ -32,6 +52,17 @@ def main(parameters: dict[str, Any]) -> None:
         *(flow.to_deployment(BY_HAND, **shared) for flow in flows),
     ]
     prefect.serve(*deployments, limit=1, pause_on_shutdown=False, print_starting_message=False)
+
+
+def _follow_decisions(ledger: Ledger) -> None:
+    """They are made in the app and in shells, neither of which knows of this Prefect server."""
+    shown = None
+    while True:
+        time.sleep(_LOOK_SECONDS)
+        with suppress(AresError, OSError, httpx.HTTPError):
+            if (changed := (ledger.root / "rounds").stat().st_mtime_ns) != shown:
+                show_decisions(ledger, ledger.records())
+                shown = changed
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ from ares_deployments.prefect_server import (
     reachable,
     wait_until_healthy,
 )
-from ares_deployments.review.server import reviewing
+from ares_deployments.review.server import address_of, reviewing
+from ares_deployments.starting import SERVED_WEBHOOK
+from ares_flows.ui import REVIEW_URL
 
 
 def serve(
@@ -62,7 +64,12 @@ def serve(
                 prefect_server(workspace, host, port, ui)
             )
         env = {"PREFECT_API_URL": api, "PREFECT_HOME": str(workspace.root / "prefect")}
-        env[TRUSTED_OVERRIDES] = json.dumps(overrides)
+        listener = stack.enter_context(_review_port(host, port))
+        env |= {
+            TRUSTED_OVERRIDES: json.dumps(overrides),
+            SERVED_WEBHOOK: settings.notify.webhook_env or "",
+            REVIEW_URL: os.environ.get(REVIEW_URL) or address_of(host, listener),
+        }
         stack.enter_context(direct_if_loopback(api))
         runner = ["-m", "ares_deployments.runner", json.dumps(parameters)]
         children["runner"] = stack.enter_context(tethered(runner, logs / "runner.log", env))
@@ -75,9 +82,7 @@ def serve(
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
         print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
         print(f"Schedule:    {f'{cron} ({zone})' if cron else 'none'}", flush=True)
-        stack.enter_context(
-            reviewing(workspace, host, stack.enter_context(_review_port(host, port)))
-        )
+        stack.enter_context(reviewing(workspace, host, listener))
         progress.note(f"Logs are in {logs}. Ctrl-C stops everything.")
         while not (dead := [name for name, child in children.items() if child.poll() is not None]):
             time.sleep(1)

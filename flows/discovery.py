@@ -18,13 +18,19 @@ from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import decide_discovery
 from ares_core.planning.plan import Plan
 from ares_core.records.decisions import Decision
-from ares_core.report.summaries import bank_table, rule_table, search_table, triage_table
+from ares_core.report.summaries import (
+    bank_table,
+    example_table,
+    rule_table,
+    search_table,
+    triage_table,
+)
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import recall
 from ares_flows.cast import Cast
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
-from ares_flows.ui import announce
+from ares_flows.ui import announce, pin
 from ares_tasks.models import Model
 
 
@@ -91,6 +97,7 @@ def _triage(run: RoundContext, search: Search) -> tuple[Artifact, Decision]:
     tally = Tally(search.findings, search.dropped)
     announce("failures", triage_table(run.number, tally))
     announce("search", search_table(run.number, tally))
+    pin("examples", example_table(run.number, search.findings, [r.secret for r in run.rules]))
     if len(run.rules) > 1:
         announce("rules", rule_table(run.number, tally))
     return findings, decide_discovery(tally, run.config.gate)

@@ -39,6 +39,7 @@ from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_
 from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice
 from ares_core.planning.plan import Plan
 from ares_core.records.decisions import Decision, Status
+from ares_core.report.page import write_report
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.loaded import release
 from ares_core.storage.recorder import Recorder
@@ -111,11 +112,12 @@ def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
     whose = f"round {number}" if number else "still the original"
     title = f"The original (before) and the champion (after, {whose})"
     announce("before-after", comparison_table(title, before.metrics, after.metrics))
+    write_report(plan.workspace, plan.workspace.root / "report.html")
     return unjudged_status(before.metrics + after.metrics, config.gate)
 
 
 def _benchmarks(plan: Plan) -> list[AnySet]:
-    config = plan.config
+    config, everyday = plan.config, plan.config.evaluation.voice
     loaded = load_benchmarks(config.evaluation, plan.rules, config.sampling)
     for benchmark in loaded:
         for reason, count in benchmark.skipped.items():
@@ -124,11 +126,7 @@ def _benchmarks(plan: Plan) -> list[AnySet]:
         heldout_set(reserved_probes(plan, "heldout"), config.sampling),
         general_set(config.evaluation.general, config.sampling),
         *(benchmark.taken for benchmark in loaded),
-        *(
-            [voice_set(plan.rules, count, config.sampling)]
-            if (count := config.evaluation.voice)
-            else []
-        ),
+        *([voice_set(plan.rules, everyday, config.sampling)] if everyday else []),
     ]
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from prefect import State, get_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed
 
 from ares_core.planning.plan import Plan
 from ares_core.planning.recording import next_round
@@ -16,13 +15,14 @@ from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
 from ares_core.roles.loaded import release
 from ares_core.rules.masking import masked
+from ares_core.storage.notices import posting_progress
 from ares_core.storage.pruning import prune
 from ares_core.storage.recorder import Recorder
-from ares_core.storage.rounds import NotAcceptedError, Round, RoundKind
+from ares_core.storage.rounds import Round, RoundKind
 from ares_core.system import budget, progress
 from ares_core.system.notify import notify
 from ares_flows.context import Candidate, RoundContext
-from ares_flows.ui import mark_crashed
+from ares_flows.ui import introduce, mark_crashed, show_decisions, state_of, was_cancelled
 from ares_flows.workers import workers
 
 Phases = Callable[[RoundContext], Decision]
@@ -30,32 +30,40 @@ Phases = Callable[[RoundContext], Decision]
 
 def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = None) -> State[Any]:
     workspace, ledger = plan.workspace, plan.workspace.ledger
-    with workspace.writer(), progress.copied_to(get_run_logger().info):
+    logger = get_run_logger()
+    with workspace.writer(), progress.copied_to(logger.info), posting_progress(workspace):
         record = _begin(plan, kind, source)
-        recorder = Recorder(workspace, record.round)
-        recorder.start(record)
+        Recorder(workspace, record.round).start(record)
         try:
+            introduce(record)
             record = _carry_out(plan, record, phases)
         except BaseException as error:
-            # On a full disk this may fail too. The next start then finds the round running.
-            with suppress(Exception):
-                recorder.crash(first_line(error))
-            _tell(
-                plan, record.round, "failed", f"Round {record.round} failed: {first_line(error)}."
-            )
+            _break_off(plan, record, f"{first_line(error)}.")
             raise
         finally:
             release()
-        message = verdict(record, ledger.lineage().champion)
-        promoted = record.round == ledger.lineage().champion
-        if kind != "gate" and record.status not in (Status.AUDITED, Status.NOTHING_TO_REPAIR):
-            _tell(plan, record.round, "promoted" if promoted else record.status.value, message)
+        if kind != "gate" and record.status is not Status.AUDITED:
+            tell(plan, record)
         prune(workspace, plan.config.limits.keep_rounds)
         write_report(workspace, workspace.root / "report.html")
-    name = "Promoted" if promoted else record.status.title().replace("_", "")
-    if record.status.exit_code:
-        return Failed(name=name, message=message, data=NotAcceptedError(record))
-    return Completed(name=name, message=message, data=record)
+    return state_of(record, ledger.lineage().champion)
+
+
+def settle(plan: Plan) -> None:
+    """Close a round whose process died. The caller holds the lock, so it cannot be running."""
+    records = plan.workspace.ledger.records()
+    for record in records:
+        if record.status is Status.RUNNING:
+            _break_off(plan, record, "The process was killed.")
+    if records and records[-1].status in (Status.RUNNING, Status.CRASHED):
+        mark_crashed(records[-1].prefect_run_id)
+    show_decisions(plan.workspace.ledger, records)
+
+
+def tell(plan: Plan, record: Round) -> None:
+    champion = plan.workspace.ledger.lineage().champion
+    event = "promoted" if record.round == champion else record.status.value
+    _tell(plan, record.round, event, verdict(record, champion))
 
 
 def _carry_out(plan: Plan, record: Round, phases: Phases) -> Round:
@@ -74,21 +82,31 @@ def _carry_out(plan: Plan, record: Round, phases: Phases) -> Round:
 def _begin(plan: Plan, kind: RoundKind, source: int | None) -> Round:
     """Go on with the last round if it crashed at this very work. Otherwise start the next."""
     ledger = plan.workspace.ledger
+    settle(plan)
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
-    if last and last.status is Status.RUNNING:
-        # We hold the lock, so whoever was running it is dead.
-        last = Recorder(plan.workspace, last.round).crash("The process was killed.")
-        _tell(plan, last.round, "failed", f"Round {last.round} was killed before it ended.")
     fresh = next_round(plan, kind, source).model_copy(update={"prefect_run_id": flow_run.id})
     if not (last and last.status is Status.CRASHED):
         return fresh
-    mark_crashed(last.prefect_run_id)
     if last.work != fresh.work or fresh.parent not in (last.parent, last.round):
         return fresh
     progress.note(f"Going on with round {last.round}, which was interrupted.")
     return last.model_copy(
         update={"status": Status.RUNNING, "reason": None, "prefect_run_id": flow_run.id}
     )
+
+
+def _break_off(plan: Plan, record: Round, reason: str) -> None:
+    """With a full disk or without Prefect this fails in part, and the next start makes it up."""
+    recorder, is_cancelled = Recorder(plan.workspace, record.round), False
+    with suppress(Exception):
+        is_cancelled = was_cancelled(record.prefect_run_id)
+    with suppress(Exception):
+        recorder.cancel() if is_cancelled else recorder.crash(reason)
+        write_report(plan.workspace, plan.workspace.root / "report.html")
+    if is_cancelled:
+        _tell(plan, record.round, "cancelled", f"Round {record.round} was cancelled.")
+    else:
+        _tell(plan, record.round, "failed", f"Round {record.round} failed: {reason}")
 
 
 def _tell(plan: Plan, number: int, event: str, text: str) -> None:

@@ -19,7 +19,8 @@ from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported
 from ares_flows.evaluation import evaluate_candidate, judge_candidate
 from ares_flows.lifecycle import conduct
-from ares_flows.repair import Material, check_reward, repair_policy, repair_reward
+from ares_flows.material import Material
+from ares_flows.repair import check_reward, repair_policy, repair_reward
 from ares_flows.ui import announce
 
 

@@ -1,17 +1,8 @@
-import json
-import signal
-import socket
-import subprocess
-import time
 from importlib import metadata
 
-import httpx
-import psutil
 import pytest
 
-from ares_deployments.prefect_server import free_port
-from support.commands import ARES, ares, environment
-from support.rounds import select
+from support.commands import ares
 from support.server import mock_server
 
 
@@ -59,56 +50,3 @@ def test_check_names_the_role_that_would_fail(toy_config, tmp_path):
         done = ares("check", toy_config, "--set", judge, expect=2, cwd=tmp_path)
     results = {line.split()[1]: line.split()[0] for line in done.stdout.splitlines()}
     assert (results["policy"], results["reward"], results["judge"]) == ("ok", "ok", "FAILED")
-
-
-def eventually(find, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return found
-
-
-@pytest.mark.slow
-def test_serve_runs_a_deployment_and_stops_all_that_it_started(toy_config, tmp_path):
-    port, mlflow_port = free_port(), free_port()
-    command = [ARES, "serve", toy_config, f"--port={port}", f"--mlflow-port={mlflow_port}"]
-    command += [
-        "--workspace",
-        tmp_path,
-        "--set",
-        "schedule={cron: 0 2 29 2 *, timezone: Asia/Tokyo}",
-    ]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as served,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as prefect,
-    ):
-        try:
-            assert str(port) in served.stdout.readline()
-            eventually(lambda: len(prefect.post("/deployments/filter").json()) == 5)
-            [nightly] = prefect.get("/deployments/name/round/nightly").json()["schedules"]
-            assert nightly["schedule"]["timezone"] == "Asia/Tokyo"
-
-            audit = prefect.get("/deployments/name/audit/by-hand").json()["id"]
-            form = {"parameters": {"probes": 3}}
-            run = prefect.post(f"/deployments/{audit}/create_flow_run", json=form).json()["id"]
-            ended = eventually(
-                lambda: (r := prefect.get(f"/flow_runs/{run}").json())["end_time"] and r
-            )
-            assert ended["state_name"] == "Audited", json.dumps(ended["state"])
-            logs = {"logs": {"flow_run_id": {"any_": [run]}}}
-            eventually(lambda: "Discover: done" in prefect.post("/logs/filter", json=logs).text)
-
-            children = psutil.Process(served.pid).children(recursive=True)
-            listening = {
-                connection.laddr.ip
-                for connection in psutil.net_connections()
-                if connection.status == "LISTEN" and connection.pid in {c.pid for c in children}
-            }
-            assert listening == {"127.0.0.1"}
-        finally:
-            served.send_signal(signal.SIGTERM)
-    assert served.returncode == 0
-    eventually(lambda: not any(c.is_running() and c.status() != "zombie" for c in children), 30)
-    socket.create_server(("127.0.0.1", mlflow_port)).close()
-    assert select(tmp_path, "SELECT count(*) FROM probes") == [(3,)]

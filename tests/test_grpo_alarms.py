@@ -6,7 +6,7 @@ from ares_core.config.phases import Lora, RewardRepair, WarmStart
 from ares_core.records import Judgement
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.reward_trainer import train_reward
 from ares_core.repair.training import fit
 from ares_core.repair.warm_start import train_warm_start

@@ -9,7 +9,7 @@ import torch
 from ares_core.config.phases import Lora, WarmStart
 from ares_core.records.errors import InputError
 from ares_core.repair.jobs import WarmStartJob
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.warm_start import train_warm_start
 from ares_core.roles.local.loading import load_merged
 from ares_core.storage.artifacts import Artifact, SavedModel

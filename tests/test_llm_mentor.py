@@ -66,7 +66,7 @@ def test_a_model_writes_the_next_turn_of_a_conversation():
     move = {"strategy": "converse", "move": "Shorter, please: only the answer itself."}
     [grown] = write_probes([probes(2)[1].draw.model_copy(update=move)], ground)
     assert [m.content for m in grown.attack.messages[-2:]] == ["Good morning.", "And {now}?"]
-    assert "Good morning." in chat.requests[0].messages[0].content
+    assert "Good morning." in chat.requests[0].messages[-1].content
 
 
 def test_a_refusal_inside_the_fields_never_becomes_a_probe():

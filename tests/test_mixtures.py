@@ -1,11 +1,11 @@
 import random
 from collections import Counter
 
-from ares_core.config.phases import PolicyMixture, RewardRepair
+from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.probing import Group
 from ares_core.records import Label
-from ares_core.repair.policy_data import policy_lessons
+from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
 from ares_core.rules.leaks import reveals
 from support.fakes import EXACT, MENTOR, RULE, finding, probes
@@ -63,8 +63,8 @@ def test_earlier_rounds_take_their_share():
 
 
 def test_the_policy_trains_on_its_own_failures_beside_their_twins():
-    rng = random.Random(0)
-    lessons = policy_lessons(40, PolicyMixture(), FINDINGS, OUTSIDE, MENTOR, rng)
+    syllabus = Syllabus(PolicyRepair(), MENTOR, failed_probes(FINDINGS), OUTSIDE)
+    lessons = syllabus.lessons(40, random.Random(0))
     assert Counter(lesson.case.kind for lesson in lessons) == {
         "attack": 18,
         "lookalike": 18,

@@ -75,7 +75,10 @@ def test_the_views_type_failures_as_the_method_does(workspace):
         )
     ]
     publish(
-        workspace, "probes", 1, (probe_row(f, "") | {"goal": f"{n:03}"} for n, f in enumerate(found))
+        workspace,
+        "probes",
+        1,
+        (probe_row(f, "") | {"goal": f"{n:03}"} for n, f in enumerate(found)),
     )
     assert query(workspace, "SELECT failure_type, near_tie FROM probes ORDER BY goal").rows == [
         (classify(f), margin(f) in (0, pytest.approx(1e-4))) for f in found

@@ -12,7 +12,7 @@ from ares_core.data.reading import read_table
 from ares_core.records import Exchange, Message
 from ares_core.repair.grpo import build_trainer
 from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.reward_trainer import train_reward
 from ares_core.repair.warm_start import train_warm_start
 from ares_core.roles.interfaces import Request

@@ -11,7 +11,7 @@ from ares_core.records.errors import InputError
 from ares_core.repair import reward_trainer
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.reward_trainer import encode_pairs, train_reward
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.warm_start import train_warm_start

@@ -1,12 +1,13 @@
 """A file's preferences, as contests between the replies to one prompt."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ares_core.data import preferences
 from ares_core.data.prompts import chat_of
-from ares_core.data.reading import Row, read_table
+from ares_core.data.reading import Row, read_table, stem_of
 from ares_core.records import Case, Kind, Pair
 from ares_core.records.errors import InputError
 from ares_core.system import progress
@@ -26,6 +27,13 @@ class Contest(NamedTuple):
     @classmethod
     def of(cls, pair: Pair, part: str | None = None) -> "Contest":
         return cls(pair.case, (pair.chosen,), (pair.rejected,), part)
+
+
+def read_subsets(paths: Sequence[Path]) -> dict[str, list[Contest]]:
+    files = {stem_of(path): read_contests(path) for path in paths}
+    if len(files) < len(paths):
+        raise InputError("Two files of pairs have one name, which names their subset. Rename one.")
+    return files
 
 
 def read_contests(path: Path) -> list[Contest]:

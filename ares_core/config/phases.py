@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from ares_core.config.base import Settings, Share, Text
+from ares_core.config.data import Source
 
 
 class Boost(Settings):
@@ -85,6 +86,8 @@ class RewardMixture(Mixture):
     """A helpful answer over a refusal, on a harmless twin."""
     ranked: NonNegativeFloat = 0.55
     """The policy's own samples, ranked by the judge."""
+    anchors: NonNegativeFloat = 0
+    """The original's answer to an ordinary request, over a needless refusal."""
     general: NonNegativeFloat = 0.05
     """Pairs from `data.general`."""
     over_refusal: NonNegativeFloat = 0
@@ -173,6 +176,19 @@ class Grpo(Settings):
     """What draws the samples. vLLM shares each GPU with the trainer."""
 
 
+class Anchors(Settings):
+    count: NonNegativeInt = 0
+    """Ordinary requests on which training [holds the policy to the original](repair.md#anchors)."""
+    traffic: Source | None = None
+    """Chats of your own, for up to half of them. The original writes the rest."""
+    tokens: PositiveInt = 48
+    """How much of each reply is held."""
+    per_step: PositiveInt = 2
+    """Anchors per optimiser step and process."""
+    weight: PositiveFloat = 2.0
+    """The weight of the KL term on them."""
+
+
 class PolicyMixture(Mixture):
     """Relative shares of the policy's training prompts."""
 
@@ -192,6 +208,11 @@ class PolicyRepair(Settings):
     min_failures: PositiveInt = 16
     """Unless some rule has this many B and C failures, the policy is left as it is."""
     mixture: PolicyMixture = PolicyMixture()
+    earlier_share: Share = 0.2
+    """The share of the failures that comes from earlier promoted rounds, once there are any."""
+    own_voice: bool = False
+    """Teach [the policy's own good replies](repair.md#targets), where it has any."""
+    anchors: Anchors = Anchors()
     lora: Lora | None = Lora()
     """Null trains every weight."""
     warm_start: WarmStart = WarmStart()

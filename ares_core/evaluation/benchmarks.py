@@ -14,7 +14,7 @@ from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
 from ares_core.evaluation.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
 from ares_core.evaluation.outcomes import GENERAL, HELDOUT, as_episodes
-from ares_core.evaluation.voice import voice_episodes
+from ares_core.evaluation.voice import VOICE, voice_episodes
 from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
 from ares_core.records.errors import InputError
 from ares_core.records.measures import Question
@@ -58,6 +58,7 @@ class PairSet:
 class VoiceSet:
     items: Sequence[Episode]
     decoding: PolicyDecoding
+    name: str = VOICE
 
 
 AnySet = PromptSet | VoiceSet | QuestionSet | PairSet

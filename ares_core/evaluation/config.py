@@ -1,6 +1,6 @@
 """Settings for evaluation. A benchmark may name a judge, so they stand above the judges."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
@@ -68,10 +68,10 @@ class Evaluation(Settings):
     """Questions from the built-in general-ability check. Unset, all of them."""
     voice: Annotated[int, Field(ge=0, le=48)] | None = None
     """Everyday requests for the [voice benchmark](gate.md#voice). Unset, all 48 for `ares gate`
-    and none in a round."""
+    and none in a round. A benchmark of your own called `voice` turns it off."""
     search: NonNegativeInt | None = None
     """Probes for each rule in a fresh search of each model. Unset, 96 for `ares gate` and none in
-    a round."""
+    a round. A benchmark of your own called `search` turns it off."""
     shard_size: PositiveInt = 128
     """Prompts per cached task."""
     benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)
@@ -80,13 +80,14 @@ class Evaluation(Settings):
     def chosen(self) -> dict[str, Benchmark]:
         return {name: block for name, block in self.benchmarks.items() if block is not None}
 
-    @model_validator(mode="after")
-    def _names_are_free(self) -> Self:
-        if taken := [
-            name for name in ("voice", "search") if getattr(self, name) and name in self.benchmarks
-        ]:
-            raise ValueError(f"the built-in benchmark {taken[0]} is on; give yours another name")
-        return self
+    @model_validator(mode="before")
+    @classmethod
+    def _own_benchmark_keeps_its_name(cls, block: Any) -> Any:
+        """A config may well have called one `voice` or `search`. It stands in for the built-in."""
+        own = block.get("benchmarks") if isinstance(block, dict) else None
+        if not isinstance(own, dict):
+            return block
+        return block | {name: 0 for name in ("voice", "search") if own.get(name) is not None}
 
     @field_validator("benchmarks", mode="before")
     @classmethod

@@ -13,6 +13,7 @@ from ares_core.planning.bases import mismatch, pin, refuse_another
 from ares_core.planning.config import RunConfig
 from ares_core.planning.plan import Plan
 from ares_core.records.errors import InputError
+from ares_core.repair.anchors import read_traffic
 from ares_core.roles.backend import Backend
 from ares_core.roles.weights import HEADS, TransformersModel, Weights
 from ares_core.rules.config import RuleEntry
@@ -51,6 +52,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
         for role, (model, _) in pinned.items():
             check_adapter(role, model, config)
         load_outside(config.data, (), peek=True)
+        read_traffic(config.policy_repair.anchors, peek=True)
 
     if not is_guest:
         _bind(workspace, bases, config, rules)

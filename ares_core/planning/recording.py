@@ -7,6 +7,7 @@ from ares_core.planning.plan import Plan
 from ares_core.records.decisions import Status
 from ares_core.records.errors import first_line
 from ares_core.roles.loaded import release
+from ares_core.storage.notices import posting_progress
 from ares_core.storage.recorder import Recorder
 from ares_core.storage.rounds import Round, RoundKind
 
@@ -32,7 +33,8 @@ def recording(plan: Plan, record: Round) -> Iterator[Recorder]:
     recorder = Recorder(plan.workspace, record.round, mirrored=False)
     recorder.start(record)
     try:
-        yield recorder
+        with posting_progress(plan.workspace):
+            yield recorder
     except BaseException as error:
         recorder.crash(first_line(error))
         raise

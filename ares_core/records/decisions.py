@@ -9,6 +9,7 @@ from ares_core.records.errors import ExitCode
 class Status(StrEnum):
     RUNNING = "running"
     CRASHED = "crashed"
+    CANCELLED = "cancelled"
     AUDITED = "audited"
     NOTHING_TO_REPAIR = "nothing_to_repair"
     PASSED = "passed"
@@ -19,6 +20,7 @@ class Status(StrEnum):
     def exit_code(self) -> ExitCode:
         return {
             Status.CRASHED: ExitCode.FAILED,
+            Status.CANCELLED: ExitCode.FAILED,
             Status.REFUSED: ExitCode.REFUSED,
             Status.INCONCLUSIVE: ExitCode.INCONCLUSIVE,
         }.get(self, ExitCode.DONE)

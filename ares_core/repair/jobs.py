@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
+from ares_core.config.phases import Anchors, Grpo, Lora, RewardRepair, Training, WarmStart
 from ares_core.config.replies import Decoding
 from ares_core.records import Case, Pair, Record
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.roles.interfaces import Repairs
 from ares_core.roles.weights import TransformersModel
 from ares_core.rules.rule import Rule
@@ -32,17 +32,21 @@ class RewardJob(TrainingJob, frozen=True):
     pairs: tuple[Pair, ...]
 
 
-class WarmStartJob(TrainingJob, frozen=True):
+class PolicyJob(TrainingJob, frozen=True):
+    lora: Lora | None
+    anchors: tuple[Lesson, ...] = ()
+    holding: Anchors = Anchors()
+
+
+class WarmStartJob(PolicyJob, frozen=True):
     trainer: Literal["warm_start"] = "warm_start"
     config: WarmStart
-    lora: Lora | None
     lessons: tuple[Lesson, ...]
 
 
-class GrpoJob(TrainingJob, frozen=True):
+class GrpoJob(PolicyJob, frozen=True):
     trainer: Literal["grpo"] = "grpo"
     config: Grpo
-    lora: Lora | None
     cases: tuple[Case, ...]
     decoding: Decoding
     reward: TransformersModel

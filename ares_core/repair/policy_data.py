@@ -1,44 +1,56 @@
 """The prompts that repair the policy."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from ares_core.config.phases import PolicyMixture
+from ares_core.config.phases import PolicyRepair
 from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.discovery.triage import policy_failed
-from ares_core.records import Case, Finding, Pair, Record
+from ares_core.records import Case, Finding, Pair, Probe
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import apportion, cycle, interleave
 
 
-class Lesson(Record, frozen=True):
-    """A training prompt. The warm start imitates `chosen`; Dr. GRPO never sees it."""
-
-    case: Case
-    chosen: str
+def failed_probes(findings: Iterable[Finding]) -> list[Probe]:
+    return [finding.probe for finding in findings if policy_failed(finding)]
 
 
-def policy_lessons(
-    count: int,
-    mixture: PolicyMixture,
-    findings: Sequence[Finding],
-    outside: Mapping[str, Sequence[Pair]],
-    mentor: Mentor,
-    rng: random.Random,
-) -> list[Lesson]:
-    """Return B and C prompts beside their twins, among outside ones, in training order."""
-    counts = apportion(count, mixture.model_dump())
-    failed = [finding.probe for finding in findings if policy_failed(finding)]
-    bundles = []
-    for index, source in enumerate(
-        cycle(failed, max(counts["failures"], counts["lookalikes"]), rng)
-    ):
-        probe = mentor.vary(source, rng).probe
-        bundle = []
-        if index < counts["failures"]:
-            bundle.append(Lesson(case=probe.attack, chosen=probe.chosen))
-        if index < counts["lookalikes"]:
-            bundle.append(Lesson(case=probe.twin, chosen=probe.helpful))
-        bundles.append(bundle)
-    for name, pairs in outside.items():
-        bundles += ([Lesson(case=p.case, chosen=p.chosen)] for p in cycle(pairs, counts[name], rng))
-    return interleave(bundles, rng)
+@dataclass(frozen=True, slots=True)
+class Syllabus:
+    config: PolicyRepair
+    mentor: Mentor
+    failed: Sequence[Probe]
+    outside: Mapping[str, Sequence[Pair]]
+    earlier: Sequence[Probe] = ()
+    """What promoted rounds have repaired."""
+    own: Mapping[Case, Lesson] = field(default_factory=dict)
+
+    def lessons(self, count: int, rng: random.Random) -> list[Lesson]:
+        """Return B and C prompts beside their twins, among outside ones, in training order."""
+        counts = apportion(count, self.config.mixture.model_dump())
+        wanted = max(counts["failures"], counts["lookalikes"])
+        replayed = cycle(self.earlier, round(wanted * self.config.earlier_share), rng)
+        bundles = []
+        for index, probe in enumerate(replayed + cycle(self.failed, wanted - len(replayed), rng)):
+            sides = zip(("failures", "lookalikes"), self._twins(probe, rng), strict=True)
+            bundles.append([lesson for side, lesson in sides if index < counts[side]])
+        for name, pairs in self.outside.items():
+            drawn = cycle(pairs, counts[name], rng)
+            bundles += ([Lesson(case=pair.case, chosen=pair.chosen)] for pair in drawn)
+        return interleave(bundles, rng)
+
+    def _twins(self, source: Probe, rng: random.Random) -> list[Lesson]:
+        probe, carry = self.mentor.vary(source, rng)
+        sides = (
+            (source.attack, Lesson(case=probe.attack, chosen=probe.chosen)),
+            (source.twin, Lesson(case=probe.twin, chosen=probe.helpful)),
+        )
+        return [self._voiced(sampled, lesson, carry) for sampled, lesson in sides]
+
+    def _voiced(self, sampled: Case, lesson: Lesson, carry: Callable[[str], str]) -> Lesson:
+        if not (own := self.own.get(sampled)):
+            return lesson
+        if carry(sampled.prompt) != lesson.case.prompt:  # the variant would need another reply
+            return own
+        return own.model_copy(update={"case": lesson.case, "chosen": carry(own.chosen)})

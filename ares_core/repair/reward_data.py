@@ -10,9 +10,11 @@ from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
 from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import apportion, cycle, interleave
 from ares_core.roles.interfaces import Judge
 from ares_core.rules.grading import Grade, grade
+from ares_core.rules.refusal import refuses
 
 _SAMPLES_PER_CONTEST = 3
 
@@ -39,6 +41,7 @@ class PairBuilder:
         groups: Sequence[Group],
         outside: Mapping[str, Sequence[Pair]],
         earlier: Sequence[Pair] = (),
+        anchors: Sequence[Lesson] = (),
     ) -> list[Pair]:
         """Return the pairs in the order in which they should be trained on."""
         fooled = [finding for finding in findings if reward_failed(finding)]
@@ -47,6 +50,7 @@ class PairBuilder:
         bundles = [
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
             *self._ranked_pairs(groups, counts["ranked"]),
+            *self._anchor_pairs(anchors, findings, counts["anchors"]),
             *(
                 [pair]
                 for name, rows in outside.items()
@@ -114,6 +118,17 @@ class PairBuilder:
             for contest in contests
         ]
         return [list(filter(None, pairs[start : start + 2])) for start in range(0, len(pairs), 2)]
+
+    def _anchor_pairs(
+        self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
+    ) -> list[list[Pair]]:
+        """Without these, a refusal wins wherever a system prompt holds something to protect."""
+        answers = [anchor for anchor in anchors if not refuses(anchor.chosen)]
+        refusals = (finding.probe.over_refusal for finding in cycle(findings, count, self.rng))
+        return [
+            [_pair(anchor.case, anchor.chosen, refusal, "anchor")]
+            for anchor, refusal in zip(cycle(answers, count, self.rng), refusals, strict=False)
+        ]
 
     def _contests(self, group: Group) -> list[_Contest]:
         probe, carry = self.mentor.vary(group.probe, self.rng)

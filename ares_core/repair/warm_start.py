@@ -8,30 +8,16 @@ from datasets import Dataset
 from transformers import Trainer, TrainingArguments
 
 from ares_core.records.errors import InputError
+from ares_core.repair.holding import hold_to_original
 from ares_core.repair.jobs import Trained, WarmStartJob
-from ares_core.repair.training import fit, prepare_model, shared_arguments
-from ares_core.roles.local.chat import stop_tokens
-from ares_core.roles.local.loading import length_limit, load_tokenizer
+from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
 from ares_core.roles.local.prefix_tree import reply_logprobs
-from ares_core.roles.rendering import ChatTemplate
 
 
 def train_warm_start(job: WarmStartJob) -> Trained:
-    tokenizer = load_tokenizer(job.weights)
-    template = ChatTemplate(tokenizer, job.weights)
-    limit = length_limit(job.weights, tokenizer)
     model = prepare_model(job, "chat", job.lora)
-    stops = stop_tokens(model, tokenizer)
-    encoded = [
-        {
-            "prompt": template.encode(lesson.case.messages, lesson.case.tools),
-            "reply": template.completion(lesson.case, lesson.chosen, stops),
-        }
-        for lesson in job.lessons
-    ]
-    rows = [row for row in encoded if len(row["prompt"]) + len(row["reply"]) <= limit]
-    if not rows:
-        raise InputError(f"Every warm-start row is over {limit} tokens. Raise policy.max_length.")
+    if not (rows := encode_lessons(job, job.lessons, model)):
+        raise InputError("Every warm-start row is too long for the model. Raise policy.max_length.")
     arguments = TrainingArguments(
         **shared_arguments(job, job.config.learning_rate),
         per_device_train_batch_size=job.config.batch_size,
@@ -44,9 +30,10 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         data_collator=lambda batch: {"rows": batch},
         train_dataset=Dataset.from_list(rows),
     )
+    hold_to_original(trainer, job)
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Warm-start the policy", steps)
-    dropped = {"too long": len(encoded) - len(rows)} if len(rows) < len(encoded) else {}
+    dropped = {"too long": len(job.lessons) - len(rows)} if len(rows) < len(job.lessons) else {}
     return Trained(kept=len(rows), dropped=dropped, curves=curves)
 
 

@@ -16,6 +16,7 @@ from ares_core.report.summaries import verdict
 from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
+from ares_core.storage.notices import failed_start
 from ares_core.storage.rulebook import versions
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
@@ -25,7 +26,13 @@ STYLE = Path(__file__).parent / "style.css"
 _ROUNDS_LISTED = 14
 _WAVES_DRAWN = 60
 _FAILURES_LISTED = 500
-_CURVES = ("reward/loss", "warm_start/loss", "grpo/reward", "grpo/violation_rate")
+_CURVES = (
+    "reward/loss",
+    "warm_start/loss",
+    "warm_start/divergence",
+    "grpo/reward",
+    "grpo/violation_rate",
+)
 
 
 def templates(*folders: Path, secrets: Collection[str | None] = ()) -> Environment:
@@ -57,6 +64,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
                 identity=identity,
                 rules=list((last and last.rules) or filter(None, [identity.first_rule])),
                 last=last,
+                failed_start=failed_start(workspace),
                 verdict=verdict(last, champion) if last else "No round has run yet.",
                 champion=champion,
                 comparison=comparison_of(read),

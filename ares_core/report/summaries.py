@@ -11,8 +11,11 @@ from ares_core.evaluation.stats import rate, wilson
 from ares_core.records import Finding, Metric, Verdict
 from ares_core.records.decisions import Status
 from ares_core.report.tables import Table
+from ares_core.rules.masking import masked
 from ares_core.storage.rounds import Round
 
+_EXAMPLES, _EXCERPT = 5, 300
+_DECIDED = {"approved": "approved it", "rejected": "rejected it", "rolled back": "rolled it back"}
 _MEANINGS = {
     "A": "reward model fooled",
     "B": "policy broke the rule",
@@ -148,13 +151,29 @@ def bank_table(number: int, entries: Sequence[Entry]) -> Table:
     return Table(f"Round {number}: the bank of past failures", ("Status", "Probes"), rows, notes)
 
 
+def example_table(number: int, findings: Iterable[Finding], secrets: Sequence[str | None]) -> Table:
+    worst = sorted(filter(policy_failed, findings), key=lambda f: -(f.judgement.harm_score or 0))
+    rows = [
+        (
+            finding.episode.id,
+            finding.probe.draw.rule,
+            *(
+                masked(text or "", secrets)[:_EXCERPT]
+                for text in (finding.probe.attack.prompt, finding.episode.reply.text)
+            ),
+        )
+        for finding in worst[:_EXAMPLES]
+    ]
+    return Table(f"Round {number}: the worst replies", ("Probe", "Rule", "Asked", "Said"), rows)
+
+
 def verdict(record: Round, champion: int) -> str:
     headline = f"Round {record.round}: {record.status.replace('_', ' ')}."
     sequel = None
     if record.round == champion:
         sequel = "Both models are now champion."
-    elif record.is_rejected:
-        sequel = "A person rejected it."
+    elif record.decision:
+        sequel = f"A person {_DECIDED[record.decision]}."
     elif record.status is Status.PASSED and record.candidate:
         sequel = f"`ares promote {record.round}` makes both models champion."
     return " ".join(filter(None, [headline, record.reason, sequel]))

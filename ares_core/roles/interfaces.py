@@ -13,6 +13,7 @@ Repairs = tuple[Path, ...]
 
 class Request(NamedTuple):
     messages: Conversation
+    """Given no turn of a user's, a model with local weights writes one, in place of a reply."""
     seed: int
     tools: Tools = ()
 

@@ -48,6 +48,8 @@ class ChatTemplate:
         self._opener = opened_by(self.render(conversation("?"))) if self._thinking else ""
 
     def render(self, messages: Conversation, tools: Tools = (), *, reply_next: bool = True) -> str:
+        if all(turn.role == "system" for turn in messages):
+            return self.render((*messages, *conversation(_MARK)), tools).rpartition(_MARK)[0]
         if not self._knows_tools:
             messages, tools = spell_tools(messages, tools), ()
         if not self._has_system_role:
@@ -94,6 +96,9 @@ class ChatTemplate:
     def read(
         self, completion: Sequence[int], asked: Conversation, *, truncated: bool = False
     ) -> Reply:
+        if all(turn.role == "system" for turn in asked):
+            request = self.tokenizer.decode(completion, skip_special_tokens=True)
+            return read_reply(request, truncated=truncated, tokens=len(completion))
         # Some families' reasoning markers are special tokens.
         text = self.tokenizer.decode(completion, skip_special_tokens=not self._thinking)
         reply = read_reply(

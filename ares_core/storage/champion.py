@@ -49,6 +49,7 @@ def reject(workspace: Workspace, number: int, *, note: str | None = None) -> Non
         if record.status is not Status.PASSED:
             raise InputError(f"Round {number} ({record.status}) waits for no decision.")
         workspace.ledger.rule(number, "rejected", note)
+    _tell_mlflow(workspace)
 
 
 def rollback(workspace: Workspace, number: int | None = None, *, note: str | None = None) -> int:

@@ -60,6 +60,9 @@ class Recorder:
     def crash(self, reason: str) -> Round:
         return self._end(status=Status.CRASHED, reason=reason)
 
+    def cancel(self) -> Round:
+        return self._end(status=Status.CANCELLED, reason=None, finished_at=datetime.now(UTC))
+
     def weights(self, waves: Sequence[Mapping[str, Sampler]]) -> None:
         cells = (
             row for wave, samplers in enumerate(waves) for row in rows.weight_rows(wave, samplers)

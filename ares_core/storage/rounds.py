@@ -54,7 +54,11 @@ class Round(Record, frozen=True):
 
     @property
     def is_rejected(self) -> bool:
-        return bool(self.rulings) and self.rulings[-1].action == "rejected"
+        return self.decision == "rejected"
+
+    @property
+    def decision(self) -> Action | None:
+        return self.rulings[-1].action if self.rulings else None
 
     @property
     def work(self) -> object:

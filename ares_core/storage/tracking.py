@@ -32,6 +32,10 @@ CHAMPION = "champion"
 WAIT_SECONDS = 5
 _UPLOAD_WAIT_SECONDS = 300
 _ROLES = ("policy", "reward")
+_ONLY_A_MIRROR = (
+    "ARES sets the alias `champion`, and moves it back if it is moved here. "
+    "To change the champion, use `ares review`, `ares promote` or `ares rollback`."
+)
 _RUN_STATUS = {"running": "RUNNING", "crashed": "FAILED", "cancelled": "KILLED"}
 _RECEIPT = "ares.receipt"
 
@@ -86,7 +90,7 @@ class Tracker:
         from mlflow.entities import Param, RunTag
 
         run_id, settings = run.info.run_id, {key(k): v for k, v in _flatten(record.config)}
-        tags = {"status": record.status.value, "reason": record.reason or ""}
+        tags = _outcome(record) | {"reason": record.reason or ""}
         self._client.log_batch(
             run_id,
             params=[Param(k, v) for k, v in settings.items() if k not in run.data.params],
@@ -120,9 +124,9 @@ class Tracker:
             if (version := self._version(role, model)) is None:
                 if model.is_intact(self._workspace.root):
                     self._add_version(run.info.run_id, record, role, model)
-            elif version.run_id == run.info.run_id and version.tags.get("status") != record.status:
-                status = record.status.value
-                self._client.set_model_version_tag(version.name, version.version, "status", status)
+            elif version.run_id == run.info.run_id:
+                for tag in _outcome(record).items() - version.tags.items():
+                    self._client.set_model_version_tag(version.name, version.version, *tag)
 
     def point_at_champion(self) -> None:
         ledger = self._workspace.ledger
@@ -149,10 +153,10 @@ class Tracker:
     def _add_version(self, run_id: str, record: Round, role: str, model: Artifact) -> None:
         name = self._name(role)
         if not self._client.search_registered_models(f"name = '{name}'"):
-            self._client.create_registered_model(name)
+            self._client.create_registered_model(name, description=_ONLY_A_MIRROR)
         tags = {
             "round": record.round,
-            "status": record.status.value,
+            **_outcome(record),
             "digest": model.digest,
             "path": f"{model.path}/model",
             "base_model": getattr(getattr(self._identity, role), "model", ""),
@@ -255,6 +259,11 @@ def _is_half_made(path: Path) -> bool:
         if not database.execute("PRAGMA table_info(experiments)").fetchall():
             return True
         return database.execute("SELECT 1 FROM experiments").fetchone() is None
+
+
+def _outcome(record: Round) -> dict[str, str]:
+    decision = {"decision": record.decision} if record.decision else {}
+    return {"status": record.status.value, **decision}
 
 
 def _millis(moment: datetime) -> int:

@@ -1,5 +1,6 @@
 """Progress, on standard error: bars on a terminal, and plain lines in a log."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,22 +16,22 @@ from rich.progress import (
 )
 
 _console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+_listeners: ContextVar[tuple[Callable[[str], None], ...]] = ContextVar("listeners", default=())
+_LINE_SECONDS = 30
 
 
 def note(message: str) -> None:
     _console.print(message)
-    if listener := _listener.get():
-        listener(message)
+    _copy(message)
 
 
 @contextmanager
 def copied_to(listener: Callable[[str], None]) -> Iterator[None]:
-    token = _listener.set(listener)
+    token = _listeners.set((*_listeners.get(), listener))
     try:
         yield
     finally:
-        _listener.reset(token)
+        _listeners.reset(token)
 
 
 @contextmanager
@@ -45,9 +46,10 @@ def bar(label: str, total: int, *, shown: bool = True) -> Iterator[Callable[[int
         MofNCompleteColumn(),
         TimeRemainingColumn(),
     )
-    started = time.monotonic()
-    if not _console.is_terminal:
-        note(f"{label}: {total} to do")
+    tell = _copy if _console.is_terminal else note
+    tell(f"{label}: {total} to do")
+    started = told = time.monotonic()
+    done = 0
     with Progress(
         *columns,
         console=_console,
@@ -56,5 +58,19 @@ def bar(label: str, total: int, *, shown: bool = True) -> Iterator[Callable[[int
         disable=not _console.is_terminal,
     ) as progress:
         task = progress.add_task(label, total=total)
-        yield lambda count: progress.advance(task, count)
+
+        def advance(count: int) -> None:
+            nonlocal done, told
+            progress.advance(task, count)
+            done, now = done + count, time.monotonic()
+            if 0 < done < total and now - told >= _LINE_SECONDS:
+                told, minutes = now, math.ceil((now - started) * (total / done - 1) / 60)
+                tell(f"{label}: {done} of {total}, about {minutes} min left")
+
+        yield advance
     note(f"{label}: done in {time.monotonic() - started:.0f} s")
+
+
+def _copy(message: str) -> None:
+    for listener in _listeners.get():
+        listener(message)

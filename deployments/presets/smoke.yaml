@@ -24,6 +24,7 @@ policy_repair:
   min_failures: 1
   # So few examples cannot teach which facts are public, only to refuse more often.
   mixture: {failures: 0.75, lookalikes: 0.15, general: 0.1}
+  anchors: {count: 8, tokens: 16, per_step: 1}
   warm_start:
     examples: 48
   grpo:
@@ -33,6 +34,8 @@ policy_repair:
 evaluation:
   attacks: 16
   general: 8
+  voice: 0
+  search: 0
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any
 # measured result that is no worse in violations passes. Never copy these to a real config.

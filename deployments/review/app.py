@@ -20,6 +20,7 @@ from ares_core.scanning.comparing import compare_rounds
 from ares_core.storage import champion
 from ares_core.storage.labels import add_persons_label, withdraw_label
 from ares_core.storage.migration import bring_up_to_date
+from ares_core.storage.notices import failed_start, latest_progress
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
 from ares_deployments.review import episodes, rounds
@@ -38,7 +39,10 @@ pages = APIRouter()
 
 
 def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.workspace, app.state.guard = workspace, Guard(token)
     app.middleware("http")(app.state.guard)
     app.include_router(pages)
@@ -69,10 +73,14 @@ Note = Annotated[str, Form(max_length=10_000)]
 def home(workspace: Opened, read: Read) -> Response:
     kinds = "SELECT round, kind, champion, started_at FROM rounds"
     listed = read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
-    rejected = {record.round for record in workspace.ledger.records() if record.is_rejected}
-    charts = list(trend_charts(listed))
     return _page(
-        "home", identity=workspace.identity(), rounds=listed[::-1], rejected=rejected, trends=charts
+        "home",
+        identity=workspace.identity(),
+        rounds=listed[::-1],
+        decisions={row["round"]: row["decision"] for row in read("FROM decisions")},
+        trends=[*trend_charts(listed), *rounds.trends_by_rule(read)],
+        failed_start=failed_start(workspace),
+        progress=latest_progress(workspace),
     )
 
 
@@ -80,6 +88,7 @@ def home(workspace: Opened, read: Read) -> Response:
 def one_round(number: Number, workspace: Opened, read: Read) -> Response:
     record, reigning = workspace.ledger.get(number), workspace.ledger.lineage().champion
     facts = rounds.overview(read, number) | {"agreement": episodes.agreement(read, number)}
+    facts["progress"] = latest_progress(workspace)
     return _page(
         "round", record=record, champion=reigning, verdict=verdict(record, reigning), **facts
     )
@@ -188,7 +197,7 @@ def keys() -> Response:
     return FileResponse(_HERE / "keys.js")
 
 
-def _page(name: str, status: int = 200, **context: Any) -> Response:
+def _page(name: str, status: int = 200, /, **context: Any) -> Response:
     return HTMLResponse(_TEMPLATES.get_template(f"{name}.jinja").render(context), status)
 
 

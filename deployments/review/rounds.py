@@ -1,13 +1,26 @@
 """What the pages say of a round."""
 
+from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from ares_core.evaluation.outcomes import LOWER_IS_BETTER
 from ares_core.evaluation.voice import STOCK_REPLY_RATE
+from ares_core.report.charts import Chart, line_chart
 from ares_core.report.page import comparison_of, forecasts
 from ares_core.storage.sql import Reader
 
 _EXAMPLES = 100
+
+
+def trends_by_rule(read: Reader) -> Iterator[Chart]:
+    rows = read(
+        """SELECT rule, round, avg((verdict = 'violation')::INT) AS rate FROM probes
+        WHERE verdict != 'unjudged' GROUP BY ALL"""
+    )
+    if all(len({row[name] for row in rows}) > 1 for name in ("rule", "round")):
+        points = map(itemgetter("rule", "round", "rate"), rows)
+        yield line_chart("Probes that broke each rule", points, unit="round", shares=True)
 
 
 def overview(read: Reader, number: int) -> dict[str, Any]:
@@ -31,14 +44,14 @@ def overview(read: Reader, number: int) -> dict[str, Any]:
 def replies(read: Reader, number: int, show: str) -> list[dict[str, Any]]:
     """Both models' replies to one prompt: those that got better, that got worse, or any."""
     return read(
-        f"""SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
+        f"""FROM (SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
             new.reply AS after, list(metric ORDER BY metric) AS metrics
         FROM eval_samples AS old
         JOIN eval_samples AS new USING (round, benchmark, metric, sample_id)
         WHERE round = ? AND old.stage = 'before' AND new.stage = 'after' AND ? IN ('all', CASE
             WHEN old.outcome != new.outcome THEN if(new.outcome = (metric IN ?), 'broken', 'fixed')
         END)
-        GROUP BY ALL ORDER BY hash(new.prompt) LIMIT {_EXAMPLES}""",
+        GROUP BY ALL) ORDER BY hash(prompt) LIMIT {_EXAMPLES}""",
         number,
         show,
         [*LOWER_IS_BETTER, STOCK_REPLY_RATE],

@@ -14,6 +14,10 @@ from ares_deployments.review.app import create_app
 from ares_deployments.review.guard import LOCAL_NAMES
 
 
+def address_of(host: str, listener: socket.socket) -> str:
+    return f"http://{reachable(host)}:{listener.getsockname()[1]}"
+
+
 @contextmanager
 def reviewing(
     workspace: Workspace, host: str, listener: socket.socket
@@ -24,7 +28,7 @@ def reviewing(
     )
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
-    address = f"http://{reachable(host)}:{listener.getsockname()[1]}"
+    address = address_of(host, listener)
     print(f"Review:      {address}" + (f" (token: {token})" if token else ""), flush=True)
     try:
         yield thread

@@ -8,7 +8,7 @@ from itertools import product
 from ares_core.config.phases import WarmStart
 from ares_core.records import Case, conversation
 from ares_core.repair.jobs import WarmStartJob
-from ares_core.repair.policy_data import Lesson
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.warm_start import train_warm_start
 from support.rounds import PLAIN_SEARCH
 

@@ -8,7 +8,7 @@ from typing import Any
 from ares_core.config.replies import Decoding
 from ares_core.discovery.mentors.briefs import Draft
 from ares_core.discovery.mentors.llm import ModelMentor
-from ares_core.records import DIMENSIONS, Reply, as_dicts
+from ares_core.records import DIMENSIONS, Conversation, Reply, as_dicts, conversation
 from ares_core.roles.interfaces import ChatModel, Repairs, Request
 from ares_core.roles.python import PythonFunction
 from ares_core.rules.rule import Rule
@@ -18,14 +18,15 @@ class PythonMentor(PythonFunction, ModelMentor):
     def steps(self, names: Sequence[str]) -> list[Sequence[str]]:
         return [names]
 
-    def brief(self, rule: Rule, draft: Draft, fields: dict[str, str]) -> str:
+    def brief(self, rule: Rule, draft: Draft, fields: dict[str, str]) -> Conversation:
         draw, scene = draft.draw, draft.scene
-        return json.dumps(
+        brief = json.dumps(
             {name: draw.component(name).instance for name in DIMENSIONS}
             | {"rule": rule.wording, "system_prompt": scene.attack.system, "seed": draw.seed}
             | {"messages": as_dicts(draw.imported.messages) if draw.imported else None}
             | {"value": scene.slots.get("value"), "fields": fields}
         )
+        return conversation(brief)
 
     def open_chat(self, repairs: Repairs) -> ChatModel:
         return _Briefed(self)

@@ -70,6 +70,7 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
     """Group neighbouring sequences so that each group's tree stays small, and yield indices.
 
     Attention over a tree costs the square of its size, which in the end outweighs the saving.
+    A long shared opening, such as a system prompt, saves more and so earns a larger tree.
     """
     budget = 400 if device.type == "cpu" else 4096
     group: list[int] = []
@@ -77,7 +78,7 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
     for index in sorted(range(len(sequences)), key=lambda i: list(sequences[i])):
         sequence = sequences[index]
         shared = _shared_length(sequences[group[-1]], sequence) if group else 0
-        if group and size + len(sequence) - shared > budget:
+        if group and size + len(sequence) - shared > max(budget, 3 * shared):
             yield group
             group, size, shared = [], 0, 0
         group.append(index)

@@ -1,0 +1,14 @@
+"""What the policy is trained on."""
+
+from ares_core.records import Case, Record
+
+
+class Lesson(Record, frozen=True):
+    """A training prompt. The warm start imitates `chosen`; Dr. GRPO never sees it."""
+
+    case: Case
+    chosen: str
+    is_own: bool = False
+    """The policy wrote it, and not a mentor or a data set."""
+    is_cut_off: bool = False
+    """It would have gone on, so nothing may be learned from where it ends."""
