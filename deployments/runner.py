@@ -14,8 +14,9 @@ from prefect.types.entrypoint import EntrypointType
 
 from ares_core.planning.plan import Plan
 from ares_core.planning.preflight import rules_of
+from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError
-from ares_core.storage.rounds import Ledger
+from ares_core.storage.rounds import Round
 from ares_core.storage.workspace import BusyError, Workspace
 from ares_deployments import entrypoints
 from ares_deployments.configuration import load_config
@@ -29,10 +30,9 @@ _LOOK_SECONDS = 3
 def main(parameters: dict[str, Any]) -> None:
     config = load_config(parameters["config"], parameters["overrides"])
     workspace, schedule = Workspace.at(parameters["workspace"]), config.schedule
-    with suppress(BusyError), workspace.writer():
-        rules = rules_of(config, workspace)
-        settle(Plan(root=workspace.root, config=config, rules=rules, processes=1))
-    threading.Thread(target=_follow_decisions, args=(workspace.ledger,), daemon=True).start()
+    plan = Plan(root=workspace.root, config=config, rules=rules_of(config, workspace), processes=1)
+    _settle_if_idle(plan)
+    threading.Thread(target=_keep_prefect_true, args=(plan,), daemon=True).start()
 
     flows: list[prefect.Flow[..., Any]] = [
         entrypoints.round_flow,
@@ -54,15 +54,23 @@ def main(parameters: dict[str, Any]) -> None:
     prefect.serve(*deployments, limit=1, pause_on_shutdown=False, print_starting_message=False)
 
 
-def _follow_decisions(ledger: Ledger) -> None:
-    """They are made in the app and in shells, neither of which knows of this Prefect server."""
-    shown = None
+def _settle_if_idle(plan: Plan) -> None:
+    with suppress(BusyError), plan.workspace.writer():
+        settle(plan)
+
+
+def _keep_prefect_true(plan: Plan) -> None:
+    """A run that is killed outright cannot say so, and decisions are made outside Prefect."""
+    ledger, shown = plan.workspace.ledger, None
+    records: list[Round] = []
     while True:
         time.sleep(_LOOK_SECONDS)
         with suppress(AresError, OSError, httpx.HTTPError):
             if (changed := (ledger.root / "rounds").stat().st_mtime_ns) != shown:
-                show_decisions(ledger, ledger.records())
+                show_decisions(ledger, records := ledger.records())
                 shown = changed
+            if records and records[-1].status is Status.RUNNING:
+                _settle_if_idle(plan)
 
 
 if __name__ == "__main__":

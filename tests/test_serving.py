@@ -36,7 +36,7 @@ def score(messages):
 """
 
 
-def eventually(find, seconds=240):
+def eventually(find, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := find()):
         assert time.monotonic() < deadline
@@ -128,8 +128,9 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
         with site.hanging(prefect) as started:
             cancel = {"state": {"type": "CANCELLING"}}
             prefect.post(f"/flow_runs/{started.json()['id']}/set_state", json=cancel)
-            assert prefect.ending(started)["state_name"] == "Cancelled"
-            eventually(lambda: site.events == ["cancelled"])
+            eventually(lambda: site.events)
+        assert prefect.ending(started)["state_name"] == "Cancelled"
+        assert site.events == ["cancelled"]
 
         [nightly] = prefect.get("/deployments/name/round/nightly").json()["schedules"]
         assert nightly["schedule"]["timezone"] == "Asia/Tokyo"
@@ -144,7 +145,7 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
             } == {"127.0.0.1"}
             process.send_signal(signal.SIGTERM)
             assert process.wait() == 0
-            eventually(lambda: not psutil.wait_procs(children, 1)[1] or _are_zombies(children), 30)
+            eventually(lambda: not any(map(_lives, children)), 30)
     socket.create_server(("127.0.0.1", site.mlflow_port)).close()
 
     with site.served() as (_, prefect):
@@ -178,8 +179,8 @@ def _due(days_ago):
     return {"type": "SCHEDULED", "state_details": {"scheduled_time": time.isoformat()}}
 
 
-def _are_zombies(processes):
-    return all(not p.is_running() or p.status() == "zombie" for p in processes)
+def _lives(process):
+    return process.is_running() and process.status() != "zombie"
 
 
 def test_a_teams_own_prefect_server_and_work_pool(site, prefect_url):

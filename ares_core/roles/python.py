@@ -93,8 +93,11 @@ class PythonFunction(Backend):
             except (Exception, SystemExit) as error:
                 return f"{self.function}: {_described(error)}"
 
-        with ThreadPoolExecutor(self.concurrency) as pool:
+        pool = ThreadPoolExecutor(self.concurrency)
+        try:
             return list(pool.map(lambda pair: call(*pair), calls))
+        finally:  # a call that hangs must not hold up the record of a cancelled round
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 @dataclass(frozen=True, slots=True)
