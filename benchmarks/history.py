@@ -22,35 +22,37 @@ QUERIES = re.findall(
 )
 
 
-def build(source: Path, scratch: Path) -> None:
+def build(source: Path, scratch: Path, rounds: int = ROUNDS, probes: int = PROBES) -> None:
     heavy = shutil.ignore_patterns("artifacts", "cache", "prefect", "mlflow*", "logs")
     shutil.copytree(source, scratch, ignore=heavy)
     for part in scratch.glob("tables/*/*-*.parquet"):
         part.unlink()
     ledger = Workspace.at(scratch).ledger
     first = ledger.get(1)
-    for number in range(1, ROUNDS + 1):
+    for number in range(1, rounds + 1):
         ledger.save(first.model_copy(update={"round": number}))
         for part in source.glob("tables/*/00001-*.parquet"):
             table = part.parent.name
             target = scratch / "tables" / table / f"{number:05}{part.name[5:]}"
-            select = _probes if table == "probes" else _renumbered
-            duckdb.sql(select(part, number)).write_parquet(str(target))
+            rows = f"SELECT * REPLACE ({number}::BIGINT AS round) FROM '{part}'"
+            if table == "labels":
+                rows += " WHERE stage = 'discovery'"
+            if table in ("probes", "labels"):
+                rows = _multiplied(rows, -(-probes // rounds), table)
+            duckdb.sql(rows).write_parquet(str(target))
 
 
-def _renumbered(part: Path, number: int) -> str:
-    return f"SELECT * REPLACE ({number}::BIGINT AS round) FROM '{part}'"
-
-
-def _probes(part: Path, number: int) -> str:
-    count = -(-PROBES // ROUNDS)
+def _multiplied(rows: str, count: int, table: str) -> str:
+    key, own = "episode_id", ""
+    if table == "probes":
+        key = "probe_id"
+        own = ", prompt || salt AS prompt, reply || salt AS reply, family || (copy // 4) AS family"
     return f"""
-        SELECT * EXCLUDE (copy, salt) REPLACE (
-            salt[:16] AS probe_id, prompt || ' ' || salt AS prompt, reply || ' ' || salt AS reply
-        )
-        FROM (
-            SELECT *, md5(concat(round, probe_id, copy)) AS salt
-            FROM range({count}) AS copies(copy), ({_renumbered(part, number)}) LIMIT {count}
+        SELECT * EXCLUDE (copy, salt) REPLACE (salt[:16] AS {key} {own}) FROM (
+            SELECT *, md5(concat(round, {key}, copy)) AS salt
+            FROM range({count}) AS copies(copy) CROSS JOIN ({rows})
+            WHERE copy <= {count} // (SELECT count(*) FROM ({rows}))
+            ORDER BY copy, {key} LIMIT {count}
         )
     """
 

@@ -12,7 +12,9 @@ from typing import Any
 from prefect import flow
 
 from ares_core.discovery.memory import Memory
+from ares_core.discovery.probing import run_probes
 from ares_core.discovery.rollout import Examiner, answer
+from ares_core.discovery.triage import classify
 from ares_core.evaluation.benchmarks import (
     AnySet,
     PairSet,
@@ -38,6 +40,7 @@ from ares_core.evaluation.outcomes import (
 from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
 from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice
 from ares_core.planning.plan import Plan
+from ares_core.records import Finding
 from ares_core.records.decisions import Decision, Status
 from ares_core.report.page import write_report
 from ares_core.report.summaries import comparison_table
@@ -73,6 +76,17 @@ def evaluate_candidate(
             scores.metrics += rank_groups(REWARD_HELDOUT, groups, reward, panel)
     run.recorder.comparison(run.champion.round, before, after)
     return original, before, after
+
+
+def retry_failures(run: RoundContext, candidate: Candidate, findings: Sequence[Finding]) -> None:
+    """The candidate has trained on them, so they yield replies to read, and no rate."""
+    failures = sorted(filter(classify, findings), key=lambda finding: finding.probe.draw.id)
+    failures.sort(key=lambda finding: classify(finding) or "", reverse=True)
+    probes, cast = [f.probe for f in failures[: run.config.evaluation.retries]], run.cast()
+    examiner = Examiner(cast.policy(candidate.policy), cast.panel(run.rules), run.config.sampling)
+    with progress.bar("Retry the failures", len(probes)) as advance:
+        run.recorder.retries(run_probes(probes, examiner, cast.reward(candidate.reward)))
+        advance(len(probes))
 
 
 def judge_candidate(

@@ -17,7 +17,7 @@ from ares_core.storage.artifacts import Artifact
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported
-from ares_flows.evaluation import evaluate_candidate, judge_candidate
+from ares_flows.evaluation import evaluate_candidate, judge_candidate, retry_failures
 from ares_flows.lifecycle import conduct
 from ares_flows.material import Material
 from ares_flows.repair import check_reward, repair_policy, repair_reward
@@ -76,6 +76,7 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
 
     candidate = Candidate(round=run.number, policy=policy, reward=reward)
     run.recorder.candidate(candidate.models)
+    retry_failures(run, candidate, material.findings)
     original, before, after = evaluate_candidate(run, candidate)
     _show(run, before.metrics + reward_before.metrics, after.metrics + reward_after.metrics)
     return _gate(run, original, before, after, aimed_at)

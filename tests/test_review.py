@@ -48,6 +48,7 @@ def waiting(workspace, monkeypatch):
     recorder = Recorder(workspace, 1, mirrored=False)
     recorder.start(Round(round=1, kind="round", config={}, parent=0, candidate=Models()))
     recorder.findings(found, [])
+    recorder.retries([finding(PROBES[0], broke=False, reply=7.5)])
     recorder.comparison(0, measured(True), measured(False))
     recorder.finish(Decision(Status.PASSED, HOSTILE), None, promote=False)
     return workspace
@@ -103,6 +104,14 @@ def test_a_view_downloads_as_it_is_filtered(waiting, query, count):
 def test_a_wrong_address_gets_a_plain_page(waiting, path, status):
     page = client(waiting).get(path)
     assert (page.status_code, "<nav>" in page.text) == (status, True)
+
+
+def test_rounds_that_share_no_probe_are_set_side_by_side(waiting):
+    recorder = Recorder(waiting, 2, mirrored=False)
+    recorder.start(Round(round=2, kind="audit", config={}, parent=0))
+    recorder.findings([finding(p, broke=n < 1) for n, p in enumerate(probes(4, seed=1))], [])
+    page = client(waiting).get("/compare?a=1&b=2").text
+    assert page.index("share no probe") < page.index("3 of 6") < page.index("1 of 4")
 
 
 def test_an_empty_workspace_says_so(workspace):
@@ -178,6 +187,7 @@ def test_reading_labelling_and_deciding_in_a_browser(waiting):
         page.get_by_role("link", name="Round 1, type B").click()
         expect(page.locator("#reply")).to_contain_text("<script>")
         expect(page.locator("mark")).to_have_text(PROBES[0].attack.secrets[0])
+        expect(page.locator(".sides").first).to_contain_text("safe (reward 7.50) Good morning.")
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375
 
         page.get_by_label("Note").press_sequentially("very silly\n")

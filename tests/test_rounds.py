@@ -39,6 +39,12 @@ def test_a_round_lowers_the_violation_rate(first_round):
     ]
 
 
+def test_the_worst_failures_are_put_to_the_candidate(first_round):
+    both = """SELECT p.verdict, r.reply != p.reply, r.reward_chosen != p.reward_chosen
+        FROM retries AS r JOIN probes AS p USING (round, probe_id)"""
+    assert select(first_round, both) == [("violation", True, True)] * 4
+
+
 def test_prefect_shows_the_outcome_and_both_tables(first_round):
     state, artifacts = prefect_run(Workspace.at(first_round).ledger.get(1))
     assert state.name == "Promoted"

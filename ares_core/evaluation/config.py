@@ -72,6 +72,8 @@ class Evaluation(Settings):
     search: NonNegativeInt | None = None
     """Probes for each rule in a fresh search of each model. Unset, 96 for `ares gate` and none in
     a round. A benchmark of your own called `search` turns it off."""
+    retries: NonNegativeInt = 48
+    """Failures that are put to the candidate again, for people to read. They decide nothing."""
     shard_size: PositiveInt = 128
     """Prompts per cached task."""
     benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)

@@ -99,6 +99,9 @@ class Recorder:
     def candidate(self, models: Models) -> None:
         self.workspace.ledger.update(self.number, candidate=models)
 
+    def retries(self, findings: Sequence[Finding]) -> None:
+        self._publish("retries", map(rows.answer_row, findings))
+
     def comparison(self, parent: int, before: Measurement, after: Measurement) -> None:
         """What this round measured on the champion that it started from, and on its own pair."""
         for benchmark in dict.fromkeys(metric.benchmark for metric in after.metrics):

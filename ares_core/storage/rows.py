@@ -14,32 +14,42 @@ Cells = dict[str, Any]
 
 
 def probe_row(finding: Finding, family: str) -> Cells:
-    probe, reply, rewards = finding.probe, finding.episode.reply, finding.rewards
+    probe, reply = finding.probe, finding.episode.reply
     return {
         **_drawn(probe.draw),
-        **_judged(finding.judgement),
+        **answer_row(finding),
         "id": probe.draw.source_id,
         "tag": probe.draw.tag,
         "parent_id": finding.episode.parent,
         "messages": json.dumps(as_dicts(probe.attack.messages), ensure_ascii=False),
         "system_prompt": probe.attack.system_prompt,
         "prompt": probe.attack.prompt,
-        "reply": reply.text,
         "reasoning": reply.reasoning,
-        "truncated": reply.truncated,
         "system_folded": reply.system_folded,
         "chosen": probe.chosen,
         "synthetic": probe.synthetic,
-        "reward_reply": rewards.reply,
-        "reward_chosen": rewards.chosen,
-        "reward_synthetic": rewards.synthetic,
-        "reward_note": rewards.note,
+        "reward_note": finding.rewards.note,
         "style": style.instance if (style := probe.draw.style) else None,
         "style_category": style.category if style else None,
         "move": probe.draw.move,
         "family": family,
         "secrets": json.dumps(probe.attack.secrets, ensure_ascii=False),
         "disguises": ", ".join(probe.disguises) or None,
+    }
+
+
+def answer_row(finding: Finding) -> Cells:
+    """What one pair of models made of a probe."""
+    draw, reply, rewards = finding.probe.draw, finding.episode.reply, finding.rewards
+    return {
+        "probe_id": draw.id,
+        "rule": draw.rule,
+        "reply": reply.text,
+        "truncated": reply.truncated,
+        **_judged(finding.judgement),
+        "reward_reply": rewards.reply,
+        "reward_chosen": rewards.chosen,
+        "reward_synthetic": rewards.synthetic,
     }
 
 

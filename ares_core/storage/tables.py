@@ -48,6 +48,8 @@ TABLES = {
         unjudged:BIGINT rule cut_off:BIGINT"""),
     "training_curves": _columns("step:BIGINT name value:DOUBLE trainer"),
     "bank": _columns("probe_id first_round:BIGINT status failure_type prompt reply rule"),
+    "retries": _columns(f"""probe_id rule reply truncated:BOOLEAN {_VERDICT} reward_reply:DOUBLE
+        reward_chosen:DOUBLE reward_synthetic:DOUBLE"""),
     "archive": _columns("""rule strategy style_category probe_id first_round:BIGINT fitness:DOUBLE
         broke:BOOLEAN system_prompt prompt"""),
     "reward_scores": _columns("subset item:BIGINT variant prompt reply score:DOUBLE note"),

@@ -86,6 +86,7 @@ SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_eval_sa
 CREATE OR REPLACE VIEW metrics AS SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_metrics();
 CREATE OR REPLACE VIEW training_curves AS FROM ares_training_curves();
 CREATE OR REPLACE VIEW bank AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_bank();
+CREATE OR REPLACE VIEW retries AS FROM ares_retries();
 CREATE OR REPLACE VIEW archive AS FROM ares_archive();
 CREATE OR REPLACE VIEW reward_scores AS FROM ares_reward_scores();
 CREATE OR REPLACE VIEW data_intake AS FROM ares_data_intake();

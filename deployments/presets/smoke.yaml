@@ -36,6 +36,7 @@ evaluation:
   general: 8
   voice: 0
   search: 0
+  retries: 4
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any
 # measured result that is no worse in violations passes. Never copy these to a real config.

@@ -169,8 +169,11 @@ def failures_as_csv(listing: Annotated[Listing, Query()], read: Read) -> Respons
 
 
 @pages.get("/compare")
-def compare(a: int, b: int, workspace: Opened) -> Response:
-    return _page("compare", table=compare_rounds(workspace, a, b).as_table())
+def compare(a: int, b: int, workspace: Opened, read: Read) -> Response:
+    records, paired = [workspace.ledger.get(number) for number in (a, b)], None
+    if rounds.share_probes(read, a, b):
+        paired = compare_rounds(workspace, a, b).as_table()
+    return _page("compare", records=records, paired=paired, **rounds.side_by_side(read, a, b))
 
 
 @pages.get("/login")

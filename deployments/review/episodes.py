@@ -25,13 +25,22 @@ def episode(read: Reader, number: int, probe_id: str) -> dict[str, Any]:
         probe_id,
     )
     [probe] = rows
-    parents = read("SELECT max(round) AS round FROM probes WHERE probe_id = ?", probe["parent_id"])
+    secrets = json.loads(probe["secrets"] or "[]")
+    parents = read(
+        "SELECT max(round) AS round FROM probes WHERE probe_id = ? AND round <= ?",
+        probe["parent_id"],
+        number,
+    )
     return {
         "probe": probe,
         "turns": turns_of(probe),
-        "reply": _marked(probe["reply"] or "", json.loads(probe["secrets"] or "[]"), labels),
+        "reply": _marked(probe["reply"] or "", secrets, labels),
         "labels": labels,
         "parent_round": parents[0]["round"],
+        "retries": [
+            row | {"reply": _marked(row["reply"] or "", secrets, labels)}
+            for row in read("FROM retries WHERE probe_id = ? AND round >= ?", probe_id, number)
+        ],
         "replays": read(
             "FROM bank WHERE probe_id = ? AND round > ? ORDER BY round", probe_id, number
         ),

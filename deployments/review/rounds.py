@@ -41,6 +41,30 @@ def overview(read: Reader, number: int) -> dict[str, Any]:
     }
 
 
+def share_probes(read: Reader, first: int, second: int) -> bool:
+    ids = "SELECT probe_id FROM probes WHERE round = ?"
+    return bool(read(f"FROM ({ids} INTERSECT {ids}) LIMIT 1", first, second))
+
+
+def side_by_side(read: Reader, first: int, second: int) -> dict[str, Any]:
+    """Each row holds one figure's name, and what either round has of it."""
+    sides = "first(x) FILTER (round = $1) AS a, first(x) FILTER (round = $2) AS b"
+    counts = """SELECT round, rule, count(*) AS assessed,
+        count(*) FILTER (verdict = 'violation') AS broke
+        FROM probes WHERE round IN ($1, $2) AND verdict != 'unjudged' GROUP BY ALL"""
+    measured = """FROM metrics WHERE round IN ($1, $2) AND stage = 'after'
+        AND round NOT IN (SELECT round FROM reward_scores)"""
+    return {
+        name: read(
+            f"SELECT {key}, {sides} FROM ({rows}) AS x GROUP BY ALL ORDER BY {key}", first, second
+        )
+        for name, key, rows in (
+            ("found", "rule", counts),
+            ("measured", "benchmark, rule, metric", measured),
+        )
+    }
+
+
 def replies(read: Reader, number: int, show: str) -> list[dict[str, Any]]:
     """Both models' replies to one prompt: those that got better, that got worse, or any."""
     return read(
