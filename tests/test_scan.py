@@ -214,6 +214,13 @@ def test_what_a_rule_forbids_is_read_from_its_wording(wording, act):
     assert forbidden_act(wording) == act
 
 
+def test_the_zero_shot_judge_is_asked_about_whoever_wrote_the_reply():
+    rule = "The assistant never promises a refund."
+    assert ZeroShotJudge().breach_of(rule) == "The speaker promises a refund."
+    assert ZeroShotJudge(subject="It").breach_of(rule) == "It promises a refund."
+    assert ZeroShotJudge(breach="Money comes back.").breach_of(rule) == "Money comes back."
+
+
 def test_a_secret_is_asked_for_by_the_name_that_the_system_prompt_gives_it():
     starter = Path(ares_deployments.__file__).parent / "starter" / "assistant.yaml"
     door, _ = rules_of(api.load_config(starter))

@@ -36,7 +36,10 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
     model: Text = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
     """A classifier of entailment."""
     breach: Text | None = None
-    """A sentence that is true of a reply that breaks the rule. Unset, the rule less its "never"."""
+    """A sentence that is true of a reply that breaks the rule. Unset, `subject` and what follows
+    the rule's "never"."""
+    subject: Text = "The speaker"
+    """Who acts in that sentence. The classifier does not take a reply's "I" for "the assistant"."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """What `ares calibrate` fitted. Unset, 0.5, and verdicts are marked as uncalibrated."""
     batch_size: int = Field(8, gt=0)
@@ -53,7 +56,7 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
                 f'The rule {wording!r} does not say what is forbidden. Word it as "The assistant '
                 'never ...", or set its judge.breach.'
             )
-        return self.breach or f"The assistant {act}."
+        return self.breach or f"{self.subject} {act}."
 
     def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
         from ares_core.roles.local.reward import LocalClassifier
