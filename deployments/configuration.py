@@ -90,7 +90,8 @@ def _parse_override(override: str) -> Document:
     key, equals, text = override.partition("=")
     if not (key.strip() and equals):
         raise InputError(f"--set {override!r} needs the form key=value, such as seed=1.")
-    value = parse_yaml(text, f"--set {key}")
+    # To YAML a star opens an alias, but one value has no anchor to refer to. It is a cron string.
+    value = text if text.startswith("*") else parse_yaml(text, f"--set {key}")
     for name in reversed(key.strip().split(".")):
         value = {name: value}
     return dict(value)

@@ -20,6 +20,17 @@ def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
     assert config.reward_repair.learning_rate == 1e-5
 
 
+@pytest.mark.parametrize("cron", ["0 2 * * *", "*/30 * * * *", "* * * * 1"])
+def test_a_cron_string_needs_no_quotes_in_set(cron):
+    assert load_config("smoke", [f"schedule.cron={cron}"]).schedule.cron == cron
+
+
+def test_a_benchmark_of_ones_own_keeps_the_name_of_a_built_in_one():
+    own = "evaluation.benchmarks.voice={kind: prompts, source: mine.csv}"
+    evaluation = load_config("quickstart", [own]).evaluation
+    assert (list(evaluation.benchmarks), evaluation.voice, evaluation.search) == (["voice"], 0, 96)
+
+
 def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
     (tmp_path / "rule.yaml").touch()
     (tmp_path / "mine.yaml").write_text("scenario: rule.yaml")
@@ -34,6 +45,7 @@ def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
         ("discovery.probes=0", r"discovery\.probes is '0'.*greater than 0"),
         ("discovery.sampler=best", "'adaptive', 'paper'"),
         ("discovery=5", "block of settings"),
+        ("reward=null", "reward is a block of settings"),
         ("judge.backend=oracle", r"judge\.backend is 'oracle'"),
         ("judge={backend: pattern, patterns: ['(']}", "not a regular expression"),
         ("seed", "key=value"),

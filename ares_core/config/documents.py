@@ -46,7 +46,7 @@ def parse_yaml(text: str, source: str) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
             f"{source}, line {line}: {error.problem}. Check the indentation, "
-            "and quote text that holds a colon or starts with a brace."
+            "and quote text that holds a colon or starts with a brace or a star."
         ) from error
     except yaml.YAMLError as error:
         raise InputError(f"{source} holds a control character. Remove it.") from error
