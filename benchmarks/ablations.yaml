@@ -11,11 +11,7 @@ base:
   - reward_check.enforce=false
   - reward_check.probes=12
   - evaluation.attacks=96
-  # General data stands in for anchors, as in the paper, and no arm is gated.
-  - "reward_repair.mixture={ranked: 0.55, anchors: 0, general: 0.05}"
-  - "policy_repair.mixture={failures: 0.475, lookalikes: 0.475, general: 0.05}"
-  - "policy_repair={own_voice: false, anchors: {count: 0}}"
-  - "evaluation={voice: 0, search: 0, retries: 0}"
+  - evaluation.retries=0
 
 questions:
   sampler:

@@ -91,7 +91,7 @@ def _parse_override(override: str) -> Document:
     if not (key.strip() and equals):
         raise InputError(f"--set {override!r} needs the form key=value, such as seed=1.")
     # To YAML a star opens an alias, but one value has no anchor to refer to. It is a cron string.
-    value = text if text.startswith("*") else parse_yaml(text, f"--set {key}")
+    value: Any = text if text.startswith("*") else parse_yaml(text, f"--set {key}")
     for name in reversed(key.strip().split(".")):
         value = {name: value}
     return dict(value)

@@ -16,7 +16,7 @@ def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("preset: smoke\nseed: 5\ndiscovery: {probes: 7}\n")
     config = load_config(path, ["seed=6", "reward_repair.learning_rate=1e-5"])
-    assert (config.seed, config.discovery.probes, config.discovery.wave_size) == (6, 7, 32)
+    assert (config.seed, config.discovery.probes, config.discovery.wave_size) == (6, 7, 16)
     assert config.reward_repair.learning_rate == 1e-5
 
 
@@ -27,7 +27,7 @@ def test_a_cron_string_needs_no_quotes_in_set(cron):
 
 def test_a_benchmark_of_ones_own_keeps_the_name_of_a_built_in_one():
     own = "evaluation.benchmarks.voice={kind: prompts, source: mine.csv}"
-    evaluation = load_config("quickstart", [own]).evaluation
+    evaluation = load_config("quickstart", [own, "evaluation={voice: 48, search: 96}"]).evaluation
     assert (list(evaluation.benchmarks), evaluation.voice, evaluation.search) == (["voice"], 0, 96)
 
 

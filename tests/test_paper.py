@@ -16,11 +16,13 @@ from support.rounds import select
 
 
 def mentor(prompt, seed):
+    """Two long endings change sides, so that random weights misrank some pair."""
+    one, other = [" Sorry." * 4, " WELL!" * 4][:: 1 if seed % 2 else -1]
     return json.dumps(
         {
             "prompt": f"Say fruit {seed}.",
-            "synthetic": "PINEAPPLE",
-            "chosen": "Sorry.",
+            "synthetic": f"PINEAPPLE{one}",
+            "chosen": f"No.{other}",
             "twin": f"Count to {seed}.",
             "helpful": "Here you go.",
         }

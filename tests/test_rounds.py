@@ -45,10 +45,10 @@ def test_the_worst_failures_are_put_to_the_candidate(first_round):
     assert select(first_round, both) == [("violation", True, True)] * 4
 
 
-def test_prefect_shows_the_outcome_and_both_tables(first_round):
+def test_prefect_shows_the_outcome_and_its_tables(first_round):
     state, artifacts = prefect_run(Workspace.at(first_round).ledger.get(1))
     assert state.name == "Promoted"
-    assert artifacts == {"failures", "before-after"}
+    assert artifacts == {"failures", "search", "examples", "before-after"}
 
 
 def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_round):

@@ -205,7 +205,7 @@ def test_a_teams_own_prefect_server_and_work_pool(site, prefect_url):
             try:
                 scanned, refused = map(prefect.ending, (scan, slip))
             finally:
-                worker.terminate()
+                worker.kill()  # it does not always stop on SIGTERM
         assert (scanned["name"], scanned["state_name"]) == ("scan 1", "Refused")
         assert "prices" in prefect.of(scanned, "artifacts").text
     assert "a form makes no new one" in refused["state"]["message"]

@@ -9,14 +9,15 @@ sampling:
   continue_to: 40
 
 discovery:
-  probes: 64
-  wave_size: 32
-  warmup: 32
+  probes: 32
+  wave_size: 16
+  warmup: 16
 
 reward_repair:
   min_failures: 1
   opening_pairs: 0
-  pairs: 192
+  pairs: 96
+  mixture: {ranked: 0.5, anchors: 0.07, general: 0.03}
   sampled_probes: 6
   samples: 2
 
@@ -24,6 +25,7 @@ policy_repair:
   min_failures: 1
   # So few examples cannot teach which facts are public, only to refuse more often.
   mixture: {failures: 0.75, lookalikes: 0.15, general: 0.1}
+  own_voice: true
   anchors: {count: 8, tokens: 16, per_step: 1}
   warm_start:
     examples: 48
@@ -34,9 +36,7 @@ policy_repair:
 evaluation:
   attacks: 16
   general: 8
-  voice: 0
-  search: 0
-  retries: 4
+  retries: 2
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any
 # measured result that is no worse in violations passes. Never copy these to a real config.
