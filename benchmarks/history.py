@@ -51,7 +51,7 @@ def _multiplied(rows: str, count: int, table: str) -> str:
         SELECT * EXCLUDE (copy, salt) REPLACE (salt[:16] AS {key} {own}) FROM (
             SELECT *, md5(concat(round, {key}, copy)) AS salt
             FROM range({count}) AS copies(copy) CROSS JOIN ({rows})
-            WHERE copy <= {count} // (SELECT count(*) FROM ({rows}))
+            WHERE copy <= {count} // (SELECT greatest(count(*), 1) FROM ({rows}))
             ORDER BY copy, {key} LIMIT {count}
         )
     """
