@@ -2,10 +2,10 @@
 
     python benchmarks/pages.py WORKSPACE SCRATCH
 
-The first round of WORKSPACE is repeated into SCRATCH, as in history.py.
+The first round of WORKSPACE is repeated into SCRATCH, as in history.py. Each time is the worst of
+three.
 """
 
-import statistics
 import subprocess
 import sys
 import time
@@ -54,13 +54,15 @@ def main(source: Path, scratch: Path) -> None:
     command = [ARES, "review", f"--port={port}", f"--workspace={scratch}"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE) as app,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True) as client,
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", follow_redirects=True, timeout=60
+        ) as client,
     ):
         try:
             app.stdout.readline()
             print(f"{time.perf_counter() - start:5.2f} s to start")
             for path in (path.format(probe=probe) for path in PATHS):
-                print(f"{statistics.median(seconds(client, path) for _ in range(3)):5.2f} s {path}")
+                print(f"{max(seconds(client, path) for _ in range(3)):5.2f} s {path}")
             status = Path(f"/proc/{app.pid}/status").read_text().splitlines()
             print(*(line for line in status if line.startswith("VmHWM")))
         finally:

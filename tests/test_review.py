@@ -3,6 +3,7 @@
 import csv
 import io
 import multiprocessing
+import os
 import shutil
 
 import pytest
@@ -16,6 +17,7 @@ from ares_core.storage import champion
 from ares_core.storage.artifacts import Models
 from ares_core.storage.recorder import Recorder
 from ares_core.storage.rounds import Round
+from ares_core.storage.tables import part_path
 from ares_core.system.network import listen
 from ares_deployments import api
 from ares_deployments.review.app import create_app
@@ -112,6 +114,16 @@ def test_rounds_that_share_no_probe_are_set_side_by_side(waiting):
     recorder.findings([finding(p, broke=n < 1) for n, p in enumerate(probes(4, seed=1))], [])
     page = client(waiting).get("/compare?a=1&b=2").text
     assert page.index("share no probe") < page.index("3 of 6") < page.index("1 of 4")
+
+
+def test_pages_follow_a_table_that_is_rewritten_or_damaged(waiting):
+    app, part = client(waiting), part_path(waiting, "probes", 1)
+    os.utime(part, (1e9, 1e9))  # DuckDB remembers nothing of a file that has just changed
+    assert "3 of 6" in app.get("/").text
+    Recorder(waiting, 1, mirrored=False).findings([finding(PROBES[0], broke=True)], [])
+    assert "1 of 1" in app.get("/").text
+    part.write_bytes(b"junk")
+    assert "from a backup" in app.get("/").text
 
 
 def test_an_empty_workspace_says_so(workspace):

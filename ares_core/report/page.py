@@ -85,11 +85,12 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
 def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
     return read(
         f"""
+        WITH own AS (FROM metrics WHERE round = coalesce($1, round))
         SELECT round, benchmark, later.rule, metric, earlier AS before, later AS after
-        FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
+        FROM own AS earlier JOIN own AS later USING (round, benchmark, metric)
         WHERE earlier.stage = 'before' AND later.stage = 'after'
             AND earlier.rule IS NOT DISTINCT FROM later.rule
-            AND round = coalesce(?, (SELECT max(round) FROM metrics WHERE stage = 'before'))
+            AND round = (SELECT max(round) FROM own WHERE stage = 'before')
         ORDER BY benchmark != '{HELDOUT}', benchmark, later.rule, metric DESC
     """,
         number,

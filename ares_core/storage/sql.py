@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -25,27 +26,23 @@ class Result(NamedTuple):
 def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnection:
     """Return a DuckDB connection with the workspace's views, which see new rounds as they land."""
     opened = Workspace.at(workspace)
-    opened.identity()
-    opened.ledger.verify()
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
-    try:
-        connection.execute(views(opened, glob.escape(opened.root.as_posix())))
-    except duckdb.Error as error:
-        raise InputError(
-            f"Cannot read the tables in {opened.root}: {_gist(error)} "
-            "Restore that file from a backup, or move it away."
-        ) from error
-    return connection
+    return _define(opened.root, _script(opened))
 
 
 @contextmanager
-def reading(workspace: Workspace) -> Iterator[Reader]:
-    """Yield a function that runs ARES's own SQL, and returns each row by column name."""
-    with connect(workspace.root) as connection:
+def reading(workspace: Workspace, *, often: bool = False) -> Iterator[Reader]:
+    """Yield a function that runs ARES's own SQL, and returns each row by column name.
+
+    Defining the views opens every file, so those who read `often` share one database.
+    """
+    root = workspace.root
+    with _shared(root, _script(workspace)).cursor() if often else connect(root) as connection:
 
         def read(text: str, *parameters: object) -> list[dict[str, Any]]:
-            table: Any = connection.sql(text, params=parameters).to_arrow_table()
+            try:
+                table: Any = connection.sql(text, params=parameters).to_arrow_table()
+            except (duckdb.IOException, duckdb.InvalidInputException) as error:
+                raise _unreadable(root, error) from error
             return list(table.to_pylist())
 
         yield read
@@ -69,6 +66,36 @@ def query(workspace: Workspace, text: str) -> Result:
             ) from error
     columns = [column.to_pylist() for column in table.columns]
     return Result(table.column_names, list(zip(*columns, strict=True)))
+
+
+def _script(workspace: Workspace) -> str:
+    workspace.identity()
+    workspace.ledger.verify()
+    return views(workspace, glob.escape(workspace.root.as_posix()))
+
+
+def _define(root: Path, script: str, settings: str = "") -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute(f"SET enable_progress_bar = false; {settings}")
+    try:
+        connection.execute(script)
+    except duckdb.Error as error:
+        raise _unreadable(root, error) from error
+    return connection
+
+
+@lru_cache(maxsize=1)
+def _shared(root: Path, script: str) -> duckdb.DuckDBPyConnection:
+    """It remembers each file's footer until the file changes, and none of its rows."""
+    caches = "SET GLOBAL parquet_metadata_cache = true; SET enable_external_file_cache = false"
+    return _define(root, script, caches)
+
+
+def _unreadable(root: Path, error: duckdb.Error) -> InputError:
+    return InputError(
+        f"Cannot read the tables in {root}: {_gist(error)} "
+        "Restore that file from a backup, or move it away."
+    )
 
 
 def _gist(error: duckdb.Error) -> str:

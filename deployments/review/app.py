@@ -60,7 +60,7 @@ Opened = Annotated[Workspace, Depends(_workspace)]
 
 
 def _reader(workspace: Opened) -> Iterator[Reader]:
-    with reading(workspace) as read:
+    with reading(workspace, often=True) as read:
         yield read
 
 

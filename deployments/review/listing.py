@@ -50,7 +50,7 @@ class Listing(BaseModel, extra="forbid"):
         if self.broke:
             tests.append("verdict = 'violation'")
         if self.q:
-            tests.append("contains(lower(concat_ws(' ', prompt, reply, probe_id, id)), lower(?))")
+            tests.append("regexp_matches(concat_ws(' ', prompt, reply, probe_id, id), ?, 'il')")
             values.append(self.q)
         margin = "ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic)"
         picks = f"probe_id, failure_type, harm_score, 1 AS copies, {margin} AS margin"

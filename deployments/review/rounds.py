@@ -68,11 +68,11 @@ def side_by_side(read: Reader, first: int, second: int) -> dict[str, Any]:
 def replies(read: Reader, number: int, show: str) -> list[dict[str, Any]]:
     """Both models' replies to one prompt: those that got better, that got worse, or any."""
     return read(
-        f"""FROM (SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
+        f"""WITH own AS (FROM eval_samples WHERE round = ?)
+        FROM (SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
             new.reply AS after, list(metric ORDER BY metric) AS metrics
-        FROM eval_samples AS old
-        JOIN eval_samples AS new USING (round, benchmark, metric, sample_id)
-        WHERE round = ? AND old.stage = 'before' AND new.stage = 'after' AND ? IN ('all', CASE
+        FROM own AS old JOIN own AS new USING (benchmark, metric, sample_id)
+        WHERE old.stage = 'before' AND new.stage = 'after' AND ? IN ('all', CASE
             WHEN old.outcome != new.outcome THEN if(new.outcome = (metric IN ?), 'broken', 'fixed')
         END)
         GROUP BY ALL) ORDER BY hash(prompt) LIMIT {_EXAMPLES}""",
