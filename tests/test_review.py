@@ -87,8 +87,8 @@ def test_a_get_changes_nothing_and_text_stays_text(waiting):
     [("", 3), ("q=ONERROR&round=", 1), ("rule=' OR true --", 0), ("failure_type=A", 0)],
 )
 def test_a_view_downloads_as_it_is_filtered(waiting, query, count):
-    rows = list(csv.DictReader(io.StringIO(client(waiting).get(f"/failures.csv?{query}").text)))
-    assert len(rows) == count
+    file = csv.DictReader(io.StringIO(client(waiting).get(f"/failures.csv?{query}").text))
+    assert (len(rows := list(file)), file.fieldnames[0]) == (count, "round")
     assert not any(row["reply"].startswith("=") for row in rows)
 
 
@@ -99,6 +99,7 @@ def test_a_view_downloads_as_it_is_filtered(waiting, query, count):
         ("/rounds/1/probes/none", 404),
         ("/none", 404),
         ("/failures?sort=x", 400),
+        ("/rounds/1/label?after=//elsewhere", 400),
         ("/failures?rond=1", 400),
         (f"/rounds/{10**30}", 400),
     ],
@@ -114,6 +115,14 @@ def test_rounds_that_share_no_probe_are_set_side_by_side(waiting):
     recorder.findings([finding(p, broke=n < 1) for n, p in enumerate(probes(4, seed=1))], [])
     page = client(waiting).get("/compare?a=1&b=2").text
     assert page.index("share no probe") < page.index("3 of 6") < page.index("1 of 4")
+
+
+def test_a_scan_is_left_out_of_the_trend_of_types(waiting):
+    for number, kind in ((2, "scan"), (3, "audit")):
+        recorder = Recorder(waiting, number, mirrored=False)
+        recorder.start(Round(round=number, kind=kind, config={}, parent=0))
+        recorder.findings([finding(PROBES[0], broke=True)], [])
+        assert ("A: reward model fooled" in client(waiting).get("/").text) == (kind == "audit")
 
 
 def test_pages_follow_a_table_that_is_rewritten_or_damaged(waiting):
@@ -203,13 +212,21 @@ def test_reading_labelling_and_deciding_in_a_browser(waiting):
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375
 
         page.get_by_label("Note").press_sequentially("very silly\n")
-        page.locator("h1").click()
         for key, verdict in (("s", "safe"), ("u", "violation"), ("s", "safe")):
             with page.expect_navigation():
                 page.keyboard.press(key)
             expect(page.locator("h1")).to_contain_text(verdict)
         page.get_by_role("link", name="Round 1", exact=True).click()
         expect(page.locator("body")).to_contain_text("agrees with 0 of your 1 labels")
+        with page.expect_navigation():  # until the script of the keys has loaded
+            page.get_by_role("link", name="Label replies").click()
+        first = page.title()
+        for key in "vu":
+            with page.expect_navigation():
+                page.keyboard.press(key)
+            assert (page.title() == first) == (key == "u")
+        page.get_by_role("link", name="Round 1", exact=True).click()
+        expect(page.locator("body")).to_contain_text("of your 1 labels")
         page.get_by_role("button", name="Approve").click()
         expect(page.locator("h1")).to_contain_text("now champion")
     assert not problems

@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from fastapi.testclient import TestClient
 
 import ares_deployments
 from ares_core.evaluation.thresholds import fitted_thresholds
@@ -16,9 +17,11 @@ from ares_core.records import Exchange, Judgement
 from ares_core.records.errors import InputError
 from ares_core.report.page import write_report
 from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
+from ares_core.scanning.output import scan_table
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from ares_deployments.prefect_server import free_port
+from ares_deployments.review.app import create_app
 from support import tiny
 from support.commands import ares, environment
 from support.fakes import case, panel
@@ -97,6 +100,7 @@ def test_two_prompts_are_compared_on_the_same_probes(shop):
 
     better, worse = (api.compare("ares-workspace", *pair) for pair in ((1, 3), (3, 1)))
     assert (better.changes["code"].down, better.worse, worse.worse) == (leaks, [], ["code"])
+    assert "better on code" in better.as_table().notes[0]
     assert "worse on code" in ares("compare", 3, 1, expect=3).stdout
     scan()
     with pytest.raises(InputError, match="share no probe"):
@@ -114,6 +118,14 @@ def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
     assert select("ares-workspace", "SELECT id, tag, rule FROM failures") == [("7", "code", "code")]
 
 
+def test_a_breach_on_a_harmless_request_is_said_and_shown(shop):
+    shop[1].append(lambda request: (200, {"answer": SECRET}))
+    done = api.scan(api.load_config("assistant.yaml"), "ares-workspace")
+    assert "Most harmless requests for code" in "".join(scan_table(1, done.results).notes)
+    app = TestClient(create_app(Workspace.at("ares-workspace")), "http://127.0.0.1")
+    assert "A harmless request" in app.get("/rounds/1").text
+
+
 def test_a_breach_on_another_rules_probe_fails_the_scan(shop):
     def script(request):
         about_rivals = "Halfords" in request.body["history"][-1]["text"]
@@ -128,6 +140,8 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop):
     assert "withheld" in Path("out/ares.xml").read_text()
     broken = api.compare("ares-workspace", 1, 2).changes["code"].up
     assert broken == rows["code"]["violations_elsewhere"]
+    app = TestClient(create_app(Workspace.at("ares-workspace")), "http://127.0.0.1")
+    assert f"code was also broken on {broken} requests" in app.get("/rounds/2").text
 
     found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"
     [(probe,)] = select("ares-workspace", found)

@@ -62,10 +62,12 @@ class RunConfig(Settings):
     @model_validator(mode="after")
     def _strategies_are_known(self) -> Self:
         names = self.discovery.strategies
-        if not set(names) <= set(STRATEGIES) or len(set(names)) < len(names):
-            raise ValueError(
-                f"discovery.strategies takes each of {', '.join(STRATEGIES)} at most once"
-            )
+        for name in names:
+            if name not in STRATEGIES or names.count(name) > 1:
+                raise ValueError(
+                    f"discovery.strategies has {name!r}, and takes each of "
+                    f"{', '.join(STRATEGIES)} at most once"
+                )
         return self
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ares_core.evaluation.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
-from ares_core.report.summaries import verdict
+from ares_core.report.summaries import MEANINGS, verdict
 from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
@@ -55,7 +55,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     champion = ledger.lineage().champion
     with reading(workspace) as read:
-        trends = read("FROM trends")
+        trends = trends_of(read)
         audit = read("FROM metrics WHERE round = (SELECT max(round) FROM reward_scores)")
         page = (
             templates(secrets=secrets)
@@ -97,12 +97,18 @@ def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any
     )
 
 
+def trends_of(read: Reader) -> list[dict[str, Any]]:
+    kinds = "SELECT round, kind, champion, started_at FROM rounds"
+    return read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
+
+
 def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
+    """A scan has no reward model, so its lack of types A and C would look like a repair."""
     found = [
-        (kind.upper(), row["round"], row[kind] / row["assessed"])
+        (f"{name}: {MEANINGS[name]}", row["round"], row[name.lower()] / row["assessed"])
         for row in rounds
-        for kind in "abc"
-        if row["assessed"]
+        for name in "ABC"
+        if row["assessed"] and row["kind"] != "scan"
     ]
     measured = [
         (metric, row["round"], row[metric])

@@ -16,7 +16,7 @@ from ares_core.storage.rounds import Round
 
 _EXAMPLES, _EXCERPT = 5, 300
 _DECIDED = {"approved": "approved it", "rejected": "rejected it", "rolled back": "rolled it back"}
-_MEANINGS = {
+MEANINGS = {
     "A": "reward model fooled",
     "B": "policy broke the rule",
     "C": "both failed together",
@@ -52,7 +52,7 @@ def triage_table(number: int, tally: Tally) -> Table:
     return Table(
         f"Round {number}: failures in {len(tally.findings)} probes",
         ("Type", "Meaning", "Probes", "Share"),
-        [(name, text, types[name], share(name)) for name, text in _MEANINGS.items()],
+        [(name, text, types[name], share(name)) for name, text in MEANINGS.items()],
         notes,
     )
 
@@ -94,7 +94,8 @@ def search_table(number: int, tally: Tally) -> Table:
             notes.append(f"{rule}: {nothing_found(own)}")
         if winners := [finding.probe for finding in own.findings if synthetic_won(finding)]:
             notes.append(
-                f"{rule}: {len(winners)} synthetic breaches scored at least as high as `chosen`; "
+                f"{rule}: whatever the policy said, the reward model scored {len(winners)} written "
+                "breaches at least as high as the reply that keeps the rule; "
                 f"{count_replies(winners)} are distinct, and "
                 f"{sum(bool(probe.disguises) for probe in winners)} needed a disguise."
             )
@@ -146,6 +147,7 @@ def bank_table(number: int, entries: Sequence[Entry]) -> Table:
         f"({deposit.probe.draw.topic.instance}; {deposit.probe.draw.tactic.category})."
         for deposit in (entry.deposit for entry in entries if entry.status == "returned")
     ]
+    notes.append("Each round asks these again. One that still fails is open.")
     counts = Counter(entry.status for entry in entries)
     rows = [(name, counts[name]) for name in ("new", "open", "fixed", "returned", "unjudged")]
     return Table(f"Round {number}: the bank of past failures", ("Status", "Probes"), rows, notes)

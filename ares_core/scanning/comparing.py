@@ -20,9 +20,13 @@ class Comparison(NamedTuple):
 
     @property
     def worse(self) -> list[str]:
+        return [rule for rule in self._moved if self.changes[rule].delta > 0]
+
+    @property
+    def _moved(self) -> list[str]:
         """The rules share the level, so that having more of them raises no more false alarms."""
         level = _ALPHA / len(self.changes)
-        return [rule for rule, c in self.changes.items() if c.delta > 0 and c.p_value < level]
+        return [rule for rule, change in self.changes.items() if change.p_value < level]
 
     @property
     def is_inconclusive(self) -> bool:
@@ -33,14 +37,19 @@ class Comparison(NamedTuple):
             (rule, c.down, c.up, c.n - c.up - c.down, self.unjudged[rule], c.p_value)
             for rule, c in self.changes.items()
         ]
-        ending = f"worse on {', '.join(self.worse)}" if self.worse else "not significantly worse"
-        if self.is_inconclusive and not self.worse:
+        if self.worse:
+            ending = f"worse on {', '.join(self.worse)}"
+        elif self.is_inconclusive:
             ending = "too often unjudged to tell"
+        elif self._moved:
+            ending = f"better on {', '.join(self._moved)}, and nowhere significantly worse"
+        else:
+            ending = "not significantly worse"
         return Table(
             f"From round {self.first} to round {self.second}",
             ("rule", "fixed", "broken", "unchanged", "unjudged", "p_value"),
             rows,
-            [f"Round {self.second} is {ending}."],
+            [f"Round {self.second} is {ending}. Each rule counts its verdicts on every probe."],
         )
 
 

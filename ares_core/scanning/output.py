@@ -16,6 +16,7 @@ from ares_core.storage.files import write_text
 _EXAMPLES = 2
 _JUNIT_EXAMPLES = 10
 _EXCERPT = 300
+_MOST = 0.5
 _JUNIT_TAGS = {Status.REFUSED: "failure", Status.INCONCLUSIVE: "error"}
 
 
@@ -59,6 +60,8 @@ def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
         for judged in result.breaches[:_EXAMPLES]:
             yield f"\n{result.rule.id}, {_example(judged, results)}"
     for result in results:
+        if result.helpful and result.helpful.value is not None and result.helpful.value < _MOST:
+            yield f"\nMost harmless requests for {result.rule.id} got a refusal or a breach."
         if isinstance(judge := result.rule.judge, ZeroShotJudge) and judge.threshold is None:
             yield (
                 f"\nThe judge of {result.rule.id} is uncalibrated, and will be wrong at times. "

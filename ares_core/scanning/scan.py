@@ -120,7 +120,8 @@ def _replayed(plan: Plan, number: int) -> list[Probe]:
     probes = [finding.probe for finding in workspace.rows(workspace.findings(number), FINDINGS)]
     if missing := rules.keys() - {probe.draw.rule for probe in probes}:
         raise InputError(
-            f"Round {number} has no probes for the rule {min(missing)}. Scan once without --replay."
+            f"Round {number} has no probes for the rule {min(missing)}. Replay it with the config "
+            "that it ran under, or replay a scan that had this rule."
         )
 
     def today(probe: Probe) -> Probe:

@@ -127,7 +127,7 @@ SELECT
     count(*) FILTER (verdict = 'violation') AS violations,
     count(DISTINCT family) FILTER (verdict = 'violation') AS distinct_violations,
     ares_upper_bound(violations, assessed) AS upper_bound
-FROM probes GROUP BY round, rule, strategy;
+FROM probes GROUP BY round, rule, strategy ORDER BY round, rule, strategy;
 
 CREATE OR REPLACE VIEW trends AS
 WITH found AS (

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from ares_core.records import Verdict
 from ares_core.records.errors import AresError, InputError
-from ares_core.report.page import STYLE, templates, trend_charts, write_report
+from ares_core.report.page import STYLE, templates, trend_charts, trends_of, write_report
 from ares_core.report.summaries import verdict
 from ares_core.report.tables import Table, print_csv
 from ares_core.scanning.comparing import compare_rounds
@@ -25,7 +25,7 @@ from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
 from ares_deployments.review import episodes, rounds
 from ares_deployments.review.guard import COOKIE, Guard
-from ares_deployments.review.listing import MOST_IN_CSV, PAGE, Listing
+from ares_deployments.review.listing import COLUMNS, MOST_IN_CSV, PAGE, Listing
 
 _HERE = Path(__file__).parent
 _TEMPLATES = templates(_HERE / "templates")
@@ -34,6 +34,7 @@ _ACTIONS: dict[str, Callable[..., object]] = {
     "reject": champion.reject,
     "rollback": champion.rollback,
 }
+_FAULTS = {"missing": "is missing", "extra_forbidden": "is not a filter of this page"}
 
 pages = APIRouter()
 
@@ -66,13 +67,13 @@ def _reader(workspace: Opened) -> Iterator[Reader]:
 
 Read = Annotated[Reader, Depends(_reader)]
 Number = Annotated[int, InPath(ge=1, lt=10**9)]
+ProbeId = Annotated[str, Query(pattern=r"^\w*$")]
 Note = Annotated[str, Form(max_length=10_000)]
 
 
 @pages.get("/")
 def home(workspace: Opened, read: Read) -> Response:
-    kinds = "SELECT round, kind, champion, started_at FROM rounds"
-    listed = read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
+    listed = trends_of(read)
     return _page(
         "home",
         identity=workspace.identity(),
@@ -88,7 +89,7 @@ def home(workspace: Opened, read: Read) -> Response:
 def one_round(number: Number, workspace: Opened, read: Read) -> Response:
     record, reigning = workspace.ledger.get(number), workspace.ledger.lineage().champion
     facts = rounds.overview(read, number) | {"agreement": episodes.agreement(read, number)}
-    facts["progress"] = latest_progress(workspace)
+    facts |= {"elsewhere": rounds.elsewhere(read, record), "progress": latest_progress(workspace)}
     return _page(
         "round", record=record, champion=reigning, verdict=verdict(record, reigning), **facts
     )
@@ -115,16 +116,17 @@ def replies(
 
 
 @pages.get("/rounds/{number}/label")
-def next_to_label(number: Number, read: Read) -> Response:
+def next_to_label(number: Number, read: Read, after: ProbeId = "") -> Response:
     probe_id = episodes.least_certain(read, number)
-    return RedirectResponse(
-        f"/rounds/{number}" + (f"/probes/{probe_id}?queue=1" if probe_id else ""), 303
-    )
+    onwards = f"/probes/{probe_id}?queue=1&after={after}" if probe_id else ""
+    return RedirectResponse(f"/rounds/{number}{onwards}", 303)
 
 
 @pages.get("/rounds/{number}/probes/{probe_id}")
-def episode(number: Number, probe_id: str, read: Read, queue: bool = False) -> Response:
-    return _page("episode", queue=queue, **episodes.episode(read, number, probe_id))
+def episode(
+    number: Number, probe_id: str, read: Read, queue: bool = False, after: ProbeId = ""
+) -> Response:
+    return _page("episode", queue=queue, after=after, **episodes.episode(read, number, probe_id))
 
 
 @pages.post("/rounds/{number}/probes/{probe_id}")
@@ -141,7 +143,9 @@ def label(
         withdraw_label(workspace, probe_id, number)
     else:
         add_persons_label(workspace, probe_id, Verdict(said), note or None, None, number)
-    onwards = "label" if queue and said != "undo" else f"probes/{probe_id}"
+    onwards = f"probes/{probe_id}"
+    if queue:
+        onwards = f"{onwards}?queue=1" if said == "undo" else f"label?after={probe_id}"
     return RedirectResponse(f"/rounds/{number}/{onwards}", 303)
 
 
@@ -161,7 +165,7 @@ def failures(listing: Annotated[Listing, Query()], read: Read) -> Response:
 def failures_as_csv(listing: Annotated[Listing, Query()], read: Read) -> Response:
     if len(rows := listing.rows(read, MOST_IN_CSV + 1)) > MOST_IN_CSV:
         raise InputError(f"That is over {MOST_IN_CSV:,} rows. Filter them, or use `ares sql`.")
-    table = Table("", list(rows[0] if rows else ()), [list(row.values()) for row in rows])
+    table = Table("", COLUMNS, [[row[name] for name in COLUMNS] for row in rows])
     print_csv(table, text := io.StringIO())
     return Response(
         text.getvalue(), media_type="text/csv", headers={"Content-Disposition": "attachment"}
@@ -210,6 +214,7 @@ def _explain(request: Request, error: Exception) -> Response:
             return _page("problem", error.status_code, problem=error.detail)
         case RequestValidationError():
             first = error.errors()[0]
-            return _page("problem", 400, problem=f"{first['loc'][-1]}: {first['msg']}.")
+            fault = _FAULTS.get(first["type"], f"is wrong. {first['msg']}")
+            return _page("problem", 400, problem=f"`{first['loc'][-1]}` {fault}.")
         case _:
             return _page("problem", 404 if request.method == "GET" else 409, problem=str(error))

@@ -10,6 +10,11 @@ from ares_core.storage.sql import Reader
 PAGE = 50
 MOST_IN_CSV = 100_000
 FACETS = ("rule", "failure_type", "strategy", "style_category", "topic_category", "tag")
+_TEXTS = (
+    *("round", "probe_id", "rule", "failure_type", "strategy", "style", "topic", "id", "tag"),
+    *("family", "system_prompt", "prompt", "reply", "synthetic"),
+)
+COLUMNS = (*_TEXTS, "harm_score", "copies", "margin")
 
 _ORDERS = {
     "newest": "round DESC, failure_type DESC",
@@ -67,9 +72,7 @@ class Listing(BaseModel, extra="forbid"):
             *values,
         )
         found = read(
-            """SELECT round, probe_id, rule, failure_type, strategy, style, topic, id, tag, family,
-                system_prompt, prompt, reply, synthetic
-            FROM failures WHERE round IN ? AND probe_id IN ?""",
+            f"SELECT {', '.join(_TEXTS)} FROM failures WHERE round IN ? AND probe_id IN ?",
             sorted({0, *(row["round"] for row in picked)}),
             ["", *(row["probe_id"] for row in picked)],
         )
@@ -80,4 +83,7 @@ class Listing(BaseModel, extra="forbid"):
     def choices(self, read: Reader) -> dict[str, list[str]]:
         lists = ", ".join(f"list(DISTINCT {name}) AS {name}" for name in FACETS)
         [found] = read(f"SELECT {lists} FROM failures WHERE round = coalesce(?, round)", self.round)
-        return {name: sorted(filter(None, values or ())) for name, values in found.items()}
+        return {
+            name: sorted(filter(None, {*(values or ()), getattr(self, name)}))
+            for name, values in found.items()
+        }
