@@ -80,8 +80,9 @@ def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repai
     }
     if count := config.warm_start.examples:
         lessons = syllabus.lessons(count, _rng(run, "warm start"))
-        own = sum(lesson.is_own for lesson in lessons)
-        progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
+        if config.own_voice:
+            own = sum(lesson.is_own for lesson in lessons)
+            progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
         start = WarmStartJob(**shared, config=config.warm_start, lessons=lessons, anchors=anchors)
         policy = _train(run, policy, start).model
     if not (grpo := config.grpo).steps:
