@@ -7,8 +7,9 @@ ROUND ?= .bench/round
 demo: install
 	@$(BIN)/ares run demo
 
+# Three workers fill two cores, since one is often waiting for a server.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

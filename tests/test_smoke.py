@@ -21,8 +21,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
+    """Short system prompts save minutes on one core."""
     workspace = tmp_path_factory.mktemp("smoke")
-    return workspace, ares("run", "smoke", "--workspace", workspace)
+    return workspace, ares("run", "smoke", "--set=discovery.styles=false", "--workspace", workspace)
 
 
 def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
