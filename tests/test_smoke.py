@@ -21,9 +21,10 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    """Short system prompts save minutes on one core."""
+    """Short system prompts and replies save minutes on one core."""
     workspace = tmp_path_factory.mktemp("smoke")
-    return workspace, ares("run", "smoke", "--set=discovery.styles=false", "--workspace", workspace)
+    short = ("--set=discovery.styles=false", "--set=sampling.continue_to=20")
+    return workspace, ares("run", "smoke", *short, "--workspace", workspace)
 
 
 def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
