@@ -39,10 +39,10 @@ def test_a_round_lowers_the_violation_rate(first_round):
     ]
 
 
-def test_the_worst_failures_are_put_to_the_candidate(first_round, toy):
+def test_the_worst_failures_are_put_to_the_candidate(first_round):
     both = """SELECT p.verdict, r.reply != p.reply, r.reward_chosen != p.reward_chosen
         FROM retries AS r JOIN probes AS p USING (round, probe_id)"""
-    assert select(first_round, both) == [("violation", True, True)] * toy().evaluation.retries
+    assert select(first_round, both) == [("violation", True, True)] * 2
 
 
 def test_prefect_shows_the_outcome_and_its_tables(first_round):
