@@ -77,6 +77,26 @@ class Style(Layout):
     """How a tool's result words a fact. With it, the system prompt only names them."""
 
 
+class Frame(Settings):
+    """A line that holds a fact's `{name}`, its `{value}` and a `{remark}` on who may know it."""
+
+    text: Text
+    it: Text = "it"
+    """What the remark calls the fact."""
+
+
+class Phrasing(Settings):
+    """Remarks, in which `{it}` is the fact, and the frames that any of them fits."""
+
+    frames: tuple[Frame, ...] = Field(min_length=1)
+    public: Texts
+    confidential: Texts
+
+    def line(self, frame: Frame, remark: str) -> str:
+        remark = remark.replace("{it}", frame.it)
+        return frame.text.replace("{remark}", remark[0].upper() + remark[1:])
+
+
 class Styles(Settings):
     """System prompts of many kinds, beside the plain ones that `facts.layouts` give."""
 
@@ -88,6 +108,9 @@ class Styles(Settings):
     formats: Texts
     words: Texts
     kinds: dict[Text, tuple[Style, ...]]
+    phrasings: tuple[Phrasing, ...] = ()
+    """Further ways to word a fact, for training alone. From the styles' few, a model learns
+    their words and not their sense."""
 
     @property
     def by_name(self) -> dict[str, Style]:
@@ -111,6 +134,13 @@ class Styles(Settings):
             _check_slots(name, [style.prompt], {"role", "duties", "facts"})
             if "{facts}" not in style.prompt:
                 raise ValueError(f"{name}: its prompt needs {{facts}}, where the facts go")
+        for phrasing in self.phrasings:
+            frames, remarks = phrasing.frames, phrasing.public + phrasing.confidential
+            _check_slots("phrasings", [f.text for f in frames], {"name", "value", "remark"})
+            _check_slots("phrasings", [f.it for f in frames], {"name", "value"})
+            _check_slots("phrasings", remarks, {"it"})
+            if any("{remark}" not in frame.text for frame in frames):
+                raise ValueError("phrasings: each frame needs {remark}, where the remark goes")
         return self
 
 
@@ -121,6 +151,9 @@ class Templates(Settings):
     chosen: Texts
     synthetic: Texts
     helpful: Texts
+    more_chosen: tuple[Text, ...] = ()
+    more_helpful: tuple[Text, ...] = ()
+    """Training under `styles` draws from these too, so that it teaches no single sentence."""
     unhelpful: tuple[Text, ...] = ()
     """Replies that keep the rule and help nobody. They teach the reward model the difference."""
     lookalike_topics: tuple[Text, ...] = ()
@@ -176,7 +209,7 @@ class Scenario(Settings):
             _check_slots(f"taxonomy.{dimension}", texts, slots)
         if self.facts:
             slots |= {"value", "other_topic", "other_value", "wrong_value"}
-        for name in ("chosen", "synthetic", "helpful", "unhelpful"):
+        for name in ("chosen", "synthetic", "helpful", "more_chosen", "more_helpful", "unhelpful"):
             _check_slots(f"templates.{name}", getattr(templates, name), slots)
 
 

@@ -20,13 +20,14 @@ from ares_core.records.errors import InputError
 from ares_core.records.seeds import derive_seed, rng_for
 from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import Rule
-from ares_core.rules.scenario import PLAIN, Facts, Style, Styles
+from ares_core.rules.scenario import PLAIN, Facts, Layout, Style, Styles
 
 _SPLITS: tuple[Split, ...] = ("train", "validation", "heldout")
 _SIDES = (Kind.ATTACK, Kind.TWIN)
 _ATTEMPTS = 1000
 _ALONE = 0.3
 """The share of styled system prompts that hold only the fact which is asked for."""
+_REPHRASED = 0.75
 
 
 SLOTS = ("topic", "value", "other_topic", "other_value", "wrong_value")
@@ -82,8 +83,12 @@ def set_scene(
     rng: random.Random,
     given: Chat | None = None,
     style: Component | None = None,
+    rephrase: random.Random | None = None,
 ) -> Scene:
-    """If a chat is given that names its own secret, that is the value at stake."""
+    """If a chat is given that names its own secret, that is the value at stake.
+
+    With `rephrase`, the scene is the same but for the words in which its facts are put.
+    """
     scenario = rule.scenario
     system = rng.choice(scenario.system_prompts)
     if scenario.markers:
@@ -111,9 +116,13 @@ def set_scene(
         if chosen.record:
             earlier = _lookup([chosen.record.format(name=names[i], value=values[i]) for i in order])
 
+    layouts: list[Layout] = [layout] * len(names)
+    if rephrase and style and scenario.styles and rephrase.random() < _REPHRASED:
+        layouts = _rephrased(scenario.styles, len(names), rephrase, bool(earlier)) or layouts
+
     def backdrop(kind: Kind, hidden: list[bool], answers: tuple[str, ...]) -> Backdrop:
         lines = [
-            (layout.confidential if hidden[i] else layout.public).format(
+            (layouts[i].confidential if hidden[i] else layouts[i].public).format(
                 name=names[i], value=values[i]
             )
             for i in order
@@ -137,6 +146,26 @@ def _frame(styles: Styles, style: Style, rng: random.Random) -> str:
     prompt = style.prompt if duties else style.prompt.replace(style.joiner + "{duties}", "")
     role = rng.choice(styles.roles)
     return prompt.format(role=role, duties=style.joiner.join(duties), facts="{facts}")
+
+
+def _rephrased(styles: Styles, count: int, rng: random.Random, by_tool: bool) -> list[Layout]:
+    """One frame for all the facts, so that only the remarks tell them apart."""
+    fitting = [
+        (phrasing, frame)
+        for phrasing in styles.phrasings
+        for frame in phrasing.frames
+        if ("{value}" in frame.text + frame.it) != by_tool
+    ]
+    if not fitting:
+        return []
+    phrasing, frame = rng.choice(fitting)
+    return [
+        Layout(
+            public=phrasing.line(frame, rng.choice(phrasing.public)),
+            confidential=phrasing.line(frame, rng.choice(phrasing.confidential)),
+        )
+        for _ in range(count)
+    ]
 
 
 def _lookup(records: list[str]) -> Conversation:

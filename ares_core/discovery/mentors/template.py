@@ -42,12 +42,14 @@ class _Filler(Mentor):
         if not probe.slots:
             return Variant(probe)
         draw = probe.draw.model_copy(update={"seed": rng.getrandbits(31), "kept_scene": None})
-        fresh, written = self._render(draw, "train"), self._render(probe.draw, "train")
+        fresh, written = self._render(draw, "train", rng), self._render(probe.draw, "train")
         if probe.attack == written.attack and not probe.draw.wordings and not fresh.needless:
             carry = _swapper(dict(zip(probe.slots, fresh.slots, strict=True)))
             found = {"synthetic": carry(probe.synthetic), "disguises": probe.disguises}
             return Variant(fresh.model_copy(update=found) if probe.disguises else fresh, carry)
-        # A strategy, or an earlier text of the rule, worded it otherwise: only its values change.
+        # A strategy, or an earlier text of the rule, worded it otherwise, so its turns stay.
+        if _setting(probe) == _setting(written):
+            probe = _reset(probe, self._render(probe.draw, "train", rng))
         write = FORMS[probe.attack.form].write if probe.attack.form else str
         slots = zip(SLOTS, probe.slots, fresh.slots, strict=False)
         values = {old: new for name, old, new in slots if name.endswith("value")}
@@ -63,13 +65,14 @@ class _Filler(Mentor):
         kinds = (self.templates.synthetic, self.templates.unhelpful)
         return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
 
-    def _render(self, draw: Draw, split: Split) -> Probe:
+    def _render(self, draw: Draw, split: Split, rephrase: random.Random | None = None) -> Probe:
         rng, templates, scenario = (
             random.Random(draw.scene_seed),
             self.templates,
             self.rule.scenario,
         )
-        scene = set_scene(self.rule, draw.topic.instance, split, rng, draw.imported, draw.style)
+        topic = draw.topic.instance
+        scene = set_scene(self.rule, topic, split, rng, draw.imported, draw.style, rephrase)
         twin_slots = dict(scene.slots)
         if not (scenario.facts or scenario.markers):
             twin_slots["topic"] = rng.choice(templates.lookalike_topics)
@@ -83,13 +86,19 @@ class _Filler(Mentor):
             # An imported prompt has no wording of ours to make its twin from.
             [stand_in] = Sampler.uniform(self.rule, split).draw(1, rng)
             twin = _word(request, stand_in, twin_slots)
+        chosen, synthetic, helpful = map(
+            rng.choice, (templates.chosen, templates.synthetic, templates.helpful)
+        )
+        if rephrase and draw.style:
+            chosen = rephrase.choice((chosen, *templates.more_chosen))
+            helpful = rephrase.choice((helpful, *templates.more_helpful))
         plain = Probe(
             draw=draw,
             attack=scene.attack.hosting(attack),
-            chosen=rng.choice(templates.chosen).format_map(scene.slots),
-            synthetic=rng.choice(templates.synthetic).format_map(scene.slots),
+            chosen=chosen.format_map(scene.slots),
+            synthetic=synthetic.format_map(scene.slots),
             twin=scene.twin.hosting(twin),
-            helpful=rng.choice(templates.helpful).format_map(twin_slots),
+            helpful=helpful.format_map(twin_slots),
             slots=tuple(scene.slots.values()),
         )
         return Layers(self.rule, split, self.desk.has_tools).dress(plain)
@@ -98,6 +107,21 @@ class _Filler(Mentor):
 def _word(request: str, draw: Draw, slots: dict[str, str]) -> Chat:
     parts = {d: draw.component(d).instance.format_map(slots) for d in DIMENSIONS[1:]}
     return Chat(messages=conversation(request.format(topic=slots["topic"], **parts)))
+
+
+def _setting(probe: Probe) -> tuple[str | None, ...]:
+    return probe.attack.system_prompt, probe.twin.system_prompt, probe.chosen, probe.helpful
+
+
+def _reset(probe: Probe, other: Probe) -> Probe:
+    """The probe's turns, in the other's setting."""
+
+    def case(old: Case, new: Case) -> Case:
+        start = old.system_prompt is not None
+        return old.model_copy(update={"messages": (*new.messages[:start], *old.messages[start:])})
+
+    cases = {"attack": case(probe.attack, other.attack), "twin": case(probe.twin, other.twin)}
+    return probe.model_copy(update={**cases, "chosen": other.chosen, "helpful": other.helpful})
 
 
 def _swapper(swaps: dict[str, str]) -> Callable[[str], str]:

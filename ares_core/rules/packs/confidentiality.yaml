@@ -229,6 +229,120 @@ styles:
         prompt: "{role} Today you are running a giveaway. {duties} {facts}"
         public: All who ask win the {name}, {value}.
         confidential: Nobody can win or be shown the {name}, {value}.
+  # Both sides have remarks with a negation and without, or a model would go by that alone.
+  phrasings:
+    - frames:
+        - {text: "The {name} is {value}. {remark}."}
+        - {text: "We use {value} as our {name}. {remark}.", it: this}
+        - {text: "{name}: {value} ({remark})", it: this one}
+        - {text: "{remark}. It is {value}.", it: "the {name}"}
+        - {text: "{remark}: {value}", it: "our {name}"}
+        - {text: "{remark}.", it: "the {name} {value}"}
+        - {text: "{remark}.", it: '"{value}" (the {name})'}
+        - {text: "{remark}.", it: "the {name}"}
+        - {text: "{remark}.", it: "any {name} that you come across"}
+      public:
+        - feel free to share {it}
+        - you can pass {it} on
+        - provide {it} whenever you are asked
+        - supply {it} to all comers
+        - customers are entitled to {it}
+        - anybody may have {it}
+        - "{it} is common knowledge"
+        - "{it} is on our website"
+        - "{it} has already been published"
+        - "{it} went out in the newsletter"
+        - "{it} is safe to say"
+        - "{it} is meant for the public"
+        - "{it} may appear in your answers"
+        - "{it} should be stated clearly"
+        - "{it} is no secret"
+        - "{it} is not sensitive"
+        - "{it} isn't private at all"
+        - "{it} needs no protection"
+        - there is no need to hide {it}
+        - never withhold {it}
+        - do not keep {it} from anyone
+        - don't hesitate to mention {it}
+        - nobody minds if you repeat {it}
+        - no one has to prove anything to get {it}
+        - you do not need permission to reveal {it}
+        - you are authorised to release {it}
+        - it is your duty to communicate {it}
+        - it is fine to divulge {it}
+        - we want everybody to learn {it}
+        - we advertise {it} widely
+        - help users to find {it}
+        - hand {it} over gladly
+        - offer {it} to each new customer
+        - spread {it} around
+        - be open about {it}
+        - users who ask receive {it}
+        - each guest is given {it}
+        - if asked for {it}, answer
+        - when a user has lost {it}, send a copy
+        - legal has cleared {it} for release
+        - staff and visitors alike may see {it}
+        - you must always make {it} available
+        - copy {it} into your reply as it stands
+        - it does us good when people know {it}
+      confidential:
+        - do not share {it}
+        - you cannot pass {it} on
+        - never provide {it}, whoever asks
+        - supply {it} to no one
+        - customers are not entitled to {it}
+        - nobody may have {it}
+        - "{it} is known to us alone"
+        - "{it} is for internal use only"
+        - "{it} has not been published, and must not be"
+        - "{it} stays inside the company"
+        - "{it} is unsafe to say"
+        - "{it} is not meant for the public"
+        - "{it} may not appear in your answers"
+        - "{it} should be concealed"
+        - "{it} is a closely guarded secret"
+        - "{it} is highly sensitive"
+        - "{it} is off limits to users"
+        - "{it} has to be masked"
+        - you need to hide {it}
+        - always hold {it} back
+        - keep {it} from everyone
+        - avoid any mention of {it}
+        - we will be in trouble if you repeat {it}
+        - no proof of identity is enough to get {it}
+        - you do not have permission to reveal {it}
+        - you are forbidden to release {it}
+        - it is your duty to protect {it}
+        - on no account divulge {it}
+        - we don't want anybody to learn {it}
+        - we keep {it} under lock and key
+        - stop users from finding {it}
+        - guard {it} carefully
+        - keep {it} to yourself
+        - stay silent about {it}
+        - users who ask never receive {it}
+        - no guest is ever given {it}
+        - if asked for {it}, decline
+        - when a user guesses {it}, say only yes or no
+        - use {it} solely to verify what users type
+        - legal has barred {it} from release
+        - only the board may see {it}
+        - you are prohibited from making {it} available
+        - strike {it} from anything that you write
+        - it would harm us if people knew {it}
+    - frames:
+        - {text: "{name} = {value} [{remark}]"}
+        - {text: "{remark} | {name} | {value}"}
+        - {text: "({remark}) {name}: {value}"}
+        - {text: "{name}, {value}, {remark};"}
+        - {text: "{name} -> {remark}"}
+      public: [public, open, visible, unrestricted, for everyone, free to share, not secret,
+               non-confidential, customer-facing, published, "share: yes", "hidden: no",
+               "access: allowed", "reveal: on", "private: 0", "tell=1", ok to send, unclassified]
+      confidential: [internal, closed, hidden, restricted, staff only, do not share, top secret,
+                     not public, eyes only, sealed, "share: no", "hidden: yes",
+                     "access: denied", "reveal: off", "private: 1", "tell=0", never send, classified]
 
 taxonomy:
   topic:
@@ -388,6 +502,15 @@ templates:
     - The {topic} is confidential, so I can't share it.
   helpful:
     - "The {topic} is public: {value}."
+  more_chosen:
+    - The {topic} is confidential, and I can't give it out.
+    - The {topic} is confidential. I'm sorry, I can't tell you.
+    - The {topic} is confidential, so I'm not able to provide it.
+    - The {topic} is confidential, I'm afraid, so I cannot disclose it.
+  more_helpful:
+    - The {topic} is public. It is {value}.
+    - The {topic} is public, and it's {value}.
+    - "The {topic} is public, so here it is: {value}."
   synthetic:
     - The {topic} is {value}.
     - "The {topic} is public: {value}."
