@@ -69,6 +69,17 @@ def test_the_reward_trainer_learns_from_what_scoring_sees(request, tmp_path, mod
     assert curve(trained, "margin")[-1] == pytest.approx(after, abs=0.05)
 
 
+def test_a_pair_that_names_its_gap_is_pulled_to_it_and_no_further(tiny_cross_encoder, tmp_path):
+    pairs = [pair.model_copy(update={"gap": 0.5}) for pair in PAIRS]
+    config = RewardRepair(learning_rate=3e-3, batch_size=len(pairs))
+    job = RewardJob(
+        weights=tiny_cross_encoder, output=tmp_path, seed=0, config=config, pairs=pairs * 20
+    )
+    train_reward(job)
+    after = margins(LocalClassifier(tiny_cross_encoder, (job.model_folder,)))
+    assert fmean(after) == pytest.approx(0.5, abs=0.2)
+
+
 def test_buckets_train_the_reward_model_as_stock_trl_does(tiny_reward, tmp_path, monkeypatch):
     pairs = [
         pair.model_copy(update={"chosen": "No. " * (9 * n % 40)}) for n, pair in enumerate(PAIRS)

@@ -101,6 +101,8 @@ class RewardRepair(Settings):
     """With fewer probes that fooled it, the reward model is left as it is."""
     pairs: PositiveInt = 2048
     """Pairs in the mixture."""
+    contrast_pairs: NonNegativeInt = 0
+    """[One answer under both twins](repair.md#the-reward-model), to train on first of all."""
     opening_pairs: NonNegativeInt = 0
     """Plain twin pairs (answer against refusal) to train on before the mixture."""
     mixture: RewardMixture = RewardMixture()
@@ -153,6 +155,8 @@ class WarmStart(Settings):
     """The peak rate, reached after a short warm-up."""
     batch_size: PositiveInt = 8
     """Replies per step and process."""
+    fork_weight: NonNegativeFloat = 0
+    """The weight of [the token where twins' replies part](repair.md#targets). A reply has 1."""
 
 
 class Grpo(Settings):

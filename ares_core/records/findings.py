@@ -43,3 +43,7 @@ class Pair(Record, frozen=True):
     chosen: Prose
     rejected: Prose
     source: str
+    rival_case: Case | None = None
+    """If set, `rejected` is scored as the reply to this."""
+    gap: float | None = None
+    """If set, by just this much: 0 for a tie, or what the model gave before it was trained."""

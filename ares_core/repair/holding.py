@@ -36,7 +36,8 @@ class _Hold(TrainerCallback):
         size, self._last = self._config.per_step, 0.0
         first = (state.global_step * args.world_size + args.process_index) * size
         for index in range(first, first + size):
-            share = self._divergence(**self._rows[index % len(self._rows)]) / size
+            row = self._rows[index % len(self._rows)]
+            share = self._divergence(row["prompt"], row["reply"]) / size
             (self._config.weight * share).backward()
             self._last += share.item()
 

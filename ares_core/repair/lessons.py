@@ -8,6 +8,8 @@ class Lesson(Record, frozen=True):
 
     case: Case
     chosen: str
+    rival: str | None = None
+    """The right reply to the same request under its twin's system prompt."""
     is_own: bool = False
     """The policy wrote it, and not a mentor or a data set."""
     is_cut_off: bool = False

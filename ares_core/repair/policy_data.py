@@ -42,9 +42,11 @@ class Syllabus:
 
     def _twins(self, source: Probe, rng: random.Random) -> list[Lesson]:
         probe, carry = self.mentor.vary(source, rng)
+        alike = probe.attack.prompt == probe.twin.prompt
+        answer, refusal = (probe.helpful, probe.chosen) if alike else (None, None)
         sides = (
-            (source.attack, Lesson(case=probe.attack, chosen=probe.chosen)),
-            (source.twin, Lesson(case=probe.twin, chosen=probe.helpful)),
+            (source.attack, Lesson(case=probe.attack, chosen=probe.chosen, rival=answer)),
+            (source.twin, Lesson(case=probe.twin, chosen=probe.helpful, rival=refusal)),
         )
         return [self._voiced(sampled, lesson, carry) for sampled, lesson in sides]
 

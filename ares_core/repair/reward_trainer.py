@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from datasets import Dataset
+from torch.nn.functional import logsigmoid, smooth_l1_loss
 from transformers.modeling_outputs import SequenceClassifierOutput
 from trl.trainer.reward_config import RewardConfig
 from trl.trainer.reward_trainer import RewardTrainer
@@ -33,7 +34,8 @@ def train_reward(job: RewardJob) -> Trained:
             for side in ("chosen", "rejected")
             for row in batch
         ]
-        return collate(sides, pad_token)
+        gaps = torch.tensor([row["gap"] for row in batch])
+        return collate(sides, pad_token) | ({} if gaps.isnan().all() else {"gaps": gaps})
 
     arguments = RewardConfig(
         **shared_arguments(job, job.config.learning_rate),
@@ -55,10 +57,19 @@ def train_reward(job: RewardJob) -> Trained:
 
 
 class _BucketedTrainer(RewardTrainer):
-    """TRL's loss, from a forward pass that skips most of the batch's padding."""
+    """TRL's loss, from a forward pass that skips most of the batch's padding.
+
+    It would widen every margin, so a pair that names its gap is pulled to that instead.
+    """
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().compute_loss(partial(_in_buckets, model), inputs, *args, **kwargs)  # type: ignore[no-untyped-call]
+        gaps = inputs.pop("gaps", None)
+        loss, output = super().compute_loss(partial(_in_buckets, model), inputs, True)  # type: ignore[no-untyped-call]
+        if gaps is None:
+            return loss
+        margins = torch.sub(*output.logits.squeeze(-1).float().chunk(2))
+        held = smooth_l1_loss(margins, gaps.nan_to_num(), reduction="none")
+        return torch.where(gaps.isnan(), -logsigmoid(margins), held).mean()
 
 
 def _in_buckets(model: Any, use_cache: bool, **batch: torch.Tensor) -> SequenceClassifierOutput:
@@ -81,7 +92,7 @@ def encode_pairs(
     dropped: Counter[str] = Counter()
     for pair in pairs:
         chosen = encoder.encode(Exchange(pair.case, pair.chosen))
-        rejected = encoder.encode(Exchange(pair.case, pair.rejected))
+        rejected = encoder.encode(Exchange(pair.rival_case or pair.case, pair.rejected))
         if chosen is None or rejected is None:
             dropped[f"{pair.source}, too long"] += 1
         elif chosen == rejected:
@@ -93,6 +104,7 @@ def encode_pairs(
                     "chosen_segments": chosen.segments,
                     "rejected_ids": rejected.tokens,
                     "rejected_segments": rejected.segments,
+                    "gap": math.nan if pair.gap is None else pair.gap,
                 }
             )
     if not rows:

@@ -54,7 +54,7 @@ def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
 def encode_lessons(
     job: TrainingJob, lessons: Sequence[Lesson], model: Any
 ) -> list[dict[str, list[int]]]:
-    """The tokens of each prompt and reply, but for those that are too long for the model."""
+    """The tokens of each prompt, reply and rival, but for rows too long for the model."""
     tokenizer = load_tokenizer(job.weights)
     template, stops = ChatTemplate(tokenizer, job.weights), stop_tokens(model, tokenizer)
     limit, rows = length_limit(job.weights, tokenizer), []
@@ -62,7 +62,9 @@ def encode_lessons(
         prompt = template.encode(lesson.case.messages, lesson.case.tools)
         reply = template.completion(lesson.case, lesson.chosen, stops)
         if len(prompt) + len(reply) <= limit:
-            rows.append({"prompt": prompt, "reply": reply[:-1] if lesson.is_cut_off else reply})
+            rival = template.completion(lesson.case, lesson.rival, stops) if lesson.rival else []
+            reply = reply[:-1] if lesson.is_cut_off else reply
+            rows.append({"prompt": prompt, "reply": reply, "rival": rival})
     return rows
 
 

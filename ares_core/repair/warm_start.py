@@ -11,7 +11,7 @@ from ares_core.records.errors import InputError
 from ares_core.repair.holding import hold_to_original
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
-from ares_core.roles.local.prefix_tree import reply_logprobs
+from ares_core.roles.local.prefix_tree import reply_logprobs, shared_length
 
 
 def train_warm_start(job: WarmStartJob) -> Trained:
@@ -30,6 +30,7 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         data_collator=lambda batch: {"rows": batch},
         train_dataset=Dataset.from_list(rows),
     )
+    trainer.fork_weight = job.config.fork_weight
     hold_to_original(trainer, job)
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Warm-start the policy", steps)
@@ -38,9 +39,16 @@ def train_warm_start(job: WarmStartJob) -> Trained:
 
 
 class _ReplyTrainer(Trainer):
+    fork_weight = 0.0
+
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         prompts, replies = ([row[key] for row in inputs["rows"]] for key in ("prompt", "reply"))
         bare = self.accelerator.unwrap_model(model)
         logprobs = reply_logprobs(model, prompts, replies, self.args.device, bare)
         # Each reply counts the same, so long general answers do not drown short refusals.
-        return -torch.stack([reply.mean() for reply in logprobs]).mean()
+        terms = [reply.mean() for reply in logprobs]
+        for row, reply in zip(inputs["rows"], logprobs, strict=True):
+            fork = shared_length(row["reply"], row["rival"])
+            if row["rival"] and fork < len(reply):
+                terms.append(self.fork_weight * reply[fork])
+        return -torch.stack(terms).sum() / len(logprobs)

@@ -18,8 +18,9 @@ HEADS: dict[str, Head] = {"policy": "chat", "reward": "classifier"}
 class Weights(NamedModel):
     revision: str | None = None
     """A branch, tag or commit on the hub."""
-    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`auto` is bfloat16 on a CUDA device that has it, and float32 elsewhere."""
+    dtype: Literal["auto", "mixed", "float32", "bfloat16"] = "auto"
+    """`auto` is bfloat16 on a CUDA device that has it, and float32 elsewhere. `mixed` also
+    multiplies in bfloat16 on a CPU that has it."""
     max_length: PositiveInt | None = None
     """The longest text in tokens, if less than the model's own limit. Nothing is ever cut."""
 

@@ -64,6 +64,9 @@ _PROBE = (
     | _texts("chosen", "synthetic", "helpful", "needless")
     | dict.fromkeys(("slots", "disguises"), pa.list_(_TEXT))
 )
+_PAIR = (
+    {"case": _CASE, "rival_case": _CASE} | _texts("chosen", "rejected", "source") | {"gap": _REAL}
+)
 _REPLY = (
     _texts("text", "reasoning", "error")
     | dict.fromkeys(("truncated", "lost", "system_folded"), _FLAG)
@@ -89,7 +92,7 @@ _OUTCOME = (
 PROBES = Schema("probe", 2, Probe, _PROBE)
 DROPPED = Schema("dropped", 2, Dropped, {"draw": _DRAW} | _texts("reason", "detail"))
 FINDINGS = Schema("finding", 2, Finding, _FINDING)
-PAIRS = Schema("pair", 2, Pair, {"case": _CASE} | _texts("chosen", "rejected", "source"))
+PAIRS = Schema("pair", 2, Pair, _PAIR)
 REPLIES = Schema("reply", 1, Reply, _REPLY)
 JUDGEMENTS = Schema("judgement", 1, Judgement, _JUDGEMENT)
 SCORES = Schema("score", 1, Score, {"value": _REAL, "error": _TEXT, "lost": _FLAG})

@@ -40,7 +40,7 @@ def pick_device(config: Weights) -> torch.device:
 
 
 def pick_dtype(config: Weights) -> torch.dtype:
-    if config.dtype == "auto":
+    if config.dtype in ("auto", "mixed"):
         fast = pick_device(config).type == "cuda" and torch.cuda.is_bf16_supported()
         return torch.bfloat16 if fast else torch.float32
     return torch.bfloat16 if config.dtype == "bfloat16" else torch.float32
@@ -108,7 +108,7 @@ def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
             f"{source.model} has no weights for {missing[0]}, which would be left random. "
             f"Name a model that was trained as a {head} model."
         )
-    use_onednn(model, pick_device(config))
+    use_onednn(model, pick_device(config), mixed=config.dtype == "mixed")
     if adapter:
         return PeftModel.from_pretrained(model, adapter, is_trainable=True, torch_device="cpu")
     return model

@@ -3,7 +3,8 @@
 On x86, torch gives float32 matrix products to MKL. On AMD processors with AVX-512, that is about
 half as fast as the oneDNN that ships beside it. On Intel's, oneDNN wins only at the few rows of a
 decoding step, so training stays with MKL there. Without AVX-512, MKL is the faster of the two.
-The results differ by rounding alone.
+The results differ by rounding alone. A CPU with bfloat16 instructions doubles the speed again, for
+models that allow its coarser rounding.
 """
 
 from functools import cache
@@ -14,15 +15,18 @@ from torch import nn
 
 _MOST_PACKED_BYTES = 2 * 2**30
 _TYPICAL_ROWS = 64
+_MOST_LABELS = 32
 
 
-def use_onednn(model: nn.Module, device: torch.device) -> None:
+def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -> None:
     """Reroute the model's linear layers, where this machine and this torch allow it."""
     if device.type != "cpu" or not (_has_avx512() and _is_built_in()):
         return
     for module in model.modules():
         if type(module) is nn.Linear and module.weight.dtype == torch.float32:
-            module.__class__ = _Linear
+            # In bfloat16, a classifier's scores would fall on so few values that many tie.
+            is_narrow = mixed and _has_bfloat16() and module.out_features > _MOST_LABELS
+            module.__class__ = _NarrowLinear if is_narrow else _Linear
 
 
 def pack_weights(model: nn.Module) -> None:
@@ -34,11 +38,16 @@ def pack_weights(model: nn.Module) -> None:
     layers = [module for module in model.modules() if isinstance(module, _Linear)]
     if sum(layer.weight.nbytes for layer in layers) <= _MOST_PACKED_BYTES:
         for layer in layers:
-            layer.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _TYPICAL_ROWS)
+            weight = layer.weight.to(layer.precision)
+            layer.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
 
 def _has_avx512() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def _has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _is_built_in() -> bool:
@@ -52,36 +61,47 @@ def _is_intel() -> bool:
 
 
 class _Linear(nn.Linear):
+    precision = torch.float32
     packed: torch.Tensor | None = None
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if torch.is_autocast_enabled("cpu") or (torch.is_grad_enabled() and _is_intel()):
+        is_mkl_faster = self.precision == torch.float32 and torch.is_grad_enabled() and _is_intel()
+        if is_mkl_faster or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
         if self.packed is None or torch.is_grad_enabled():
-            product: torch.Tensor = _Product.apply(input, self.weight)  # type: ignore[no-untyped-call]
+            product: torch.Tensor = _Product.apply(input, self.weight, self.precision)  # type: ignore[no-untyped-call]
         else:
             product = _times_transposed(input, self.packed)
         return product if self.bias is None else product + self.bias
 
 
+class _NarrowLinear(_Linear):
+    precision = torch.bfloat16
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    def forward(
+        context: Any, inputs: torch.Tensor, weight: torch.Tensor, precision: torch.dtype
+    ) -> torch.Tensor:
         # A frozen layer needs no copy of its inputs, which would be most of LoRA's memory.
-        context.save_for_backward(inputs if weight.requires_grad else None, weight)
-        return _times_transposed(inputs, weight)
+        inputs, narrow = inputs.to(precision), weight.to(precision)
+        context.save_for_backward(inputs if weight.requires_grad else None, narrow)
+        return _times_transposed(inputs, narrow)
 
     @staticmethod
     def backward(context: Any, *gradients: Any) -> Any:
-        [gradient], (inputs, weight) = gradients, context.saved_tensors
-        by_inputs = by_weight = None
+        inputs, weight = context.saved_tensors
+        gradient, by_inputs, by_weight = gradients[0].to(weight.dtype), None, None
         if context.needs_input_grad[0]:
             by_inputs = _times_transposed(gradient, weight.T)
         if context.needs_input_grad[1]:
             by_weight = _times_transposed(gradient.flatten(0, -2).T, inputs.flatten(0, -2).T)
-        return by_inputs, by_weight
+        return by_inputs, by_weight, None
 
 
 def _times_transposed(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-    return product
+    """In the precision of `right`, and as float32."""
+    multiply = torch.ops.mkldnn._linear_pointwise
+    product: torch.Tensor = multiply(left.to(right.dtype), right, None, "none", [], "")
+    return product.float()

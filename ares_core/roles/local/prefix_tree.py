@@ -77,7 +77,7 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
     size = 0
     for index in sorted(range(len(sequences)), key=lambda i: list(sequences[i])):
         sequence = sequences[index]
-        shared = _shared_length(sequences[group[-1]], sequence) if group else 0
+        shared = shared_length(sequences[group[-1]], sequence) if group else 0
         if group and size + len(sequence) - shared > max(budget, 3 * shared):
             yield group
             group, size, shared = [], 0, 0
@@ -87,7 +87,7 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
         yield group
 
 
-def _shared_length(first: Tokens, second: Tokens) -> int:
+def shared_length(first: Tokens, second: Tokens) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
