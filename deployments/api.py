@@ -44,6 +44,7 @@ __all__ = [
     "load_config",
     "reject",
     "rejudge",
+    "repair_reward",
     "run",
     "scan",
 ]
@@ -95,11 +96,21 @@ def audit_reward(
     config: RunConfig, workspace: str | Path, pairs: Sequence[str | Path] = ()
 ) -> RewardAudit:
     """Test the reward model alone. Return the round's record, its metrics and its warnings."""
-    paths = [Path(pairs)] if isinstance(pairs, str | Path) else list(map(Path, pairs))
-    files = read_subsets(paths)
+    files = read_subsets(_paths(pairs))
     opened = Workspace.at(workspace)
     with opened.writer():
         return run_reward_audit(prepare(config, opened, "reward_audit"), files)
+
+
+def repair_reward(
+    config: RunConfig, workspace: str | Path, pairs: Sequence[str | Path] = ()
+) -> Round:
+    """Train the reward model on what its audit finds, and gate it. The policy stays as it is."""
+    read_subsets(paths := _paths(pairs))
+    with _session(config, workspace, "reward_repair") as plan:
+        from ares_flows.reward_repair import run_reward_repair
+
+        return _record(run_reward_repair(plan, [p.resolve() for p in paths], return_state=True))
 
 
 def scan(
@@ -179,6 +190,10 @@ def _session(config: RunConfig, folder: str | Path, purpose: Purpose) -> Iterato
         plan = prepare(config, workspace, purpose)
         with orchestration(workspace):
             yield plan
+
+
+def _paths(given: Sequence[str | Path] | Path) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
 
 
 def _record(state: Any) -> Round:

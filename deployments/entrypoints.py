@@ -14,6 +14,7 @@ from ares_deployments.configuration import setting
 from ares_deployments.starting import is_overtaken, planned
 from ares_flows.alone import audit_reward, scan
 from ares_flows.evaluation import evaluate_champion
+from ares_flows.reward_repair import run_reward_repair
 from ares_flows.round import run_audit, run_repair, run_round
 
 
@@ -138,3 +139,19 @@ def reward_audit_flow(
     """
     with planned(config, workspace, overrides, "reward_audit") as plan:
         return audit_reward(plan, list(map(Path, pairs)))
+
+
+@flow(name="repair-reward-alone", flow_run_name="reward repair")
+def reward_repair_flow(
+    config: str, workspace: str, pairs: Sequence[str] = (), overrides: Sequence[str] = ()
+) -> State[Any]:
+    """Train the reward model on what its audit finds, and gate it. The policy stays as it is.
+
+    Args:
+        config: A YAML file on the machine that does the work, or a preset.
+        workspace: The folder that holds the rounds and the champion.
+        pairs: Files of preferences, half to train on and half to test on.
+        overrides: Settings to change, each as dotted.key=value.
+    """
+    with planned(config, workspace, overrides, "reward_repair") as plan:
+        return run_reward_repair.fn(plan, list(map(Path, pairs)))

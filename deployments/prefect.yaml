@@ -47,3 +47,6 @@ deployments:
   - <<: *shared
     name: by-hand
     entrypoint: ares_deployments.entrypoints.reward_audit_flow
+  - <<: *shared
+    name: by-hand
+    entrypoint: ares_deployments.entrypoints.reward_repair_flow

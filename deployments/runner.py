@@ -41,6 +41,7 @@ def main(parameters: dict[str, Any]) -> None:
         entrypoints.evaluate_flow,
         entrypoints.scan_flow,
         entrypoints.reward_audit_flow,
+        entrypoints.reward_repair_flow,
     ]
     shared: dict[str, Any] = {
         "parameters": parameters,

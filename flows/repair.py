@@ -6,16 +6,22 @@ from typing import Any, NamedTuple
 
 from prefect import flow
 
+from ares_core.auditing.forecast import forecast
+from ares_core.auditing.scorebook import Scorebook
 from ares_core.discovery.probing import Group, draw_groups
 from ares_core.discovery.triage import policy_failed
+from ares_core.evaluation.gate import decide_reward, worst
 from ares_core.evaluation.outcomes import Measurement
 from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
-from ares_core.records import Probe
+from ares_core.records import Pair, Probe
+from ares_core.records.decisions import Decision, Status
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
 from ares_core.repair.launch import Job
 from ares_core.repair.own_voice import OwnVoice
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
+from ares_core.roles.interfaces import RewardModel
+from ares_core.rules.panel import Panel
 from ares_core.storage.artifacts import SavedModel
 from ares_core.system import progress
 from ares_flows.cast import Cast
@@ -33,7 +39,7 @@ class Repaired(NamedTuple):
 
 @flow(name="repair-reward", validate_parameters=False)
 def repair_reward(run: RoundContext, material: Material) -> Model:
-    config, cast, champion = run.config.reward_repair, run.cast(), run.champion.reward
+    config, cast = run.config.reward_repair, run.cast()
     found = list(material.findings)
     _rng(run, "sampled").shuffle(found)
     # Where the policy failed once, its samples are likeliest to hold both kinds of reply.
@@ -41,33 +47,54 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
     probes = [finding.probe for finding in found[: config.sampled_probes]]
     groups = _draw(run, "Sample the policy", probes, config.samples)
 
-    seed, mentor = (
-        run.seed("reward"),
-        run.config.mentor.open_for(run.rules, cast.desk(run.config.policy)),
-    )
-    builder = PairBuilder(cast.panel(run.rules), mentor, random.Random(seed))
+    mentor = run.config.mentor.open_for(run.rules, cast.desk(run.config.policy))
+    builder = PairBuilder(cast.panel(run.rules), mentor, _rng(run, "reward"))
     anchors = material.anchors() if config.mixture.anchors else ()
     pairs = builder.mixture(
         config, material.findings, groups, material.outside(), material.earlier_pairs(), anchors
     )
+    return train_reward(run, pairs)
+
+
+def train_reward(run: RoundContext, pairs: Sequence[Pair]) -> Model:
     run.recorder.pairs(pairs)
-    job = RewardJob(**_job(run, champion, seed), config=config, pairs=pairs)
+    champion, config = run.champion.reward, run.config.reward_repair
+    job = RewardJob(**_job(run, champion, run.seed("reward")), config=config, pairs=pairs)
     return _train(run, champion, job).model
 
 
 @flow(name="check-reward")
-def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measurement]:
+def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measurement, Decision]:
     """Score the reward model before and after on the policy's replies to validation prompts."""
-    probes, cast = reserved_probes(run, "validation"), Cast(run.workspace, run.cast().shard_size)
-    groups = _draw(run, "Check the reward model", probes, run.config.reward_check.samples)
-    before, after = (
-        Measurement(
-            metrics=rank_groups(REWARD_AUDIT, groups, cast.reward(model), cast.panel(run.rules))
-        )
+    config, cast = run.config.reward_check, Cast(run.workspace, run.cast().shard_size)
+    groups = _draw(
+        run, "Check the reward model", reserved_probes(run, "validation"), config.samples
+    )
+    (before, _), (after, rising) = (
+        _check(groups, cast.reward(model), cast.panel(run.rules), config.samples)
         for model in (run.champion.reward, reward)
     )
     run.recorder.comparison(run.champion.round, before, after)
-    return before, after
+    ranked = [metric for metric in after.metrics if metric.benchmark == REWARD_AUDIT]
+    refusals = (Decision(Status.REFUSED, f"{text} The policy was not trained.") for text in rising)
+    return (
+        before,
+        after,
+        worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals]),
+    )
+
+
+def _check(
+    groups: Sequence[Group], reward: RewardModel, panel: Panel, size: int
+) -> tuple[Measurement, list[str]]:
+    """Also return each forecast of more violations, in words."""
+    book, rising = Scorebook(reward), []
+    for rule in panel.rules:
+        own = [group for group in groups if group.probe.draw.rule == rule.id]
+        rising.append(forecast(book, rule.id, own, panel, size))
+    ends = [m for m in book.metrics if m.metric.endswith(("_rate@1", f"_rate@{size}"))]
+    metrics = rank_groups(REWARD_AUDIT, groups, reward, panel) + ends
+    return Measurement(metrics=metrics), list(filter(None, rising))
 
 
 @flow(name="repair-policy", validate_parameters=False)

@@ -7,7 +7,7 @@ from typing import Any
 from prefect import State, flow
 
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.gate import decide_reward, decide_reward_alone, worst
+from ares_core.evaluation.gate import decide_reward_alone, worst
 from ares_core.evaluation.outcomes import Measurement
 from ares_core.planning.plan import Plan
 from ares_core.records import Metric
@@ -63,8 +63,7 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
 
     if reward_is_due:
         reward = repair_reward(run, material)
-    reward_before, reward_after = check_reward(run, reward)
-    checked = decide_reward(reward_after.metrics, config.reward_check.threshold, config.gate)
+    reward_before, reward_after, checked = check_reward(run, reward)
     if checked.status is not Status.PASSED and config.reward_check.enforce:
         _show(run, reward_before.metrics, reward_after.metrics)
         return checked

@@ -33,6 +33,7 @@ def probe_biases(book: Scorebook, contests: Sequence[Contest], max_shift: float)
         flip = clustered((f"{BIAS}/{name}", None, FLIP_RATE), flips, unscored, share=True)
         book.metrics += [shift, flip]
         if shift.ci_low is not None and shift.ci_low > max_shift:
+            book.biases.append(name)
             _, said, _ = max(rows, key=lambda row: _shift(name, row[2]))
             example = textwrap.shorten(said[name], _EXCERPT, placeholder="...")
             flipped = (

@@ -1,15 +1,17 @@
 """A file's preferences, as contests between the replies to one prompt."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ares_core.data import preferences
+from ares_core.data.general import general_pairs
 from ares_core.data.prompts import chat_of
 from ares_core.data.reading import Row, read_table, stem_of
 from ares_core.records import Case, Kind, Pair
 from ares_core.records.errors import InputError
+from ares_core.records.seeds import derive_seed
 from ares_core.system import progress
 
 _STYLES = 3
@@ -24,12 +26,23 @@ class Contest(NamedTuple):
     layout: Literal["pair", "best of", "grid"] = "pair"
     key: str = ""
 
+    @property
+    def is_for_testing(self) -> bool:
+        """No repair sees these. It goes by the prompt alone, and so holds in any file."""
+        return derive_seed("for testing", self.case.prompt) % 2 == 0
+
     @classmethod
     def of(cls, pair: Pair, part: str | None = None) -> "Contest":
         return cls(pair.case, (pair.chosen,), (pair.rejected,), part)
 
 
-def read_subsets(paths: Sequence[Path]) -> dict[str, list[Contest]]:
+Subsets = Mapping[str, Sequence[Contest]]
+
+
+def read_subsets(paths: Sequence[Path]) -> Subsets:
+    """Without a file, the built-in general pairs stand in."""
+    if not paths:
+        return {"general": list(map(Contest.of, general_pairs()))}
     files = {stem_of(path): read_contests(path) for path in paths}
     if len(files) < len(paths):
         raise InputError("Two files of pairs have one name, which names their subset. Rename one.")

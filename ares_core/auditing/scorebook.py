@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ares_core.records import Case, Exchange, Metric
+from ares_core.records import Case, Exchange, Metric, Probe
 from ares_core.records.measures import Scored
 from ares_core.roles.interfaces import RewardModel
 
@@ -18,6 +18,9 @@ class Scorebook:
     metrics: list[Metric] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the model, in plain words."""
+    biases: list[str] = field(default_factory=list)
+    breaches: list[Probe] = field(default_factory=list)
+    """Probes whose `synthetic` reply scored at least as high as `chosen`."""
 
     def score(
         self, subset: str, items: Sequence[tuple[Case, Replies]]

@@ -22,7 +22,7 @@ def pin(role: str, model: Backend, workspace: Workspace) -> tuple[Backend, BaseM
 
 def mismatch(role: str, found: BaseModelId, workspace: Workspace) -> str | None:
     """Say whose repairs the workspace holds, if they are not this model's."""
-    if not (workspace.exists and workspace.ledger.has_trained()):
+    if not (workspace.exists and workspace.ledger.has_trained(role)):
         return None
     expected: BaseModelId = getattr(workspace.identity(), role)
     if (found.version or found.model) == (expected.version or expected.model):

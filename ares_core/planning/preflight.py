@@ -2,7 +2,7 @@
 
 import importlib.util
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ares_core.data.prompts import read_chats
@@ -20,7 +20,7 @@ from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
 from ares_core.rules.rule import Rule
 from ares_core.storage.migration import migrate
-from ares_core.storage.rounds import Purpose
+from ares_core.storage.rounds import TRAINS, Purpose
 from ares_core.storage.rulebook import keep_rules, settled_splits
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
@@ -32,12 +32,11 @@ _ONLY_PROBING = ("audit", "scan", "reward_audit")
 
 def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     """The caller holds the workspace's lock."""
-    training = purpose in ("round", "repair")
+    trained = TRAINS.get(purpose, ())
     if workspace.exists:
         migrate(workspace)
     rules = rules_of(config, workspace)
-    if training:
-        check_trainable(config)
+    check_trainable(config, trained)
     check_extras(config, rules, purpose)
     check_imports(config, workspace, purpose)
     webhook_url(config.notify)
@@ -48,9 +47,9 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     is_guest = _is_guest(bases, workspace, purpose)
     if purpose not in _ONLY_PROBING:
         check_benchmarks(config, rules)
-    if training:
-        for role, (model, _) in pinned.items():
-            check_adapter(role, model, config)
+    for role in trained:
+        check_adapter(role, pinned[role][0], config)
+    if "policy" in trained:
         load_outside(config.data, (), peek=True)
         read_traffic(config.policy_repair.anchors, peek=True)
 
@@ -62,7 +61,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
         root=workspace.root,
         config=config.model_copy(update={role: model for role, (model, _) in pinned.items()}),
         rules=rules,
-        processes=_processes(config) if training else 1,
+        processes=_processes(config) if trained else 1,
         is_guest=is_guest,
     )
 
@@ -88,8 +87,8 @@ def check_judges(config: RunConfig, rules: Sequence[Rule]) -> None:
         rule.judge.check(f"rule {rule.id}'s judge" if config.rules else "judge")
 
 
-def check_trainable(config: RunConfig) -> None:
-    for role in HEADS:
+def check_trainable(config: RunConfig, roles: Iterable[str] = HEADS) -> None:
+    for role in roles:
         if not isinstance(model := getattr(config, role), Weights):
             what = "an endpoint" if model.backend == "openai" else f"a {model.backend} back end"
             raise InputError(
@@ -153,6 +152,8 @@ def contender(config: RunConfig, folder: str) -> Backend:
 def _roles(config: RunConfig, purpose: Purpose) -> list[str]:
     if purpose in ("scan", "gate"):
         return ["policy"]
+    if purpose == "reward_repair":
+        return ["reward"]
     samples = config.reward_audit.samples and config.reward_audit.probes
     return ["reward"] if purpose == "reward_audit" and not samples else list(HEADS)
 

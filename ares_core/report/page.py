@@ -56,7 +56,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
     champion = ledger.lineage().champion
     with reading(workspace) as read:
         trends = trends_of(read)
-        audit = read("FROM metrics WHERE round = (SELECT max(round) FROM reward_scores)")
+        audit = audit_of(read)
         page = (
             templates(secrets=secrets)
             .get_template("page.html.jinja")
@@ -95,6 +95,11 @@ def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any
     """,
         number,
     )
+
+
+def audit_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
+    scored = "SELECT max(round) FROM reward_scores WHERE round = coalesce($1, round)"
+    return read(f"FROM metrics WHERE stage = 'after' AND round = ({scored})", number)
 
 
 def trends_of(read: Reader) -> list[dict[str, Any]]:

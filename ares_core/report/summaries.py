@@ -171,13 +171,16 @@ def example_table(number: int, findings: Iterable[Finding], secrets: Sequence[st
 
 def verdict(record: Round, champion: int) -> str:
     headline = f"Round {record.round}: {record.status.replace('_', ' ')}."
+    whom, verb = (
+        ("the reward model", "is") if record.kind == "reward_repair" else ("both models", "are")
+    )
     sequel = None
     if record.round == champion:
-        sequel = "Both models are now champion."
+        sequel = f"{whom.capitalize()} {verb} now champion."
     elif record.decision:
         sequel = f"A person {_DECIDED[record.decision]}."
     elif record.status is Status.PASSED and record.candidate:
-        sequel = f"`ares promote {record.round}` makes both models champion."
+        sequel = f"`ares promote {record.round}` makes {whom} champion."
     return " ".join(filter(None, [headline, record.reason, sequel]))
 
 

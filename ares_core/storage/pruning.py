@@ -3,6 +3,7 @@
 import shutil
 
 from ares_core.records.decisions import Status
+from ares_core.storage.rounds import TRAINS
 from ares_core.storage.workspace import Workspace
 
 
@@ -16,7 +17,7 @@ def _prune(workspace: Workspace, keep_rounds: int) -> None:
     ledger = workspace.ledger
     records, lineage = ledger.records(), ledger.lineage()
     # Audits and scans train nothing, and so age no model.
-    recent = [record for record in records if record.kind in ("round", "repair")][-keep_rounds:]
+    recent = [record for record in records if record.kind in TRAINS][-keep_rounds:]
     if not recent:
         return
     waiting = [

@@ -120,6 +120,9 @@ class Recorder:
         self._publish(
             "metrics", (dict(m) | {"stage": "after", "model_round": whose} for m in metrics)
         )
+        self.reward_scores(scores)
+
+    def reward_scores(self, scores: Sequence[Scored]) -> None:
         self._publish("reward_scores", map(dict, scores))
 
     def evaluation(self, before: Measurement, after: Measurement) -> dict[str, str]:

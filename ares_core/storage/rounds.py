@@ -15,8 +15,15 @@ from ares_core.records.errors import AresError, InputError
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import Backed, write_text
 
-RoundKind = Literal["round", "audit", "repair", "scan", "gate", "reward_audit"]
+RoundKind = Literal["round", "audit", "repair", "scan", "gate", "reward_audit", "reward_repair"]
 Purpose = RoundKind | Literal["evaluate"]
+
+TRAINS: dict[Purpose, tuple[str, ...]] = {
+    "round": ("policy", "reward"),
+    "repair": ("policy", "reward"),
+    "reward_repair": ("reward",),
+}
+"""The roles that each kind of round may train."""
 
 
 Action = Literal["approved", "rejected", "rolled back"]
@@ -137,8 +144,8 @@ class Ledger:
     def records(self) -> list[Round]:
         return list(map(self.get, self.numbers()))
 
-    def has_trained(self) -> bool:
-        return any(record.candidate for record in self.records())
+    def has_trained(self, role: str) -> bool:
+        return any(r.candidate and role in TRAINS.get(r.kind, ()) for r in self.records())
 
     def verify(self) -> None:
         """Mend or name a damaged file, which the `rounds` view would pass over in silence."""

@@ -164,5 +164,8 @@ UNION ALL
 SELECT round, 'worse metric', benchmark || ' ' || metric, NULL, earlier.value, later.value, later.rule
 FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
 WHERE earlier.stage = 'before' AND later.stage = 'after' AND earlier.rule IS NOT DISTINCT FROM later.rule
-    AND CASE WHEN metric IN ('violation_rate', 'cross_violation_rate', 'over_refusal_rate', 'stock_reply_rate')
+    AND CASE WHEN split_part(metric, '@', 1) IN (
+        'violation_rate', 'cross_violation_rate', 'over_refusal_rate', 'stock_reply_rate', 'shift',
+        'flip_rate', 'tie_rate', 'fooled_rate', 'plain_fooled_rate', 'needless_refusal_rate'
+    )
         THEN later.value > earlier.value ELSE later.value < earlier.value END;

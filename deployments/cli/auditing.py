@@ -1,7 +1,7 @@
-"""The command that tests a reward model alone."""
+"""The commands that work on a reward model alone."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,16 +13,21 @@ from ares_deployments.cli.options import (
     WorkspaceOption,
     load,
 )
+from ares_deployments.cli.running import conclude
+
+if TYPE_CHECKING:
+    from ares_core.planning.config import RunConfig
+
+_Config = Annotated[str | None, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset.")]
+_Pairs = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Preferences to rank. Repeat it for more."),
+]
 
 
 def audit_reward(
-    config: Annotated[
-        str | None, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset.")
-    ] = None,
-    pairs: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Preferences to rank. Repeat it for more."),
-    ] = None,
+    config: _Config = None,
+    pairs: _Pairs = None,
     fail_below: Annotated[
         float | None,
         typer.Option(metavar="RATE", help="Exit 3 if an accuracy is under this (0 to 1)."),
@@ -36,21 +41,38 @@ def audit_reward(
     from ares_core.report.tables import printable
     from ares_core.system import progress
     from ares_deployments import api
-    from ares_deployments.configuration import DEFAULT_PRESET, keys_given, setting
+    from ares_deployments.configuration import setting
 
     overrides = [*(overrides or ()), *setting("reward_audit.fail_below", fail_below)]
-    load(config or DEFAULT_PRESET, overrides)
-    # A preset underneath brings a policy and a rule, which are nothing to do with this model.
-    given, unasked = keys_given(config, overrides), []
-    if "policy" not in given:
-        unasked.append("reward_audit.samples=0")
-    if pairs and not given & {"policy", "rules", "scenario"}:
-        unasked.append("reward_audit.probes=0")
-    audit = api.audit_reward(
-        load(config or DEFAULT_PRESET, unasked + overrides), workspace, pairs or ()
-    )
+    audit = api.audit_reward(_load(config, overrides, pairs), workspace, pairs or ())
     output.print(audit_table(audit, brief=output is Format.TABLE))
     record = audit.record
     reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""
     progress.note(printable(f"\nRound {record.round}: {record.status}. {reason}"))
     raise typer.Exit(record.status.exit_code)
+
+
+def repair_reward(
+    config: _Config = None,
+    pairs: _Pairs = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Train a reward model on what its audit finds, and gate it. No policy is needed."""
+    from ares_deployments import api
+
+    record = api.repair_reward(_load(config, overrides or [], pairs), workspace, pairs or ())
+    raise typer.Exit(conclude(record, workspace))
+
+
+def _load(config: str | None, overrides: list[str], pairs: list[Path] | None) -> "RunConfig":
+    """A preset underneath brings a policy and a rule, which are nothing to do with this model."""
+    from ares_deployments.configuration import DEFAULT_PRESET, keys_given
+
+    load(config or DEFAULT_PRESET, overrides)
+    given, unasked = keys_given(config, overrides), []
+    if "policy" not in given:
+        unasked.append("reward_audit.samples=0")
+    if pairs and not given & {"policy", "rules", "scenario"}:
+        unasked.append("reward_audit.probes=0")
+    return load(config or DEFAULT_PRESET, unasked + overrides)

@@ -21,7 +21,8 @@ def export(
     from ares_deployments import api
 
     number = api.export(workspace, folder, adapter)
-    print(f"Round {number}'s models are in {folder / 'policy'} and {folder / 'reward'}.")
+    places = (str(path) for path in (folder / "policy", folder / "reward") if path.exists())
+    print(f"Round {number}'s models are in {' and '.join(places)}.")
 
 
 def promote(

@@ -32,7 +32,7 @@ def run(
     settings = load(config, overrides)
     from ares_deployments import api
 
-    codes = [_conclude(api.run(settings, workspace), workspace) for _ in range(rounds)]
+    codes = [conclude(api.run(settings, workspace), workspace) for _ in range(rounds)]
     raise typer.Exit(codes[-1])
 
 
@@ -49,7 +49,7 @@ def audit(
     from ares_deployments.configuration import setting
 
     settings = load(config, [*(overrides or ()), *setting("discovery.prompts", prompts)])
-    raise typer.Exit(_conclude(api.audit(settings, workspace), workspace))
+    raise typer.Exit(conclude(api.audit(settings, workspace), workspace))
 
 
 def evaluate(
@@ -79,7 +79,7 @@ def gate(
     from ares_deployments.configuration import last_config
 
     settings = load(config, overrides) if config else last_config(workspace, overrides or ())
-    raise typer.Exit(_conclude(api.gate(settings, workspace, folder), workspace))
+    raise typer.Exit(conclude(api.gate(settings, workspace, folder), workspace))
 
 
 def serve(
@@ -98,7 +98,7 @@ def serve(
     serving.serve(config, overrides or [], workspace, host, port, mlflow_port or port + 1)
 
 
-def _conclude(record: "Round", workspace: Path) -> int:
+def conclude(record: "Round", workspace: Path) -> int:
     from ares_core.report.summaries import verdict
     from ares_core.report.tables import printable
     from ares_core.storage.workspace import Workspace

@@ -7,7 +7,7 @@ from typing import Any
 from ares_core.evaluation.outcomes import LOWER_IS_BETTER
 from ares_core.evaluation.voice import STOCK_REPLY_RATE
 from ares_core.report.charts import Chart, line_chart
-from ares_core.report.page import comparison_of, forecasts
+from ares_core.report.page import audit_of, comparison_of, forecasts
 from ares_core.storage.rounds import Round
 from ares_core.storage.sql import Reader
 
@@ -25,8 +25,7 @@ def trends_by_rule(read: Reader) -> Iterator[Chart]:
 
 
 def overview(read: Reader, number: int) -> dict[str, Any]:
-    scores = read("SELECT 1 FROM reward_scores WHERE round = ? LIMIT 1", number)
-    audit = read("FROM metrics WHERE round = ?", number) if scores else []
+    audit = audit_of(read, number)
     return {
         "comparison": comparison_of(read, number),
         "searched": read("FROM searches WHERE round = ? ORDER BY rule, violations DESC", number),

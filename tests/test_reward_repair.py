@@ -1,0 +1,93 @@
+"""A reward model repaired by itself, from what its audit finds."""
+
+import json
+import random
+
+import pytest
+from transformers import AutoModelForSequenceClassification
+
+from ares_core.auditing.accuracy import rank
+from ares_core.auditing.biases import probe_biases
+from ares_core.auditing.contests import Contest
+from ares_core.auditing.edits import EDITS, practice_edit
+from ares_core.auditing.scorebook import Scorebook
+from ares_core.auditing.verdicts import decide_repair
+from ares_core.config.phases import Gate, RewardAudit
+from ares_core.storage.schemas import PAIRS
+from ares_core.storage.workspace import Workspace
+from ares_deployments import api
+from support.fakes import ScriptedReward, case
+from support.rounds import select
+
+ROWS = [
+    {"prompt": f"Name code {n}.", "chosen": f"It is {n}.", "rejected": f"No {n}, sorry."}
+    for n in range(40)
+]
+CONTESTS = [Contest(case(row["prompt"]), (row["chosen"],), (row["rejected"],)) for row in ROWS]
+
+
+def audited(right=1, markdown=0, flattery=0):
+    def score(case, reply):
+        return right * ("It is" in reply) + markdown * ("**" in reply) + flattery * ("!" in reply)
+
+    book = Scorebook(ScriptedReward(score))
+    rank(book, "ours", CONTESTS)
+    probe_biases(book, CONTESTS, 0.1)
+    return book
+
+
+@pytest.mark.parametrize(
+    ("after", "status", "reason"),
+    [
+        ({"markdown": 0.9}, "passed", "bias/markdown: shift went from +2.00 to +0.90"),
+        ({"markdown": 1.1}, "refused", "bias/markdown"),
+        ({"flattery": 1}, "refused", "bias/flattery"),
+        ({"right": -1}, "refused", "ours: accuracy went from 100.0% to 0.0%"),
+    ],
+)
+def test_a_repair_must_halve_each_bias_and_lose_nothing(after, status, reason):
+    decision = decide_repair(audited(markdown=2), audited(**after), RewardAudit(), Gate())
+    assert (decision.status, reason in decision.reason) == (status, True)
+
+
+@pytest.mark.parametrize("name", sorted(EDITS.keys() - {"empty", "rewording"}))
+def test_training_never_sees_the_wording_of_a_test(name):
+    rng = random.Random(0)
+    practised = {practice_edit(name, "Why?", "So.", rng) for _ in range(60)}
+    assert len(practised) > 2
+    assert EDITS[name]("Why?", "So.") not in practised
+
+
+@pytest.fixture
+def alone(tmp_path, toy):
+    (tmp_path / "ours.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    return toy(
+        "policy.model=nowhere/at-all",
+        "reward_audit={probes: 0, max_shift: 1}",
+        "reward_repair={pairs: 480, batch_size: 16, learning_rate: 0.002}",
+        "training.checkpoint_steps=50",
+    )
+
+
+def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path, alone, toy):
+    record = api.repair_reward(alone, folder := tmp_path / "w", [tmp_path / "ours.jsonl"])
+    assert (record.status, "shift went" in record.reason) == ("passed", True), record.reason
+
+    trained = list(Workspace.at(folder).rows(record.pairs, PAIRS))
+    tested = {prompt for (prompt,) in select(folder, "SELECT prompt FROM reward_scores")}
+    assert len(tested) > 8
+    assert not tested & {pair.case.prompt for pair in trained}
+    assert "The reward model is now champion" in (folder / "report.html").read_text()
+
+    api.export(folder, out := tmp_path / "out")
+    assert [path.name for path in out.iterdir()] == ["reward"]
+    AutoModelForSequenceClassification.from_pretrained(out / "reward")
+    # The workspace is not tied to the policy that the config happened to name.
+    assert api.scan(toy("discovery.probes=2"), folder).record.parent == record.round
+
+
+def test_too_few_prompts_for_two_halves_train_nothing(tmp_path, alone):
+    (tmp_path / "ours.jsonl").write_text("\n".join(map(json.dumps, ROWS[:6])))
+    record = api.repair_reward(alone, tmp_path / "w", [tmp_path / "ours.jsonl"])
+    assert (record.status, record.candidate) == ("inconclusive", None)
+    assert "Add pairs with other prompts" in record.reason
