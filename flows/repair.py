@@ -149,7 +149,8 @@ def _job(run: RoundContext, model: Model, seed: int) -> dict[str, Any]:
 
 
 def _train(run: RoundContext, model: Model, job: Job, **others: SavedModel | None) -> Repaired:
-    stamp = " ".join(run.cast().stamp(base) for base in (run.config.policy, run.config.reward))
+    bases = [model.base, run.config.reward] if isinstance(job, GrpoJob) else [model.base]
+    stamp = " ".join(map(run.cast().stamp, bases))
     artifact = train(run.workspace, job, stamp, {"start": model.saved, **others})
     trained = Trained.model_validate_json((run.workspace.path(artifact) / TRAINED).read_bytes())
     if trained.dropped:
