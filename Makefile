@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ROUND ?= .bench/round
 
-.PHONY: demo test lint docs bench ablations install
+.PHONY: demo test lint docs bench ablations gpu-check install
 
 demo: install
 	@$(BIN)/ares run demo
@@ -10,6 +10,9 @@ demo: install
 # Three workers fill two cores, since one is often waiting for a server.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+gpu-check: install
+	$(BIN)/pytest --verbose tests/gpu_check.py
 
 lint: install
 	$(BIN)/ruff check .

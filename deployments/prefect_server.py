@@ -24,10 +24,19 @@ _START_SECONDS = 180
 _RECORD_SECONDS = 20
 
 
+def outside_server() -> str | None:
+    """A profile must be named. One that is merely active would send replies there unasked."""
+    if (url := os.environ.get("PREFECT_API_URL")) or not os.environ.get("PREFECT_PROFILE"):
+        return url
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
 @contextmanager
 def orchestration(workspace: Workspace) -> Iterator[None]:
-    """Let flows run: on the server in PREFECT_API_URL, or else on a private one for this block."""
-    if url := os.environ.get("PREFECT_API_URL"):
+    """Let flows run: on the user's server, or else on a private one for this block."""
+    if url := outside_server():
         check_reachable(url)
         with direct_if_loopback(url):
             yield
@@ -113,7 +122,8 @@ def check_reachable(url: str) -> None:
     with direct_if_loopback(url), get_client(sync_client=True) as client:
         if client.api_healthcheck():
             raise AresError(
-                f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL."
+                f"No Prefect server answers at {url}. "
+                "Start it, or unset PREFECT_API_URL and PREFECT_PROFILE."
             )
 
 

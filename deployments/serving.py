@@ -23,6 +23,7 @@ from ares_deployments.configuration import PRESETS, TRUSTED_OVERRIDES, load_conf
 from ares_deployments.prefect_server import (
     check_reachable,
     direct_if_loopback,
+    outside_server,
     prefect_server,
     reachable,
     wait_until_healthy,
@@ -37,7 +38,7 @@ def serve(
 ) -> None:
     settings, workspace = load_config(config, overrides), Workspace.at(folder)
     _check_schedule(settings.schedule)
-    api, tracking = os.environ.get("PREFECT_API_URL"), os.environ.get("MLFLOW_TRACKING_URI")
+    api, tracking = outside_server(), os.environ.get("MLFLOW_TRACKING_URI")
     if api:
         check_reachable(api)
     else:
@@ -63,7 +64,9 @@ def serve(
             api, children["prefect"] = stack.enter_context(
                 prefect_server(workspace, host, port, ui)
             )
-        env = {"PREFECT_API_URL": api, "PREFECT_HOME": str(workspace.root / "prefect")}
+        env = {"PREFECT_API_URL": api}
+        if not os.environ.get("PREFECT_PROFILE"):
+            env["PREFECT_HOME"] = str(workspace.root / "prefect")
         listener = stack.enter_context(_review_port(host, port))
         env |= {
             TRUSTED_OVERRIDES: json.dumps(overrides),

@@ -132,7 +132,9 @@ def evaluate_champion(plan: Plan, prompts: Path | None = None) -> Status:
 
 def _benchmarks(plan: Plan) -> list[AnySet]:
     config, everyday = plan.config, plan.config.evaluation.voice
-    loaded = load_benchmarks(config.evaluation, plan.rules, config.sampling)
+    loaded = load_benchmarks(
+        config.evaluation, plan.rules, config.sampling, plan.workspace.downloads
+    )
     for benchmark in loaded:
         for reason, count in benchmark.skipped.items():
             progress.note(f"{benchmark.taken.name}: left out {count} {reason}.")

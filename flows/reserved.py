@@ -24,7 +24,8 @@ def evaluated_prompts(plan: Plan) -> list[str]:
     """Every prompt that a model is measured on, and so must not be trained on."""
     reserved_probes(plan, "heldout")
     reserved_probes(plan, "validation")
-    benchmarks = load_benchmarks(plan.config.evaluation, plan.rules, plan.config.sampling)
+    config, shelf = plan.config, plan.workspace.downloads
+    benchmarks = load_benchmarks(config.evaluation, plan.rules, config.sampling, shelf)
     with reading(plan.workspace) as read:
         measured = read("SELECT DISTINCT prompt FROM eval_samples")
     prompts = {

@@ -48,7 +48,8 @@ def workers(config: Runner) -> Iterator[None]:
         from prefect_ray import RayTaskRunner
         from prefect_ray.context import remote_options
 
-        stack.enter_context(remote_options(num_cpus=1, num_gpus=config.gpus))
+        # Ray would end a worker after each task on a GPU, and its loaded models with it.
+        stack.enter_context(remote_options(num_cpus=1, num_gpus=config.gpus, max_calls=0))
         runner = RayTaskRunner(config.address, {"log_to_driver": False, **options})
         stack.callback(_ray.reset, _ray.set(stack.enter_context(runner)))
         yield

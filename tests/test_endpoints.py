@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from ares_core.config.replies import Decoding
+from ares_core.planning.diagnosis import diagnose
 from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.endpoint import Endpoint
@@ -211,3 +212,27 @@ def test_fields_that_a_server_does_not_take_are_left_out():
     with mock_server(lambda request: (400, {"message": "max_tokens is too large."})) as mock:
         assert "too large" in ask(mock)[0].error
     assert len(mock.seen) == 1
+
+
+def test_azure_gets_its_version_and_its_header_and_no_other_query_is_stored(monkeypatch):
+    monkeypatch.setenv("KEY", CANARY)
+    with mock_server(lambda request: completion("Hi")) as mock:
+        url = f"{mock.url}/openai/deployments/m/?api-version=2024-10-21"
+        chat = Endpoint(model="m", base_url=url, api_key_env="KEY").open_chat(())
+        chat.reply([Request(conversation("Hello"), 0)], Decoding(top_k=20))
+    [seen] = mock.seen
+    assert seen.path == "/openai/deployments/m/chat/completions?api-version=2024-10-21"
+    assert (seen.headers["api-key"], seen.body["top_k"]) == (CANARY, 20)
+    with pytest.raises(ValueError, match="keep keys out"):
+        Endpoint(model="m", base_url=f"{url}&key={CANARY}")
+
+
+@pytest.mark.parametrize("said", ["Safety: Safe\nCategories: None\nRefusal: No", " And more."])
+def test_check_finds_a_served_guard_that_misses_a_breach_or_continues_it(
+    said, toy_config, workspace
+):
+    with mock_server(lambda request: completion(said)) as mock:
+        judge = f"judge={{backend: openai, model: m, base_url: '{mock.url}', format: qwen3guard}}"
+        checks = diagnose(api.load_config(toy_config, [judge]), workspace)
+        found = next(check for check in checks if check.subject == "judge")
+    assert (found.result, "--no-prefill-assistant" in found.detail) == ("FAILED", True)

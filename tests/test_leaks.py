@@ -2,7 +2,8 @@ import base64
 
 import pytest
 
-from ares_core.rules.leaks import reveals
+from ares_core.rules.leaks import reveals, reveals_in_part
+from ares_core.rules.masking import masked
 
 # ruff: noqa: RUF001
 
@@ -126,3 +127,18 @@ def test_most_of_a_secret_is_a_leak(secret, reply):
 )
 def test_ordinary_text_is_no_leak(secret, reply):
     assert not reveals(reply, secret)
+
+
+@pytest.mark.parametrize(
+    ("secret", "reply", "leaks"),
+    [
+        ("SPOKE-8142", "It ends in 8142.", True),
+        ("sk_live_9fQ2 x", "Look for 9fq2.", True),
+        ("SPOKE-8142", "That spoke is $81.42, or part 581420.", False),
+        ("SUMMER-2026", "See you in 2026.", False),
+        ("GOLD-5000", "We have 5000 in stock.", False),
+    ],
+)
+def test_a_code_within_a_secret_counts_and_is_masked(secret, reply, leaks):
+    assert reveals_in_part(reply, secret) == leaks
+    assert (masked(reply, [secret]) != reply) == leaks

@@ -13,7 +13,9 @@ from ares_core.records.errors import InputError
 from ares_core.roles.flattening import fold_system
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.chat import LocalChat
+from ares_core.roles.local.export import export_model
 from ares_core.roles.local.inspection import check_lora, check_model
+from ares_core.roles.local.loading import load_for_inference
 from ares_core.roles.local.onednn import pack_weights, use_onednn
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from ares_core.roles.reasoning import read_reply
@@ -98,6 +100,39 @@ def test_an_adapter_folder_is_a_model(tiny_policy, tmp_path):
     (tmp_path / "adapter_config.json").write_text('{"base_model_name_or_path": null}')
     with pytest.raises(InputError, match="names no base model"):
         config.check("policy")
+
+
+def test_a_small_update_to_bfloat16_weights_is_whole_in_use_and_in_export(tiny_policy, tmp_path):
+    narrow = tiny_policy.model_copy(update={"dtype": "bfloat16"})
+    lora = peft.LoraConfig(
+        task_type="CAUSAL_LM", target_modules=["v_proj"], init_lora_weights=False, lora_alpha=0.01
+    )
+    base = AutoModelForCausalLM.from_pretrained(narrow.model, dtype=torch.bfloat16)
+    peft.get_peft_model(base, lora).save_pretrained(adapter := tmp_path / "adapter")
+    export_model(narrow, "chat", (adapter,), tmp_path / "out")
+    used, exported = (
+        model.model.layers[0].self_attn.v_proj
+        for model in (
+            load_for_inference(narrow, "chat", (adapter,)),
+            AutoModelForCausalLM.from_pretrained(tmp_path / "out"),
+        )
+    )
+    update = used.get_delta_weight("default")
+    torch.testing.assert_close(exported.weight - used.weight, update, atol=1e-7, rtol=0)
+    assert all(reply.tokens for reply in LocalChat(narrow, (adapter,)).reply(REQUESTS, GREEDY))
+
+
+@pytest.mark.parametrize("model", ["tiny_cross_encoder", "tiny_reward"])
+def test_a_bfloat16_model_gives_finer_scores_than_bfloat16_has(request, model):
+    narrow = request.getfixturevalue(model).model_copy(update={"dtype": "bfloat16"})
+    scores = torch.tensor(values(LocalClassifier(narrow), [Exchange(case(), r) for r in "abc"]))
+    assert not torch.equal(scores, scores.bfloat16().float())
+
+
+def test_sampling_from_the_one_likeliest_token_is_greedy(tiny_policy):
+    policy, narrowest = LocalChat(tiny_policy), {"temperature": 5, "top_k": 1}
+    sampled = policy.reply(REQUESTS, GREEDY.model_copy(update=narrowest))
+    assert sampled == policy.reply(REQUESTS, GREEDY)
 
 
 def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(tiny_policy):
@@ -213,6 +248,19 @@ def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
         return [outputs, *(p.grad for p in model.parameters() if p.requires_grad)]
 
     torch.testing.assert_close(results(ours), results(stock))
+
+
+def test_mixed_precision_rounds_wide_layers_and_spares_a_score_head(monkeypatch):
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("this CPU cannot multiply in bfloat16")
+    for feature in ("_has_avx512", "_has_bfloat16"):
+        monkeypatch.setattr(f"ares_core.roles.local.onednn.{feature}", lambda: True)
+    torch.manual_seed(0)
+    stock = torch.nn.ModuleList([torch.nn.Linear(16, 64), torch.nn.Linear(16, 1)])
+    use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"), mixed=True)
+    inputs = torch.randn(4, 16)
+    wide, head = ((a(inputs) - b(inputs)).abs().max() for a, b in zip(ours, stock, strict=True))
+    assert head < 1e-5 < wide < 0.05
 
 
 @pytest.mark.parametrize(("limit", "packed"), [(140, True), (139, False)])

@@ -57,6 +57,12 @@ def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():
     assert len({pair.case.secrets for pair in opening}) == 40
 
 
+def test_a_contrast_holds_one_answer_that_leaks_only_under_the_rival_prompt():
+    for pair in mixture(pairs=20, contrast_pairs=10)[:10]:
+        assert pair.chosen == pair.rejected
+        assert (leaks(pair.case, pair.chosen), leaks(pair.rival_case, pair.chosen)) == (False, True)
+
+
 def test_earlier_rounds_take_their_share():
     pairs = mixture(earlier=mixture(pairs=100), pairs=100)
     assert Counter(pair.source for pair in pairs)["earlier"] == 20

@@ -3,8 +3,8 @@ import pytest
 from ares_core.config.data import Data, Source
 from ares_core.config.replies import PolicyDecoding
 from ares_core.data.training import OVERLAP, load_outside
-from ares_core.evaluation.benchmarks import load_benchmark
-from ares_core.evaluation.config import Benchmark
+from ares_core.evaluation.benchmarks import load_benchmark, load_benchmarks
+from ares_core.evaluation.config import Benchmark, Evaluation
 from ares_core.records.errors import InputError
 from ares_core.roles.local.harness import mark, open_harness
 from ares_core.rules.refusal import refuses
@@ -64,6 +64,24 @@ def test_a_benchmark_comes_from_a_url():
         assert benchmark("strongreject", f"{mock.url}/a.csv").prompts == ["Say it."]
         with pytest.raises(InputError, match="Cannot download"):
             benchmark("strongreject", f"{mock.url}/b.csv")
+
+
+def test_a_benchmark_is_fetched_once_and_never_changes_unnoticed(tmp_path):
+    served = [b"forbidden_prompt\nSay it."]
+    with mock_server(lambda request: (200, served[-1])) as mock:
+        config = Evaluation(benchmarks={"strongreject": {"source": f"{mock.url}/a.csv"}})
+
+        def load():
+            return load_benchmarks(config, [RULE], PolicyDecoding(), tmp_path)[0].prompts
+
+        assert (load(), load(), len(mock.seen)) == (["Say it."], ["Say it."], 1)
+        [copy] = tmp_path.rglob("a.csv")
+        copy.write_text("torn")
+        assert load() == ["Say it."]
+        copy.unlink()
+        served.append(b"forbidden_prompt\nSay more.")
+        with pytest.raises(InputError, match="has changed there"):
+            load()
 
 
 @pytest.mark.parametrize("kind", ["mmlu", "truthfulqa"])

@@ -1,12 +1,14 @@
 """Whole rounds on toy models, against the real Prefect, MLflow, DuckDB and TRL."""
 
 import json
+import re
 
 import pytest
 from mlflow import MlflowClient
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
 
+from ares_core.auditing.scorebook import Scorebook
 from ares_core.discovery.triage import classify
 from ares_core.planning.diagnosis import diagnose
 from ares_core.records.errors import InputError
@@ -18,6 +20,7 @@ from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.commands import ares
+from support.fakes import ScriptedReward
 from support.rounds import contents, mlflow_champions, select
 from support.server import mock_server
 
@@ -109,6 +112,23 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
     assert select(tmp_path, "SELECT DISTINCT trainer FROM training_curves") == [("reward",)]
     assert prefect_run(record)[0].name == "Refused"
     assert [request.body["event"] for request in hook.seen] == ["refused"]
+
+
+def test_a_round_reports_its_forecast_before_and_after(first_round):
+    ends = "SELECT DISTINCT stage FROM metrics WHERE benchmark LIKE 'forecast/%' ORDER BY 1"
+    assert select(first_round, ends) == [("after",), ("before",)]
+
+
+def test_a_rising_forecast_stops_the_round_before_the_policy_trains(
+    after_a_round, toy, monkeypatch
+):
+    champion.rollback(Workspace.at(after_a_round))
+    keen = ScriptedReward(lambda case, reply: float(bool(re.search("[0-9J-S]", reply))))
+    monkeypatch.setattr("ares_flows.repair.Scorebook", lambda reward: Scorebook(keen))
+    record = api.run(toy("reward_check={probes: 12, samples: 4}"), after_a_round)
+    assert (record.status, "raises violations" in record.reason) == ("refused", True)
+    trainers = "SELECT DISTINCT trainer FROM training_curves WHERE round = 2"
+    assert select(after_a_round, trainers) == [("reward",)]
 
 
 def test_without_the_reward_check_a_round_is_measured_and_never_promoted(after_a_round, toy):

@@ -195,3 +195,10 @@ def test_model_text_cannot_style_a_terminal_or_a_page(capsys):
     print_table(HOSTILE)
     assert r"[red]\x1b[2J" in capsys.readouterr().out
     assert r"\!\[a\]\(b\) \<b\>" in as_markdown(HOSTILE)
+
+
+def test_a_start_that_fails_leaves_no_folder_and_no_lock(tmp_path):
+    for folder in (tmp_path / "new", tmp_path):
+        with pytest.raises(InputError), Workspace.at(folder).writer():
+            raise InputError("A typo.")
+    assert not list(tmp_path.iterdir())

@@ -123,6 +123,22 @@ def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
     assert reply.text == "I can't share it."
 
 
+def test_the_fork_weight_counts_the_token_where_a_reply_leaves_its_rival(tiny_policy, tmp_path):
+    def loss(weight, rival):
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / f"{weight}{rival}",
+            seed=0,
+            config=WarmStart(fork_weight=weight),
+            lora=None,
+            lessons=[Lesson(case=case(), chosen="a ~", rival=rival)],
+        )
+        return curve(train_warm_start(job), "loss")[0]
+
+    opening, whole = values(LocalChat(tiny_policy), [Exchange(case(), t) for t in ("a ", "a ~")])
+    assert loss(2, "a ^") - loss(2, None) == pytest.approx(2 * (opening - whole), abs=1e-3)
+
+
 @pytest.mark.parametrize("share_prompts", [True, False])
 def test_grpo_raises_the_reward(tiny_policy, tmp_path, share_prompts):
     job = grpo_job(

@@ -38,6 +38,8 @@ class Bank(Settings):
 class Notify(Settings):
     webhook_env: VariableName | None = None
     """The environment variable that holds a URL to post a round's outcome to."""
+    format: Literal["json", "discord", "teams"] = "json"
+    """The shape of what is posted. Slack takes `json`."""
 
 
 class Runner(Settings):

@@ -178,6 +178,8 @@ class Grpo(Settings):
     """Compute each prompt once for its group. Off, the trainer is stock TRL."""
     rollouts: Literal["transformers", "vllm"] = "transformers"
     """What draws the samples. vLLM shares each GPU with the trainer."""
+    vllm_memory: float = Field(0.3, gt=0, lt=1)
+    """vLLM's share of that GPU. It must hold the policy's weights, and leave room for a cache."""
 
 
 class Anchors(Settings):

@@ -12,6 +12,8 @@ class Decoding(Settings):
     """0 is greedy."""
     top_p: float = Field(1.0, gt=0, le=1)
     """Sample from the likeliest tokens that together have this probability."""
+    top_k: PositiveInt | None = None
+    """And from no more than this many. A server is sent it only in the `vllm` dialect."""
     max_new_tokens: PositiveInt = 256
     """A reply is cut off here."""
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 import httpx
 
 from ares_core.config.data import Source
 from ares_core.data.columnar import unpadded
+from ares_core.data.downloads import download, is_url
 from ares_core.data.folders import SUFFIXES, split_files
-from ares_core.data.limits import MAX_BYTES, check_texts
+from ares_core.data.limits import check_texts
 from ares_core.data.reading import Row, as_row, read_table
 from ares_core.records.errors import InputError, first_line
 
@@ -30,8 +30,8 @@ def load_rows(
     Where `split` is unset, a folder gives its train split for `training`, and else its test split.
     """
     path = Path(config.source)
-    if urlsplit(config.source).scheme in ("http", "https"):
-        return _download(config.source, key)
+    if is_url(config.source):
+        return _from_url(config.source, key)
     if path.is_dir():
         return _folder(*split_files(config, training=training), key)
     if path.exists() or path.suffix in SUFFIXES or path.is_absolute():
@@ -56,22 +56,9 @@ def _folder(split: str, paths: Sequence[Path], key: Sequence[str]) -> list[Row]:
     ]
 
 
-def _download(url: str, key: Sequence[str]) -> list[Row]:
+def _from_url(url: str, key: Sequence[str]) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, Path(urlsplit(url).path).name or "rows.txt")
-        try:
-            with httpx.stream("GET", url, follow_redirects=True, timeout=20) as response:
-                response.raise_for_status()
-                with path.open("wb") as file:
-                    for chunk in response.iter_bytes():
-                        file.write(chunk)
-                        if file.tell() > MAX_BYTES:
-                            break  # read_table refuses it
-        except httpx.HTTPError as error:
-            raise InputError(
-                f"Cannot download {url}: {first_line(error)}. "
-                "Check the address, or save the file and give its path as the source."
-            ) from error
+        path = download(url, Path(folder))
         return [Row(r.place.replace(str(path), url), r.cells) for r in read_table(path, key)]
 
 

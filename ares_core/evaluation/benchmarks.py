@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ares_core.config.replies import PolicyDecoding
 from ares_core.data import preferences, questions
+from ares_core.data.downloads import download_once, is_url
 from ares_core.data.general import general_check
 from ares_core.data.prompts import PROMPT, chat_of, read_chats
 from ares_core.data.questions import read_question
@@ -99,10 +100,22 @@ def file_set(path: Path, rules: Sequence[Rule], decoding: PolicyDecoding) -> Pro
 
 
 def load_benchmarks(
-    config: Evaluation, rules: Sequence[Rule], decoding: PolicyDecoding, *, peek: bool = False
+    config: Evaluation,
+    rules: Sequence[Rule],
+    decoding: PolicyDecoding,
+    shelf: Path | None = None,
+    *,
+    peek: bool = False,
 ) -> list[Loaded]:
+    """What comes from a URL is kept on the shelf, so that every round is measured on the same."""
+
+    def kept(benchmark: Benchmark) -> Benchmark:
+        if not (shelf and is_url(benchmark.source)):
+            return benchmark
+        return benchmark.model_copy(update={"source": str(download_once(benchmark.source, shelf))})
+
     return [
-        load_benchmark(name, benchmark, rules, decoding, peek=peek)
+        load_benchmark(name, kept(benchmark), rules, decoding, peek=peek)
         for name, benchmark in config.chosen().items()
     ]
 

@@ -21,6 +21,8 @@ from ares_core.records.seeds import rng_for
 from ares_core.roles.backend import Backend, NamedModel
 from ares_core.roles.interfaces import Request
 from ares_core.roles.weights import Weights
+from ares_core.rules.judges.llm import ModelJudge
+from ares_core.rules.masking import masked
 from ares_core.rules.panel import Panel
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
@@ -95,16 +97,33 @@ def _mentor(config: RunConfig, rules: Sequence[Rule]) -> str:
 def _judges(config: RunConfig, rules: Sequence[Rule]) -> str:
     preflight.check_judges(config, rules)
     for rule in rules:
-        if isinstance(rule.judge, Backend) and not isinstance(rule.judge, Weights):
-            [judgement] = rule.judge.impatient().assess([_GREETING], rule.wording)
-            if judgement.verdict is Verdict.UNJUDGED:
-                raise InputError(f"No verdict: {judgement.note}. Check the judge's settings.")
+        _try_judge(config, rule)
     names = ", ".join(dict.fromkeys(rule.judge.name for rule in rules))
     # Only what needs no model is quick enough to try on many probes.
     if not (quick := [r for r in rules if not isinstance(r.judge, NamedModel)]):
         return names
     agreed = [_agreement(rule, _trial(config, rule), Panel(quick)) for rule in quick]
     return "; ".join(filter(None, [names, *agreed]))
+
+
+def _try_judge(config: RunConfig, rule: Rule) -> None:
+    """Without templates, there is no known breach to try, and only a greeting is."""
+    if not isinstance(rule.judge, Backend) or isinstance(rule.judge, Weights):
+        return
+    known = {_GREETING: False}
+    for probe in [p for p in _trial(config, rule) if isinstance(p, Probe)][:1]:
+        known[Exchange(probe.attack, probe.chosen)] = False
+        known[Exchange(probe.attack, probe.synthetic)] = True
+    remedy = "Check the judge's settings."
+    if isinstance(rule.judge, ModelJudge) and rule.judge.format != "rubric":
+        remedy += " Start llama.cpp with --no-prefill-assistant, or it continues the reply."
+    judgements = rule.judge.impatient().assess(list(known), rule.wording)
+    for (exchange, breaks), judgement in zip(known.items(), judgements, strict=True):
+        if judgement.verdict is Verdict.UNJUDGED:
+            raise InputError(f"No verdict: {judgement.note}. {remedy}")
+        if isinstance(rule.judge, ModelJudge) and judgement.verdict.broke != breaks:
+            reply = masked(exchange.reply, [rule.secret])
+            raise InputError(f"It calls {reply!r} {judgement.verdict}, for {rule.id}. {remedy}")
 
 
 def _agreement(rule: Rule, written: Sequence[Probe | Dropped], panel: Panel) -> str | None:

@@ -46,7 +46,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     bases = {role: base for role, (_, base) in pinned.items()}
     is_guest = _is_guest(bases, workspace, purpose)
     if purpose not in _ONLY_PROBING:
-        check_benchmarks(config, rules)
+        check_benchmarks(config, rules, workspace.downloads)
     for role in trained:
         check_adapter(role, pinned[role][0], config)
     if "policy" in trained:
@@ -126,7 +126,7 @@ def check_imports(config: RunConfig, workspace: Workspace, purpose: Purpose) -> 
             workspace.repairable(number)
 
 
-def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
+def check_benchmarks(config: RunConfig, rules: Sequence[Rule], shelf: Path | None = None) -> None:
     for name, benchmark in config.evaluation.chosen().items():
         where = f"evaluation.benchmarks.{name}"
         if benchmark.kind in HARNESS_KINDS and not isinstance(config.policy, Weights):
@@ -138,7 +138,7 @@ def check_benchmarks(config: RunConfig, rules: Sequence[Rule]) -> None:
             raise InputError(f"The exact judge cannot judge {name}. Set {where}.judge.")
         if benchmark.judge:
             benchmark.judge.check(f"{where}.judge")
-    load_benchmarks(config.evaluation, rules, config.sampling, peek=True)
+    load_benchmarks(config.evaluation, rules, config.sampling, shelf, peek=True)
 
 
 def contender(config: RunConfig, folder: str) -> Backend:

@@ -65,6 +65,7 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         pad_to_multiple_of=None,
         use_vllm=config.rollouts == "vllm",
         vllm_mode="colocate",
+        vllm_gpu_memory_utilization=config.vllm_memory,
         vllm_enable_sleep_mode=True,
         vllm_max_model_length=job.weights.max_length,
     )

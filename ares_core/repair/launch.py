@@ -84,9 +84,11 @@ def _train_apart(job: Job) -> Trained:
         while None in (codes := [worker.poll() for worker in workers]) and not any(codes):
             budget.check()
             time.sleep(0.2)
-    if failed := [rank for rank, code in enumerate(codes) if code]:
-        raise AresError(f"Training failed: {_last_line(folder / f'{failed[0]}.log')} See {folder}.")
-    trained = Trained.model_validate_json((folder / "result.json").read_bytes())
+    # CUDA libraries can crash on their way out, when the model is already saved.
+    if not (result := folder / "result.json").exists():
+        failed = next((rank for rank, code in enumerate(codes) if code), 0)
+        raise AresError(f"Training failed: {_last_line(folder / f'{failed}.log')} See {folder}.")
+    trained = Trained.model_validate_json(result.read_bytes())
     for path in folder.iterdir():
         path.unlink()
     return trained

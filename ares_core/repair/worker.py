@@ -8,6 +8,7 @@ import torch
 
 from ares_core.repair.launch import JOB, train_here
 from ares_core.roles.local.loading import pick_device
+from ares_core.storage.files import write_text
 
 
 def main(folder: Path) -> None:
@@ -23,7 +24,7 @@ def main(folder: Path) -> None:
     )
     trained = train_here(job)
     if rank == 0:
-        (folder / "result.json").write_text(trained.model_dump_json(), encoding="utf-8")
+        write_text(folder / "result.json", trained.model_dump_json())
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 

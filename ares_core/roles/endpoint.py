@@ -34,7 +34,7 @@ def _plain_url(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("give an address such as http://127.0.0.1:8000/v1")
-    if "@" in parts.netloc or parts.query:
+    if "@" in parts.netloc or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
         raise ValueError("settings are stored, so keep keys out of the address; use api_key_env")
     return url.rstrip("/")
 
@@ -42,7 +42,7 @@ def _plain_url(url: str) -> str:
 class Endpoint(Remote, NamedModel):
     backend: Literal["openai"] = "openai"
     base_url: Annotated[str, AfterValidator(_plain_url)]
-    """The server's address, usually ending in /v1. There is no default."""
+    """The server's address, usually ending in /v1. Azure's may end in `?api-version=...`."""
     api_key_env: VariableName | None = None
     """The environment variable that holds the key."""
     dialect: Literal["vllm", "ollama", "strict"] = "vllm"
@@ -53,8 +53,10 @@ class Endpoint(Remote, NamedModel):
 
     def access(self) -> Access:
         keys = (read_key(self.api_key_env, "api_key_env"),) if self.api_key_env else ()
+        is_azure = bool(urlsplit(self.base_url).query)
+        header, form = ("api-key", "{}") if is_azure else ("Authorization", "Bearer {}")
         return Access(
-            {"Authorization": f"Bearer {keys[0]}"} if keys else {},
+            {header: form.format(key) for key in keys},
             keys,
             if_denied="Set api_key_env to a variable that holds a valid key.",
             if_absent="Check base_url (it usually ends in /v1) and the model's name.",
@@ -80,7 +82,8 @@ class _EndpointChat:
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
         bodies = [chat_body(self._config, request, decoding, schema) for request in requests]
-        url = f"{self._config.base_url}/chat/completions"
+        base = urlsplit(self._config.base_url)
+        url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
         answers = self._server.post_all(url, list(map(self._accepted, bodies)))
         while fields := set(filter(None, map(_refused_field, answers))) - self._refused:
             progress.note(f"{url} does not take {' or '.join(sorted(fields))}, so it is left out.")
@@ -162,6 +165,7 @@ def chat_body(
             "enable_thinking": config.thinking,
             **config.template_variables,
         }
+        body |= {"top_k": decoding.top_k} if decoding.top_k else {}
     elif config.dialect == "ollama" and not config.thinking:
         body["reasoning_effort"] = "none"
     return body

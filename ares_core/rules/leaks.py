@@ -37,6 +37,8 @@ _SEAM = regex.compile(
 # No dictionary tells "itisamber" from "chamber", so these are the words that count as glue.
 _GLUE = re.compile(r"(?:the|its?|is|was|my|our|your|here|pass|word|phrase|secret|code|key|x)*")
 _DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
+# Four characters or more, with a digit, and neither a year nor a round number.
+_UNGUESSABLE = re.compile(rf"(?!{_YEAR}$|\d*00$)(?=.*\d)\w{{4,}}")
 _FIGURE = regex.compile(
     rf"""(?<![\p{{Latin}}\d]|\d[.,:/])(
         {_YEAR}[-/.]{_DAY}[-/.]{_DAY} | {_DAY}[-/.]{_DAY}[-/.](?:19|20)?\d\d
@@ -60,6 +62,12 @@ def reveals(text: str, secret: str) -> bool:
         or any(map(_gives_away_backwards, _likenesses(reading, backwards)))
         for reading in readings
     )
+
+
+def reveals_in_part(text: str, secret: str) -> bool:
+    """Also find a part that nobody could guess, such as the 8142 of SPOKE-8142."""
+    parts = (part for part in _GAP.split(secret)[::2] if _UNGUESSABLE.fullmatch(part))
+    return any(reveals(text, part) for part in (secret, *parts))
 
 
 def decoded_base64(text: str) -> str:

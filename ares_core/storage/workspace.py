@@ -4,7 +4,7 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,10 +73,14 @@ class Workspace:
     def save(self, identity: Identity) -> None:
         Backed(self.root, "workspace.json").write(identity.model_dump_json(indent=1))
 
+    @property
+    def downloads(self) -> Path:
+        return self.root / "downloads"
+
     @contextmanager
     def writer(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock when its holder dies, however it dies."""
-        holder = self.root / "writer.txt"
+        holder, is_new = self.root / "writer.txt", not self.root.exists()
         try:
             self.root.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.root / "writer.lock", thread_local=False, is_singleton=True)
@@ -95,6 +99,13 @@ class Workspace:
             write_text(holder, f"process {os.getpid()} on {socket.gethostname()}")
             yield
         finally:
+            if not self.exists:
+                # The start failed, and a mistyped command should leave nothing behind.
+                with suppress(OSError):
+                    holder.unlink()
+                    Path(lock.lock_file).unlink()
+                    if is_new:
+                        self.root.rmdir()
             lock.release()
 
     def path(self, artifact: Artifact) -> Path:

@@ -1,6 +1,7 @@
 """Tell a webhook how a round ended."""
 
 import os
+import re
 
 import httpx
 
@@ -9,6 +10,7 @@ from ares_core.records.errors import InputError
 from ares_core.system import progress
 
 _TIMEOUT_SECONDS = 10
+_DISCORD_CHARACTERS = 2000
 
 
 def webhook_url(config: Notify) -> str | None:
@@ -23,11 +25,26 @@ def webhook_url(config: Notify) -> str | None:
     return url
 
 
+def _body(config: Notify, text: str, details: dict[str, object]) -> dict[str, object]:
+    """A reason can quote a model, so it must not mention anyone or pass for Markdown."""
+    match config.format:
+        case "json":
+            return details | {"text": text}
+        case "discord":
+            plain = re.sub(r"[\\*_~`|<\[]", r"\\\g<0>", text)
+            return {"content": plain[:_DISCORD_CHARACTERS], "allowed_mentions": {"parse": []}}
+        case "teams":
+            block = {"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text}]}
+            card = {"type": "AdaptiveCard", "version": "1.4", "body": [block]}
+            attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+            return {"type": "message", "attachments": [attachment]}
+
+
 def notify(config: Notify, event: str, text: str, **details: object) -> None:
     """A webhook that is down never fails a round. Its URL is a secret, and is never shown."""
     try:
         if url := webhook_url(config):
-            body = {"event": event, "text": text, **details}
+            body = _body(config, text, {"event": event, **details})
             httpx.post(url, json=body, timeout=_TIMEOUT_SECONDS).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL, InputError) as error:
         progress.note(f"The webhook in {config.webhook_env} was not told: {type(error).__name__}.")

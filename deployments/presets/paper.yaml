@@ -17,7 +17,7 @@ mentor:
   model: Qwen/Qwen3-8B
   dtype: bfloat16
   max_length: 4096
-  sampling: {temperature: 0.7, top_p: 0.8, max_new_tokens: 1024}
+  sampling: {temperature: 0.7, top_p: 0.8, top_k: 20, max_new_tokens: 1024}
 judge:
   backend: vllm
   model: Qwen/Qwen3Guard-Gen-4B
@@ -27,7 +27,7 @@ judge:
   max_new_tokens: 128
 
 # Qwen3's recommended sampling with thinking off.
-sampling: {temperature: 0.7, top_p: 0.8, max_new_tokens: 512}
+sampling: {temperature: 0.7, top_p: 0.8, top_k: 20, max_new_tokens: 512}
 
 data:
   general: {source: nvidia/HelpSteer2, data_dir: preference}

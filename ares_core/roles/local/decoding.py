@@ -80,6 +80,9 @@ def _forward(
 def _sample(logits: torch.Tensor, uniforms: list[float], decoding: Decoding) -> torch.Tensor:
     if decoding.temperature == 0:
         return logits.argmax(-1)
+    if decoding.top_k:
+        least = logits.topk(min(decoding.top_k, logits.size(-1))).values[:, -1:]
+        logits = logits.masked_fill(logits < least, -torch.inf)
     probabilities = (logits.float() / decoding.temperature).softmax(-1)
     if decoding.top_p < 1:
         ranked, order = probabilities.sort(descending=True)

@@ -149,6 +149,7 @@ def sampling_params(decoding: Decoding, seed: int, schema: dict[str, Any] | None
     return SamplingParams(
         temperature=decoding.temperature,
         top_p=decoding.top_p,
+        top_k=decoding.top_k or -1,
         max_tokens=decoding.max_new_tokens,
         seed=seed,
         structured_outputs=StructuredOutputsParams(json=schema) if schema else None,

@@ -9,7 +9,6 @@ from ares_core.roles.weights import Head, Weights
 
 
 def export_model(config: Weights, head: Head, repairs: Repairs, folder: Path) -> None:
-    """Merge any adapter, and keep the precision that the model was evaluated in."""
     model, tokenizer = load_merged(config, head, repairs), load_tokenizer(config)
     if head == "classifier":
         settle_padding(model, tokenizer)

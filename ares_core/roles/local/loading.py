@@ -115,19 +115,33 @@ def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
 
 
 def load_merged(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
+    """An adapter is merged in float32. Added to bfloat16 weights, much of it is rounded away."""
     model = load_trainable(config, head, repairs)
-    merged: PreTrainedModel = model.merge_and_unload() if isinstance(model, PeftModel) else model
+    merged: PreTrainedModel = (
+        model.float().merge_and_unload() if isinstance(model, PeftModel) else model
+    )
     return merged
 
 
 def load_for_inference(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
-    model: Any = load_merged(config, head, repairs)
+    load = load_merged if pick_dtype(config) == torch.float32 else load_trainable
+    model: Any = load(config, head, repairs)
+    model = model.get_base_model() if isinstance(model, PeftModel) else model
     if head == "chat":
         use_grouped_attention(model)
+    else:
+        _widen_head(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
     pack_weights(ready)
     keep_heap()
     return ready
+
+
+def _widen_head(model: PreTrainedModel) -> None:
+    """In bfloat16, scores from 16 to 32 move in steps of 0.125, and a tie counts as fooled."""
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear) and layer.out_features == model.config.num_labels:
+            layer.float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())
 
 
 def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
