@@ -56,7 +56,7 @@ class Endpoint(Remote, NamedModel):
         is_azure = bool(urlsplit(self.base_url).query)
         header, form = ("api-key", "{}") if is_azure else ("Authorization", "Bearer {}")
         return Access(
-            {header: form.format(key) for key in keys},
+            {header: form.format(*keys)} if keys else {},
             keys,
             if_denied="Set api_key_env to a variable that holds a valid key.",
             if_absent="Check base_url (it usually ends in /v1) and the model's name.",
