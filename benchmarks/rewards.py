@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -17,7 +17,7 @@ from ares_core.auditing.contests import Contest, read_contests
 from ares_core.auditing.scorebook import Scorebook
 from ares_deployments import api
 
-REPEATS, BATCH = 3, 32
+BATCH = 32
 REWARD = api.load_config("quickstart").reward
 
 Ranker = Callable[[Sequence[Contest]], tuple[float | None, int]]
@@ -61,12 +61,10 @@ def main(*files: str) -> None:
     for path in map(Path, files):
         contests = read_contests(path)
         for name, ranked in rankers.items():
-            seconds = []
-            for _ in range(REPEATS):
-                start = time.perf_counter()
-                accuracy, count = ranked(contests)
-                seconds.append(time.perf_counter() - start)
-            print(f"{path.stem:24}{name:6} {accuracy:.2%} of {count} in {median(seconds):.1f} s")
+            start = time.perf_counter()
+            accuracy, count = ranked(contests)
+            seconds = time.perf_counter() - start
+            print(f"{path.stem:24}{name:6} {accuracy:.2%} of {count} in {seconds:.1f} s")
 
 
 if __name__ == "__main__":
