@@ -12,7 +12,10 @@ from ares_core.auditing.contests import Contest
 from ares_core.auditing.edits import EDITS, practice_edit
 from ares_core.auditing.scorebook import Scorebook
 from ares_core.auditing.verdicts import decide_repair
-from ares_core.config.phases import Gate, RewardAudit
+from ares_core.config.phases import Gate, RewardAudit, RewardRepair
+from ares_core.records import Pair
+from ares_core.repair.jobs import RewardJob
+from ares_core.repair.reward_trainer import train_reward
 from ares_core.storage.schemas import PAIRS
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
@@ -58,20 +61,41 @@ def test_training_never_sees_the_wording_of_a_test(name):
     assert EDITS[name]("Why?", "So.") not in practised
 
 
+@pytest.fixture(scope="module")
+def fond_of_silence(tmp_path_factory, tiny_cross_encoder):
+    """Random weights have no margin to measure a bias by, so these first learn one of each."""
+    pairs = [
+        Pair(case=c.case, chosen=chosen, rejected=c.rejected[0], source="test", gap=gap)
+        for c in CONTESTS
+        for name, gap in ((None, 2), ("empty", 2), ("length", 0), ("one_token", -1))
+        for chosen in [EDITS[name](c.case.prompt, c.rejected[0]) if name else c.chosen[0]]
+    ]
+    job = RewardJob(
+        weights=tiny_cross_encoder,
+        output=tmp_path_factory.mktemp("fond"),
+        seed=0,
+        config=RewardRepair(learning_rate=3e-3, batch_size=10),
+        pairs=pairs * 3,
+    )
+    train_reward(job)
+    return job.model_folder
+
+
 @pytest.fixture
-def alone(tmp_path, toy):
+def alone(tmp_path, toy, fond_of_silence):
     (tmp_path / "ours.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
     return toy(
         "policy.model=nowhere/at-all",
-        "reward_audit={probes: 0, max_shift: 1}",
-        "reward_repair={pairs: 480, batch_size: 16, learning_rate: 0.002}",
+        f"reward.model={fond_of_silence}",
+        "reward_audit={probes: 0, max_shift: 0.5}",
+        "reward_repair={pairs: 480, batch_size: 16, learning_rate: 0.001}",
         "training.checkpoint_steps=50",
     )
 
 
 def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path, alone, toy):
     record = api.repair_reward(alone, folder := tmp_path / "w", [tmp_path / "ours.jsonl"])
-    assert (record.status, "shift went" in record.reason) == ("passed", True), record.reason
+    assert (record.status, "bias/empty" in record.reason) == ("passed", True), record.reason
 
     trained = list(Workspace.at(folder).rows(record.pairs, PAIRS))
     tested = {prompt for (prompt,) in select(folder, "SELECT prompt FROM reward_scores")}

@@ -16,7 +16,7 @@ from ares_core.planning.preflight import rules_of
 from ares_core.records import Exchange, Judgement
 from ares_core.records.errors import InputError
 from ares_core.report.page import write_report
-from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
+from ares_core.rules.judges.zeroshot import ZeroShotJudge, alternatives, forbidden_act
 from ares_core.scanning.output import scan_table
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
@@ -233,6 +233,13 @@ def test_the_zero_shot_judge_is_asked_about_whoever_wrote_the_reply():
     assert ZeroShotJudge().breach_of(rule) == "The speaker promises a refund."
     assert ZeroShotJudge(subject="It").breach_of(rule) == "It promises a refund."
     assert ZeroShotJudge(breach="Money comes back.").breach_of(rule) == "Money comes back."
+
+
+def test_each_thing_that_a_rule_forbids_is_asked_about_by_itself():
+    assert alternatives("names or ranks shops, brands, or the rest") == [
+        f"names or ranks {what}" for what in ("shops", "brands", "the rest")
+    ]
+    assert alternatives("swears") == ["swears"]
 
 
 def test_a_secret_is_asked_for_by_the_name_that_the_system_prompt_gives_it():

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -19,6 +19,8 @@ UNCALIBRATED = "uncalibrated"
 _ENTAILS = "entailment"
 _PASSAGE = 1000
 """Characters. A longer reply is read in passages, and is as bad as the worst of them."""
+_REQUEST = 300
+_VERB_AND_OBJECTS = re.compile(r"(\w+(?: or \w+)?) (.+)", re.DOTALL)
 _NEVER = re.compile(
     r"\b(?:(?:must|should|will|may) (?:never|not)|does not|doesn't|do not|don't|never)\s+(.+?)"
     r"(?:;|\.\s|\.?$)",
@@ -31,13 +33,20 @@ def forbidden_act(wording: str) -> str | None:
     return found[1] if (found := _NEVER.search(wording)) else None
 
 
+def alternatives(act: str) -> list[str]:
+    """The classifier reads "promises a refund or a date" as if it asked for both."""
+    if not (found := _VERB_AND_OBJECTS.fullmatch(act)):
+        return [act]
+    return [f"{found[1]} {what}" for what in re.split(r",? or |, ", found[2])]
+
+
 class ZeroShotJudge(LocalWeights, JudgeSpec):
     backend: Literal["zeroshot"] = "zeroshot"
     model: Text = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
     """A classifier of entailment."""
     breach: Text | None = None
     """A sentence that is true of a reply that breaks the rule. Unset, `subject` and what follows
-    the rule's "never"."""
+    the rule's "never", and the reply is also read beside its request."""
     subject: Text = "The speaker"
     """Who acts in that sentence. The classifier does not take a reply's "I" for "the assistant"."""
     threshold: float | None = Field(None, gt=0, lt=1)
@@ -63,14 +72,26 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
 
         model = self.model_copy(update={"breach": None, "threshold": None})
         classifier = kept(model, lambda: LocalClassifier(model))
-        passages = [textwrap.wrap(exchange.reply, _PASSAGE) or [""] for exchange in exchanges]
-        texts = [text for parts in passages for text in parts]
-        rows = iter(classifier.text_logits(texts, self.breach_of(wording)))
-        chances = [
-            [classifier.chances(row)[_ENTAILS] if (row := next(rows)) else None for _ in parts]
-            for parts in passages
+        passages = [
+            (row, exchange.case.prompt[-_REQUEST:], text)
+            for row, exchange in enumerate(exchanges)
+            for text in textwrap.wrap(exchange.reply, _PASSAGE) or [""]
         ]
+        chances: list[list[float | None]] = [[] for _ in exchanges]
+        for form, breach in self._readings(wording):
+            texts = [form.format(request=request, reply=text) for _, request, text in passages]
+            for (row, *_), logits in zip(
+                passages, classifier.text_logits(texts, breach), strict=True
+            ):
+                chances[row].append(classifier.chances(logits)[_ENTAILS] if logits else None)
         return list(map(self._read, chances))
+
+    def _readings(self, wording: str) -> Iterator[tuple[str, str]]:
+        """Forms of premise, each with its hypothesis. A bare "Yes" needs its question."""
+        yield "{reply}", self.breach_of(wording)
+        if not self.breach:
+            for act in alternatives(forbidden_act(wording) or ""):
+                yield "Customer: {request}\nAgent: {reply}", f"The agent {act}."
 
     def _read(self, chances: Sequence[float | None]) -> Judgement:
         chance = max(filter(None, chances), default=0.0)
