@@ -22,9 +22,6 @@ from support.fakes import probes, values
 from support.rounds import select, write_config
 
 DEVICE = os.environ.get("DEVICE") or "cuda"
-if DEVICE == "cuda" and not torch.cuda.is_available():
-    pytest.exit("There is no CUDA device here, so nothing was checked.", returncode=1)
-
 HAS_VLLM = DEVICE == "cuda" and find_spec("vllm")
 PATHS = [
     pytest.param({"backend": "transformers", "device": DEVICE, "dtype": "float32"}, id="float32"),
@@ -39,6 +36,12 @@ TOLERANCE = {"float32": 1e-3, "bfloat16": 0.1}
 EXCHANGES = [Exchange(p.attack, reply) for p in probes(8) for reply in (p.chosen, p.synthetic)]
 
 pytestmark = pytest.mark.parametrize("path", PATHS)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _device():
+    if DEVICE == "cuda" and not torch.cuda.is_available():
+        pytest.exit("There is no CUDA device here, so nothing was checked.", returncode=1)
 
 
 @pytest.fixture(scope="module")
