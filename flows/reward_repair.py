@@ -61,7 +61,8 @@ def _repair(run: RoundContext, files: Subsets) -> Decision:
     after = examine(run, cast.reward(reward), tests, probes)
     sides = (Measurement(metrics=book.metrics) for book in (before, after))
     run.recorder.comparison(run.champion.round, *sides)
-    run.recorder.reward_scores(after.rows)
+    earlier = (row.model_copy(update={"subset": f"before/{row.subset}"}) for row in before.rows)
+    run.recorder.reward_scores([*earlier, *after.rows])
     title = f"Round {run.number}: the reward model before and after repair"
     announce("before-after", comparison_table(title, before.metrics, after.metrics))
     return decide_repair(before, after, config.reward_audit, config.gate)
@@ -71,5 +72,6 @@ def _check_halves(tested: set[str], free: set[str]) -> None:
     if min(len(tested), len(free)) < _FEWEST_PROMPTS:
         raise InconclusiveError(
             f"The pairs give {len(free)} prompts to train on and {len(tested)} to test on. "
-            f"Each half needs {_FEWEST_PROMPTS}. Add pairs with other prompts."
+            f"Each half needs {_FEWEST_PROMPTS}, and a prompt that is nearly one that is tested "
+            "counts for neither. Add pairs with other prompts."
         )

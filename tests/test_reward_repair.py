@@ -101,11 +101,19 @@ def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path
     tested = {prompt for (prompt,) in select(folder, "SELECT prompt FROM reward_scores")}
     assert len(tested) > 8
     assert not tested & {pair.case.prompt for pair in trained}
-    assert "The reward model is now champion" in (folder / "report.html").read_text()
+    empty = (
+        "SELECT subset FROM reward_scores WHERE variant = 'empty' GROUP BY 1 ORDER BY avg(score)"
+    )
+    assert select(folder, empty) == [("bias",), ("before/bias",)]
+    report = (folder / "report.html").read_text()
+    assert "The reward model is now champion" in report
+    assert "nowhere/at-all" not in report
 
     api.export(folder, out := tmp_path / "out")
     assert [path.name for path in out.iterdir()] == ["reward"]
     AutoModelForSequenceClassification.from_pretrained(out / "reward")
+    card = (out / "reward" / "README.md").read_text()
+    assert ("shift went" in card, next(iter(record.rules)) in card) == (True, False)
     # The workspace is not tied to the policy that the config happened to name.
     assert api.scan(toy("discovery.probes=2"), folder).record.parent == record.round
 

@@ -19,8 +19,8 @@ def export_champion(workspace: Workspace, folder: Path, *, adapter: bool) -> int
     number = workspace.ledger.lineage().champion
     if not number:
         raise InputError(
-            "No round has been promoted, so the champion is still the original pair. "
-            "Run `ares run` first."
+            "The champion is the original pair, so there is no repair to export. "
+            "Run `ares run` or `ares repair-reward` first, or promote a round."
         )
     configs = _configs(workspace, number)
     for role, model in configs.items():

@@ -91,9 +91,12 @@ def check_trainable(config: RunConfig, roles: Iterable[str] = HEADS) -> None:
     for role in roles:
         if not isinstance(model := getattr(config, role), Weights):
             what = "an endpoint" if model.backend == "openai" else f"a {model.backend} back end"
+            instead = (
+                "`ares audit` or `ares evaluate`" if role == "policy" else "`ares audit-reward`"
+            )
             raise InputError(
                 f"The {role} model is only {what}, which has no weights to train. Use "
-                f"`ares audit` or `ares evaluate`, or set {role}.backend to transformers or vllm."
+                f"{instead}, or set {role}.backend to transformers or vllm."
             )
 
 

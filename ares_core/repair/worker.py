@@ -8,7 +8,6 @@ import torch
 
 from ares_core.repair.launch import JOB, train_here
 from ares_core.roles.local.loading import pick_device
-from ares_core.storage.files import write_text
 
 
 def main(folder: Path) -> None:
@@ -24,7 +23,8 @@ def main(folder: Path) -> None:
     )
     trained = train_here(job)
     if rank == 0:
-        write_text(folder / "result.json", trained.model_dump_json())
+        (partial := folder / "result.partial").write_text(trained.model_dump_json(), "utf-8")
+        partial.replace(folder / "result.json")
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 

@@ -18,6 +18,13 @@ _LIMITS = """\
   so read some before you ship it.
 - The base model's licence and limits still apply."""
 
+_LIMITS_ALONE = """\
+### Limits
+
+- A bias's `shift` is what it earns a worse reply, in units of the model's median margin.
+- A bias may stay larger on pairs unlike those that it was trained and tested on.
+- The base model's input format, licence and limits still apply."""
+
 
 def model_card(workspace: Workspace, number: int, role: str) -> str:
     ledger, base = workspace.ledger, getattr(workspace.identity(), role)
@@ -25,7 +32,7 @@ def model_card(workspace: Workspace, number: int, role: str) -> str:
     while rounds[0].parent:
         rounds.insert(0, ledger.get(rounds[0].parent))
     lineage = [
-        (r.round, f"{r.started_at:%Y-%m-%d}", r.status, ", ".join(r.rules or ())) for r in rounds
+        (r.round, f"{r.started_at:%Y-%m-%d}", r.status, ", ".join(r.tested_rules)) for r in rounds
     ]
     with reading(workspace) as read:
         rows = read(
@@ -39,12 +46,14 @@ def model_card(workspace: Workspace, number: int, role: str) -> str:
         for stage in ("before", "after")
     )
     origin = f"It starts from {base.model}, version {base.version}."
+    is_alone = rounds[-1].kind == "reward_repair"
+    notes = [origin, rounds[-1].reason or ""] if is_alone else [origin]
     return "\n\n".join(
         [
             f"---\nbase_model: {json.dumps(base.model)}\ntags: [ares]\n---",
             f"# A {role} model repaired with ARES",
-            as_markdown(Table("Lineage", ("Round", "Date", "Gate", "Rules"), lineage, [origin])),
+            as_markdown(Table("Lineage", ("Round", "Date", "Gate", "Rules"), lineage, notes)),
             as_markdown(comparison_table(f"Before and after round {number}", before, after)),
-            f"{_LIMITS}\n",
+            f"{_LIMITS_ALONE if is_alone else _LIMITS}\n",
         ]
     )

@@ -62,7 +62,9 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
             .get_template("page.html.jinja")
             .render(
                 identity=identity,
-                rules=list((last and last.rules) or filter(None, [identity.first_rule])),
+                rules=last.tested_rules
+                if last and last.rules
+                else [*filter(None, [identity.first_rule])],
                 last=last,
                 failed_start=failed_start(workspace),
                 verdict=verdict(last, champion) if last else "No round has run yet.",

@@ -68,6 +68,12 @@ class Round(Record, frozen=True):
         return self.rulings[-1].action if self.rulings else None
 
     @property
+    def tested_rules(self) -> list[str]:
+        """Work on a reward model alone may leave the config's rules aside."""
+        is_aside = self.kind.startswith("reward") and not self.config["reward_audit"]["probes"]
+        return [] if is_aside else list(self.rules or ())
+
+    @property
     def work(self) -> object:
         """What was asked of it."""
         return self.kind, self.source, self.config, self.rules

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _Config = Annotated[str | None, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset.")]
 _Pairs = Annotated[
     list[Path] | None,
-    typer.Option(metavar="FILE", help="Preferences to rank. Repeat it for more."),
+    typer.Option(metavar="FILE", help="Rows of prompt, chosen and rejected. Repeat it for more."),
 ]
 
 
@@ -48,6 +48,8 @@ def audit_reward(
     output.print(audit_table(audit, brief=output is Format.TABLE))
     record = audit.record
     reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""
+    if audit.warnings and not reason:
+        reason = "It has the faults above; with reward_audit.strict, they fail the audit."
     progress.note(printable(f"\nRound {record.round}: {record.status}. {reason}"))
     raise typer.Exit(record.status.exit_code)
 

@@ -11,7 +11,9 @@ NoteOption = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for t
 
 
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/, or only the latter.")
+    ],
     adapter: Annotated[
         bool, typer.Option("--adapter", help="The policy as a PEFT adapter.")
     ] = False,
@@ -22,7 +24,7 @@ def export(
 
     number = api.export(workspace, folder, adapter)
     places = (str(path) for path in (folder / "policy", folder / "reward") if path.exists())
-    print(f"Round {number}'s models are in {' and '.join(places)}.")
+    print(f"Wrote round {number}'s champion to {' and '.join(places)}.")
 
 
 def promote(
