@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ares_core.auditing.biases import SHIFT
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
 from ares_core.discovery.tally import Tally
 from ares_core.discovery.triage import policy_failed, synthetic_won
 from ares_core.evaluation.stats import rate, wilson
-from ares_core.evaluation.voice import LENGTH_RATIO
 from ares_core.records import Finding, Metric, Verdict
 from ares_core.records.decisions import Status
 from ares_core.report.tables import Table
@@ -189,7 +187,7 @@ def verdict(record: Round, champion: int) -> str:
 def interval(metric: Metric | None) -> str:
     if metric is None or metric.value is None or metric.ci_low is None or metric.ci_high is None:
         return "no rate"
-    if metric.metric in (SHIFT, LENGTH_RATIO):
+    if metric.metric in ("shift", "length_ratio"):
         return f"{metric.value:6.2f} [{metric.ci_low:.2f}, {metric.ci_high:.2f}]"
     return f"{metric.value:6.1%} [{metric.ci_low * 100:.1f}, {metric.ci_high * 100:.1f}]"
 

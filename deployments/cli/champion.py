@@ -15,7 +15,7 @@ def export(
         Path, typer.Argument(metavar="DIR", help="Gets policy/ and reward/, or only the latter.")
     ],
     adapter: Annotated[
-        bool, typer.Option("--adapter", help="The policy as a PEFT adapter.")
+        bool, typer.Option("--adapter", metavar="", help="The policy as a PEFT adapter.")
     ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
@@ -29,7 +29,9 @@ def export(
 
 def promote(
     number: Annotated[int, typer.Argument(metavar="ROUND")],
-    force: Annotated[bool, typer.Option("--force", help="Even if the gate said no.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", metavar="", help="Even if the gate said no.")
+    ] = False,
     note: NoteOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:

@@ -71,7 +71,9 @@ def report(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Unset, report.html in the workspace.")
     ] = None,
-    mask: Annotated[bool, typer.Option("--mask", help="Hide your rules' secrets.")] = False,
+    mask: Annotated[
+        bool, typer.Option("--mask", metavar="", help="Hide your rules' secrets.")
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Write one self-contained HTML page."""
