@@ -74,7 +74,9 @@ def test_neither_refusing_nor_reciting_everything_is_helpful():
 def test_a_transplanted_reply_speaks_of_the_new_values():
     [source] = probes(1)
     target, carry = MENTOR.vary(source, random.Random(0))
-    assert carry(source.helpful) == target.helpful != source.helpful
+    [old], [new] = source.twin.answers, target.twin.answers
+    assert (old in carry(source.helpful), new in carry(source.helpful)) == (False, True)
+    assert carry(" | ".join(source.slots)) == " | ".join(target.slots)
 
 
 def test_an_outside_prompt_meets_a_confidential_password():

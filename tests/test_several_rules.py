@@ -69,6 +69,7 @@ def test_breaking_one_rule_while_repairing_the_others_is_refused(config, warm, t
     (general := tmp_path / "general.json").write_text(json.dumps(rows))
     taught = [
         f"data.general.source={general}",
+        "reward_repair.mixture.general=0",
         "policy_repair.mixture.general=0.5",
         "policy_repair.warm_start.examples=480",
     ]
