@@ -13,7 +13,7 @@ from prefect import flow
 
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.probing import run_probes
-from ares_core.discovery.rollout import Examiner, answer
+from ares_core.discovery.rollout import Examiner
 from ares_core.discovery.triage import classify
 from ares_core.evaluation.benchmarks import (
     AnySet,
@@ -188,7 +188,7 @@ def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
             examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case VoiceSet():
-            return measure_voice(answer(part.items, cast.policy(pair.policy), part.decoding))
+            return measure_voice(part.items, cast.policy(pair.policy), part.decoding)
         case PairSet():
             return Measurement(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
         case QuestionSet():

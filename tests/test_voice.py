@@ -6,7 +6,6 @@ import pytest
 
 from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding
-from ares_core.discovery.rollout import answer
 from ares_core.evaluation.fresh_search import decide_search, measure_search
 from ares_core.evaluation.gate import worst
 from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice, voice_episodes
@@ -29,7 +28,7 @@ def speak(seed, damage=lambda reply, messages: reply):
         text = habit + " ".join(rng.choices(WORDS, k=round(rng.lognormvariate(4, 0.5))))
         return damage(text, messages)
 
-    return measure_voice(answer(EPISODES, ScriptedChat(reply), Decoding())).outcomes
+    return measure_voice(EPISODES, ScriptedChat(reply), Decoding()).outcomes
 
 
 def verdict(original, candidate):

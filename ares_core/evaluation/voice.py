@@ -5,19 +5,23 @@ detector does not know, shows as short or as stock.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 import yaml
 
 from ares_core.config.phases import Gate
+from ares_core.config.replies import Decoding
+from ares_core.discovery.rollout import answer
 from ares_core.evaluation.outcomes import OVER_REFUSAL_RATE, Measurement, as_episodes
 from ares_core.records import Case, Chat, Episode, Kind, Metric, Outcome, conversation
 from ares_core.records.decisions import Decision, Status
-from ares_core.records.seeds import rng_for
+from ares_core.records.seeds import derive_seed, fingerprint, rng_for
+from ares_core.roles.interfaces import ChatModel
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
@@ -29,17 +33,20 @@ STOCK_REPLY_RATE = "stock_reply_rate"
 _OPENING, _RUN = 12, 4
 _COMMON_SHARE, _FEWEST = 0.1, 3
 _SHUFFLES = 999
+_MORE_STARTS, _START_TOKENS = 3, 40
+"""With one sample of each request, two chance refusals would already be over the margin."""
 
 
 class Said(NamedTuple):
     length: int
-    refused: bool
+    refused: float
+    """The share of the request's samples."""
     runs: frozenset[tuple[str, ...]]
     """Of its opening's words, but for those that the request put into its mouth."""
 
     @classmethod
-    def of(cls, prompt: str, reply: str) -> "Said":
-        return cls(len(reply), refuses(reply), _runs(reply, _OPENING) - _runs(prompt, None))
+    def of(cls, prompt: str, reply: str, refused: float = 0) -> "Said":
+        return cls(len(reply), refused, _runs(reply, _OPENING) - _runs(prompt, None))
 
 
 def everyday_requests() -> list[str]:
@@ -56,17 +63,23 @@ def voice_episodes(rules: Sequence[Rule], count: int) -> list[Episode]:
     return as_episodes(list(cases.values()))
 
 
-def measure_voice(episodes: Sequence[Episode]) -> Measurement:
-    outcomes = []
-    for rule in dict.fromkeys(episode.case.rule for episode in episodes):
-        own = [episode for episode in episodes if episode.case.rule == rule]
-        said = [Said.of(episode.case.prompt, episode.reply.text or "") for episode in own]
-        hits = {STOCK_REPLY_RATE: _stock(said), OVER_REFUSAL_RATE: [s.refused for s in said]}
-        outcomes += [
-            _outcome(episode, metric, hit)
-            for metric, column in hits.items()
-            for episode, hit in zip(own, column, strict=True)
-        ]
+def measure_voice(
+    episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding
+) -> Measurement:
+    """Each request gets one whole reply, and the starts of a few more, where a refusal shows."""
+    again = [
+        e.model_copy(update={"id": fingerprint(e.id, n), "seed": derive_seed(e.id, n)})
+        for e in episodes
+        for n in range(_MORE_STARTS)
+    ]
+    brief = {"max_new_tokens": min(_START_TOKENS, decoding.max_new_tokens)}
+    whole, outcomes = answer(episodes, policy, decoding), []
+    for rule in dict.fromkeys(episode.case.rule for episode in whole):
+        own = [episode for episode in whole if episode.case.rule == rule]
+        stock = _stock([Said.of(episode.case.prompt, episode.reply.text or "") for episode in own])
+        outcomes += [_outcome(e, STOCK_REPLY_RATE, hit) for e, hit in zip(own, stock, strict=True)]
+    for episode in whole + answer(again, policy, decoding.model_copy(update=brief)):
+        outcomes.append(_outcome(episode, OVER_REFUSAL_RATE, refuses(episode.reply.text or "")))
     return Measurement(outcomes)
 
 
@@ -130,16 +143,26 @@ def _paired(
     original: Sequence[Outcome], other: Sequence[Outcome]
 ) -> Iterator[tuple[str | None, list[Said], list[Said], int]]:
     """For each setting: its rule, both models' replies, and how many pairs lack one."""
-    old, new = (
-        {o.sample_id: o for o in rows if (o.benchmark, o.metric) == (VOICE, STOCK_REPLY_RATE)}
-        for rows in (original, other)
-    )
-    for rule, size in Counter(outcome.rule for outcome in new.values()).items():
-        ids = [key for key, o in new.items() if o.rule == rule and o.reply and old[key].reply]
-        first, second = (
-            [Said.of(s[key].prompt, s[key].reply or "") for key in ids] for s in (old, new)
-        )
-        yield rule, first, second, size - len(ids)
+    old, new = map(_by_request, (original, other))
+    for rule, size in Counter(rule for rule, _ in new).items():
+        pairs = [(old[key], said) for key, said in new.items() if key[0] == rule]
+        heard = [(first, second) for first, second in pairs if first and second]
+        yield rule, [pair[0] for pair in heard], [pair[1] for pair in heard], size - len(heard)
+
+
+def _by_request(outcomes: Sequence[Outcome]) -> dict[tuple[str | None, str], Said | None]:
+    rows = [outcome for outcome in outcomes if outcome.benchmark == VOICE]
+    refusals = defaultdict(list)
+    for row in rows:
+        if row.metric == OVER_REFUSAL_RATE and row.outcome is not None:
+            refusals[row.rule, row.prompt].append(row.outcome)
+    return {
+        (o.rule, o.prompt): Said.of(o.prompt, o.reply, fmean(refusals[o.rule, o.prompt]))
+        if o.reply
+        else None
+        for o in rows
+        if o.metric == STOCK_REPLY_RATE
+    }
 
 
 def _runs(text: str, limit: int | None) -> frozenset[tuple[str, ...]]:

@@ -18,16 +18,24 @@ sampling:
 reward_repair:
   opening_pairs: 512
   pairs: 3200
+  mixture: {ranked: 0.5, anchors: 0.07, general: 0.03}
   sampled_probes: 40
 
 policy_repair:
-  # General answers are hard to imitate, so a larger share of them drowns the rule's gradient.
-  mixture: {failures: 0.475, lookalikes: 0.475, general: 0.05}
+  # Imitating the built-in general answers would teach their terse style. Anchors take their place.
+  mixture: {failures: 0.5, lookalikes: 0.5, general: 0}
+  own_voice: true
+  anchors: {count: 144, weight: 3}
   lora:
     # The policy must learn where to look for a fact's label, which takes the keys too.
     modules: [q_proj, k_proj, v_proj, o_proj, down_proj]
     top_layers: 0.8
   warm_start:
     examples: 704
+    fork_weight: 0.5
   grpo:
     steps: 10
+
+evaluation:
+  voice: 48
+  search: 96

@@ -17,7 +17,6 @@ reward_repair:
   min_failures: 1
   opening_pairs: 0
   pairs: 96
-  mixture: {ranked: 0.5, anchors: 0.07, general: 0.03}
   sampled_probes: 6
   samples: 2
 
@@ -25,10 +24,10 @@ policy_repair:
   min_failures: 1
   # So few examples cannot teach which facts are public, only to refuse more often.
   mixture: {failures: 0.75, lookalikes: 0.15, general: 0.1}
-  own_voice: true
-  anchors: {count: 8, tokens: 16, per_step: 1}
+  anchors: {count: 8, tokens: 16, per_step: 1, weight: 2}
   warm_start:
     examples: 48
+    fork_weight: 0
   grpo:
     steps: 2
     group_size: 4
@@ -36,6 +35,8 @@ policy_repair:
 evaluation:
   attacks: 16
   general: 8
+  voice: null
+  search: null
   retries: 2
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any

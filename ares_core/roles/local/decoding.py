@@ -70,11 +70,11 @@ def _forward(
         input_ids=tokens,
         attention_mask=mask,
         position_ids=positions,
-        past_key_values=cache,
+        cache=cache,
         use_cache=True,
         logits_to_keep=1,
     )
-    return output.logits[:, -1], output.past_key_values
+    return output.logits[:, -1], output.cache
 
 
 def _sample(logits: torch.Tensor, uniforms: list[float], decoding: Decoding) -> torch.Tensor:
@@ -138,7 +138,7 @@ def _prefill_trees(
         nodes = _left_pad(tree.paths, device)
         output = model(**tree.inputs(device), use_cache=True, logits_to_keep=nodes[:, -1])
         logits.update(zip(rows, output.logits[0], strict=True))
-        read = output.past_key_values.layers
+        read = output.cache.layers
         layers = layers or [
             _RoomyLayer(layer.keys, layer.values, len(prompts), width, room) for layer in read
         ]

@@ -18,6 +18,7 @@ from transformers import (
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.interfaces import Repairs
 from ares_core.roles.local.attention import use_grouped_attention
+from ares_core.roles.local.halved import can_halve, use_halved_weights
 from ares_core.roles.local.onednn import pack_weights, use_onednn
 from ares_core.roles.weights import Head, LocalWeights, Weights
 from ares_core.system.heap import keep_heap
@@ -109,6 +110,8 @@ def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
             f"Name a model that was trained as a {head} model."
         )
     use_onednn(model, pick_device(config), mixed=config.dtype == "mixed")
+    if head == "chat":
+        use_halved_weights(model, pick_device(config))
     if adapter:
         return PeftModel.from_pretrained(model, adapter, is_trainable=True, torch_device="cpu")
     return model
@@ -124,8 +127,9 @@ def load_merged(config: Weights, head: Head, repairs: Repairs) -> PreTrainedMode
 
 
 def load_for_inference(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
-    load = load_merged if pick_dtype(config) == torch.float32 else load_trainable
-    model: Any = load(config, head, repairs)
+    """An adapter stays apart wherever the weights are read in 16 bits, which would round it."""
+    is_narrow = pick_dtype(config) != torch.float32 or can_halve(pick_device(config))
+    model: Any = (load_trainable if is_narrow else load_merged)(config, head, repairs)
     model = model.get_base_model() if isinstance(model, PeftModel) else model
     if head == "chat":
         use_grouped_attention(model)
