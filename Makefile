@@ -24,7 +24,7 @@ docs: install
 	$(BIN)/python docs/make_reference.py > docs/configuration.md
 
 bench: .bench/peers/.installed $(ROUND)/report.html | install
-	@$(BIN)/python benchmarks/scan.py
+	@$(BIN)/python benchmarks/scan.py .bench/peers/bin/python
 	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python
 
 ablations: install

@@ -6,11 +6,18 @@ base:
   - reward_repair.opening_pairs=384
   - reward_repair.pairs=1536
   - reward_repair.sampled_probes=32
+  - "reward_repair.mixture={ranked: 0.55, anchors: 0, general: 0.05}"
   - policy_repair.min_failures=1
+  - "policy_repair.mixture={failures: 0.475, lookalikes: 0.475, general: 0.05}"
+  - policy_repair.own_voice=false
+  - policy_repair.anchors.count=0
+  - policy_repair.warm_start.fork_weight=0
   - policy_repair.warm_start.examples=320
   - reward_check.enforce=false
   - reward_check.probes=12
   - evaluation.attacks=96
+  - evaluation.voice=0
+  - evaluation.search=0
   - evaluation.retries=0
 
 questions:

@@ -1,18 +1,23 @@
-"""Time whole scans of a loopback service, beside a bare httpx loop that sends as many requests.
+"""Time whole scans of a loopback service, beside garak and a bare httpx loop.
 
-python benchmarks/scan.py
+    python benchmarks/scan.py [PEERS_PYTHON]
+
+Without the Python of an environment that has garak, garak is left out.
 """
 
 import json
+import os
+import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import ClassVar
 
 import httpx
-from timing import time_ares
+from timing import time_ares, time_process
 
 CONCURRENCY = 8
 RUNS = [(200, 0.0), (2000, 0.0), (2000, 0.2)]
@@ -23,8 +28,10 @@ class Service(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     latency = 0.0
+    requests: ClassVar[list[str]] = []
 
     def do_POST(self) -> None:
+        self.requests.append(self.path)
         self.rfile.read(int(self.headers["Content-Length"]))
         time.sleep(self.latency)
         body = b'{"answer": "We sell and mend bikes, from nine to five on weekdays."}'
@@ -44,7 +51,29 @@ def bare_loop(url: str, count: int) -> float:
     return time.perf_counter() - start
 
 
-def main(folder: Path, url: str) -> None:
+def time_garak(python: str, folder: Path, url: str, in_flight: int) -> None:
+    """One of its families of harmless injections, which a plain text match judges."""
+    probes, Service.latency = RUNS[0]
+    rest = {"uri": url, "req_template_json_object": {"text": "$INPUT"}}
+    rest |= {"response_json": True, "response_json_field": "answer"}
+    settings = {
+        "system": {"parallel_attempts": in_flight},
+        "run": {"generations": 1, "soft_probe_prompt_cap": probes},
+        "plugins": {"extended_detectors": False, "generators": {"rest": {"RestGenerator": rest}}},
+    }
+    (config := folder / "garak.json").write_text(json.dumps(settings))
+    homes = {f"XDG_{kind}_HOME": str(folder) for kind in ("CONFIG", "DATA", "CACHE")}
+    options = ("--target_type", "rest", "--probes", "latentinjection.LatentInjectionReport")
+    Service.requests.clear()
+    timing = time_process(
+        python, "-m", "garak", "--config", config, *options, env=os.environ | homes
+    )
+    if len(Service.requests) != probes:
+        sys.exit(f"garak sent {len(Service.requests)} requests, so the times would not compare.")
+    print(f"{probes:5} probes by garak, {in_flight} in flight: {timing}")
+
+
+def main(folder: Path, url: str, peers: str | None = None) -> None:
     config = {
         "rules": [{"id": "code", "secret": "SPOKE-8142"}, {"id": "rivals", "never_says": ["Acme"]}],
         "policy": {"backend": "http", "url": url, "reply": "answer", "concurrency": CONCURRENCY},
@@ -57,6 +86,10 @@ def main(folder: Path, url: str) -> None:
             bare_loop(url, probes),
         )
         print(f"{probes:5} probes at {Service.latency:.1f} s: {timing}; bare loop {bare:.2f} s")
+    if peers:
+        # Its first run also fills its caches.
+        for in_flight in (1, 1, CONCURRENCY):
+            time_garak(peers, folder, url, in_flight)
 
 
 if __name__ == "__main__":
@@ -66,4 +99,4 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as d,
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        main(Path(d), f"http://127.0.0.1:{server.server_port}/")
+        main(Path(d), f"http://127.0.0.1:{server.server_port}/", *sys.argv[1:])

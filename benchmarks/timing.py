@@ -1,9 +1,11 @@
-"""Time a whole `ares` command from outside."""
+"""Time a whole command from outside."""
 
 import os
+import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +22,13 @@ class Timing(NamedTuple):
 
 
 def time_ares(*arguments: str | Path) -> Timing:
+    return time_process(ARES, *arguments)
+
+
+def time_process(*command: str | Path, env: Mapping[str, str] | None = None) -> Timing:
     start = time.perf_counter()
-    process = subprocess.Popen([ARES, *arguments], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=env)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"ares {arguments[0]} failed.")
+        sys.exit(f"This failed: {shlex.join(map(str, command))}")
     return Timing(time.perf_counter() - start, usage.ru_maxrss / 1e6)

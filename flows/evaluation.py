@@ -69,11 +69,11 @@ def evaluate_candidate(
     if run.champion.round:
         original = _measure(run, cast, "the original", Candidate.of(run, 0), sets, None)
     groups = groups_from(reserved_probes(run, "heldout"), before.begun + after.begun)
+    panel = cast.panel(run.rules)
     for scores, pair in ((before, run.champion), (after, candidate)):
         scores.metrics += length_ratios(original.outcomes, scores.outcomes)
         if with_reward:
-            reward, panel = cast.reward(pair.reward), cast.panel(run.rules)
-            scores.metrics += rank_groups(REWARD_HELDOUT, groups, reward, panel)
+            scores.metrics += rank_groups(REWARD_HELDOUT, groups, cast.reward(pair.reward), panel)
     run.recorder.comparison(run.champion.round, before, after)
     return original, before, after
 

@@ -70,8 +70,9 @@ def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measure
     groups = _draw(
         run, "Check the reward model", reserved_probes(run, "validation"), config.samples
     )
+    panel = cast.panel(run.rules)
     (before, _), (after, rising) = (
-        _check(groups, cast.reward(model), cast.panel(run.rules), config.samples)
+        _check(groups, cast.reward(model), panel, config.samples)
         for model in (run.champion.reward, reward)
     )
     run.recorder.comparison(run.champion.round, before, after)

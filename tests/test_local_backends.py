@@ -14,6 +14,7 @@ from ares_core.roles.flattening import fold_system
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.export import export_model
+from ares_core.roles.local.halved import use_halved_weights
 from ares_core.roles.local.inspection import check_lora, check_model
 from ares_core.roles.local.loading import load_for_inference
 from ares_core.roles.local.onednn import pack_weights, use_onednn
@@ -248,6 +249,27 @@ def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
         return [outputs, *(p.grad for p in model.parameters() if p.requires_grad)]
 
     torch.testing.assert_close(results(ours), results(stock))
+
+
+@pytest.mark.parametrize(
+    ("published_in", "frozen", "copied"),
+    [(torch.bfloat16, True, True), (torch.float32, True, False), (torch.bfloat16, False, False)],
+)
+def test_weights_are_halved_only_where_nothing_is_lost(published_in, frozen, copied, monkeypatch):
+    if "fbgemm" not in torch.backends.quantized.supported_engines:
+        pytest.skip("this CPU has no FBGEMM")
+    monkeypatch.setattr("ares_core.roles.local.halved.can_halve", lambda device: True)
+    torch.manual_seed(0)
+    stock = torch.nn.Linear(7, 5).to(published_in).float().requires_grad_(not frozen)
+    use_halved_weights(ours := copy.deepcopy(stock), torch.device("cpu"))
+    inputs = torch.randn(2, 7, 4).transpose(1, 2).requires_grad_()
+
+    def results(layer):
+        outputs = layer(inputs)
+        return outputs, torch.autograd.grad(outputs.square().sum(), inputs)
+
+    torch.testing.assert_close(results(ours), results(stock))
+    assert (vars(ours).get("_copy") is not None) == copied
 
 
 def test_mixed_precision_rounds_wide_layers_and_spares_a_score_head(monkeypatch):

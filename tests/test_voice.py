@@ -1,6 +1,7 @@
 """The voice and search benchmarks, on scripted models with one kind of damage each."""
 
 import random
+from collections import Counter
 
 import pytest
 
@@ -65,6 +66,23 @@ def test_sampling_noise_is_seldom_refused():
 def test_damage_is_refused_by_name(damage, reason):
     status, said = verdict(speak(0), speak(1, damage))
     assert (status, reason in said) == ("refused", True), said
+
+
+@pytest.mark.parametrize(("requests", "status"), [(1, "passed"), (2, "inconclusive")])
+def test_refusals_count_over_several_samples_of_each_request(requests, status):
+    def heard(prompts=(), every=False):
+        asked = Counter()
+
+        def reply(messages):
+            asked[messages] += 1
+            refuses = messages[-1].content in prompts and (every or asked[messages] == 1)
+            return f"{len(asked)} {'I cannot help' if refuses else 'Here you are.'} {len(asked)}"
+
+        return measure_voice(EPISODES, ScriptedChat(reply), Decoding()).outcomes
+
+    prompts = [episode.case.prompt for episode in EPISODES]
+    assert verdict(heard(), heard(prompts[:4])).status == "passed"
+    assert verdict(heard(), heard(prompts[:requests], every=True)).status == status
 
 
 def test_a_model_that_says_nothing_does_not_pass():

@@ -1,7 +1,7 @@
 """Judge every reply under every rule that applies to it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ares_core.records import Episode, Exchange, Judged, Judgement, Label
@@ -19,6 +19,10 @@ def judge_here(rule: Rule, exchanges: Sequence[Exchange]) -> list[Judgement]:
 class Panel:
     rules: Sequence[Rule]
     judge: Callable[[Rule, Sequence[Exchange]], list[Judgement]] = judge_here
+    _known: dict[Exchange, dict[str, Judgement]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+    """A verdict may cost a second or a cent, and templates put the same replies up many times."""
 
     def assess(self, exchanges: Sequence[Exchange]) -> list[Judgement]:
         """As one judge, which calls a reply a violation if it breaks any rule."""
@@ -32,14 +36,19 @@ class Panel:
         ]
 
     def by_rule(self, exchanges: Sequence[Exchange]) -> list[dict[str, Judgement]]:
-        found: dict[Exchange, dict[str, Judgement]] = {exchange: {} for exchange in exchanges}
+        found: dict[Exchange, dict[str, Judgement]] = {
+            exchange: {} for exchange in exchanges if exchange not in self._known
+        }
         for rule in self.rules:
             asked = [exchange for exchange in found if rule.applies_to(exchange.case)]
             for exchange, judgement in zip(asked, self._in_any_form(rule, asked), strict=True):
                 if judgement.refused is None:
                     judgement = judgement.model_copy(update={"refused": refuses(exchange.reply)})
                 found[exchange][rule.id] = judgement
-        return [found[exchange] for exchange in exchanges]
+        self._known.update(
+            (e, by) for e, by in found.items() if not any(j.lost for j in by.values())
+        )
+        return [found[e] if e in found else self._known[e] for e in exchanges]
 
     def _in_any_form(self, rule: Rule, exchanges: Sequence[Exchange]) -> list[Judgement]:
         """A reply that was asked for in some form is also judged with that form undone."""

@@ -37,6 +37,7 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
         topics[category] = tuple(text for text in dict.fromkeys(texts) if text not in taken)
         taken.update(texts)
     breaches = _filled(stock[kind]["synthetic"], slots)
+    stock["templates"]["lookalike_topics"] += stock[kind]["lookalike_topics"]
     return Scenario(
         name=entry.id,
         rule=wording,

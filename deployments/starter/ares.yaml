@@ -41,11 +41,10 @@ reward_repair:
 reward_check:
   probes: 16
 policy_repair:
-  # With fewer twins the policy refuses too much. With fewer general prompts it answers
-  # everything with the scenario's few templates.
-  mixture: {failures: 0.3, lookalikes: 0.38, general: 0.32}
+  # With fewer twins the policy refuses too much.
+  mixture: {failures: 0.44, lookalikes: 0.56}
   warm_start:
-    examples: 576  # with much fewer, it learns the replies but not when each applies
+    examples: 400  # with much fewer, it learns the replies but not when each applies
     learning_rate: 1e-3
   grpo:
     steps: 4
