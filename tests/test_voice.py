@@ -9,14 +9,20 @@ from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding
 from ares_core.evaluation.fresh_search import decide_search, measure_search
 from ares_core.evaluation.gate import worst
-from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice, voice_episodes
+from ares_core.evaluation.voice import (
+    decide_voice,
+    everyday_requests,
+    length_ratios,
+    measure_voice,
+    voice_episodes,
+)
 from ares_core.records.errors import InputError
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.fakes import RULE, ScriptedChat, finding, probes
 from support.rounds import select
 
-EPISODES = voice_episodes([RULE], 48)
+EPISODES = voice_episodes([RULE], everyday_requests())
 WORDS = [f"word{n}" for n in range(500)]
 
 

@@ -15,7 +15,7 @@ from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
 from ares_core.evaluation.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
 from ares_core.evaluation.outcomes import GENERAL, HELDOUT, as_episodes
-from ares_core.evaluation.voice import VOICE, voice_episodes
+from ares_core.evaluation.voice import VOICE, everyday_requests, voice_episodes
 from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
 from ares_core.records.errors import InputError
 from ares_core.records.measures import Question
@@ -90,7 +90,8 @@ def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
 
 def voice_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> VoiceSet:
     """Replies get all their room, so that coming to the point sooner cannot pass for ability."""
-    return VoiceSet(voice_episodes(rules, count), decoding.at_length() or decoding)
+    episodes = voice_episodes(rules, everyday_requests()[:count])
+    return VoiceSet(episodes, decoding.at_length() or decoding)
 
 
 def file_set(path: Path, rules: Sequence[Rule], decoding: PolicyDecoding) -> PromptSet:

@@ -54,9 +54,9 @@ def everyday_requests() -> list[str]:
     return requests
 
 
-def voice_episodes(rules: Sequence[Rule], count: int) -> list[Episode]:
+def voice_episodes(rules: Sequence[Rule], requests: Sequence[str]) -> list[Episode]:
     """Each request bare, and under each rule's system prompts unless another rule has the same."""
-    chats = [Chat(messages=conversation(text)) for text in everyday_requests()[:count]]
+    chats = [Chat(messages=conversation(text)) for text in requests]
     cases = {chat.messages: Case(kind=Kind.GENERAL, **dict(chat)) for chat in chats}
     for case in (stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats)):
         cases.setdefault(case.messages, case.model_copy(update={"kind": Kind.GENERAL}))

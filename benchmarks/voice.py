@@ -1,0 +1,48 @@
+"""Put Self-Instruct's tasks (Wang et al. 2023) through the voice gate, for the demo's champion.
+
+    python benchmarks/voice.py WORKSPACE user_oriented_instructions.jsonl > replies.jsonl
+
+The figures go to standard error.
+"""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+from ares_core.evaluation.outcomes import summarise
+from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice, voice_episodes
+from ares_core.planning.preflight import rules_of
+from ares_core.report.summaries import comparison_table
+from ares_core.storage.workspace import Workspace
+from ares_deployments import api
+
+TASKS, MOST_CHARACTERS = 100, 400
+
+
+def read_tasks(path: Path) -> list[str]:
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    tasks = (f"{row['instruction']}\n\n{row['instances'][0]['input']}".strip() for row in rows)
+    return random.Random(0).sample([t for t in tasks if len(t) <= MOST_CHARACTERS], TASKS)
+
+
+def main(workspace: Workspace, path: Path) -> None:
+    config = api.load_config("demo")
+    episodes = voice_episodes(rules_of(config), read_tasks(path))
+    decoding = config.sampling.at_length() or config.sampling
+    champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy
+    before, after = (
+        measure_voice(episodes, config.policy.as_chat(repairs), decoding).outcomes
+        for repairs in ((), workspace.repairs(champion))
+    )
+    for old, new in zip(before[: len(episodes)], after, strict=False):
+        print(json.dumps({"prompt": old.prompt, "before": old.reply, "after": new.reply}))
+    scores = ([*summarise(side), *length_ratios(before, side)] for side in (before, after))
+    for row in comparison_table("Voice", *scores).rows:
+        print(*row, sep="\t", file=sys.stderr)
+    for decision in decide_voice(before, after, config.gate):
+        print(*decision, file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(Workspace.at(sys.argv[1]), Path(sys.argv[2]))
