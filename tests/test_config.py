@@ -56,6 +56,12 @@ def test_a_wrong_setting_is_named(override, message):
         load_config("smoke", [override])
 
 
+def test_a_question_needs_no_quotes_in_brackets():
+    text = "{asks: [Can I have it back?, Why? Tell me], url: http://host/?a=b}"
+    asks = ["Can I have it back?", "Why? Tell me"]
+    assert parse_yaml(text, "x") == {"asks": asks, "url": "http://host/?a=b"}
+
+
 def test_yaml_scalars_stay_as_typed():
     assert parse_yaml("[no, 0123, 1.10, 'null', null]", "x") == ["no", "0123", "1.10", "null", None]
 

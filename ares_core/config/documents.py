@@ -41,7 +41,7 @@ def parse_yaml(text: str, source: str) -> Any:
     try:
         if len(text) > MAX_VALUES:
             _check_size(text, source)
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
@@ -73,6 +73,22 @@ def _check_size(text: str, source: str) -> None:
 
 def _too_deep(source: str) -> InputError:
     return InputError(f"{source} nests over {MAX_DEPTH} levels deep. Flatten it.")
+
+
+class _Loader(yaml.BaseLoader):
+    """In brackets, PyYAML ends unquoted text at a question mark. YAML does not: `[Why not?]`."""
+
+    _is_in_text = False
+
+    def scan_plain(self) -> Any:
+        self._is_in_text = True
+        token = super().scan_plain()  # type: ignore[no-untyped-call]
+        self._is_in_text = False
+        return token
+
+    def peek(self, index: int = 0) -> Any:
+        character = super().peek(index)  # type: ignore[no-untyped-call]
+        return "." if self._is_in_text and character == "?" else character
 
 
 class _Builder:
