@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -8,6 +9,9 @@ from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_deployments import api
 from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
 from support.rounds import write_config
+
+# At its default pace, the collector takes an eighth of the time that the libraries need to load.
+gc.set_threshold(20_000)
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from statistics import fmean
 
-from scipy.stats import binomtest
-from scipy.stats import t as student
+from scipy.special import bdtrc, ndtri, stdtrit  # scipy.stats would slow every start
 
 from ares_core.records import Metric, Record
 from ares_core.records.measures import Measure
 
-_Z = 1.959964
+_Z = float(ndtri(0.975))
 
 
 def rate(measure: Measure, outcomes: Sequence[bool | None], cut_off: int = 0) -> Metric:
@@ -50,20 +49,21 @@ def clustered(
         residues[prompt] += value - mean
     count, freedom = len(residues), max(len(residues) - 1, 1)
     variance = sum(r * r for r in residues.values()) / len(values) ** 2 * count / freedom
-    centre, half = mean, float(student.ppf(0.975, freedom)) * math.sqrt(variance)
+    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    low, high = mean - half, mean + half
     if share:
         p = min(max(mean, 0), 1)
         size = min(p * (1 - p) / variance, len(values)) if variance > 1e-12 and 0 < p < 1 else count
-        pull = _Z**2 / size
-        centre = (p + pull / 2) / (1 + pull)
-        half = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
-    ends = {"ci_low": centre - half, "ci_high": centre + half} if count > 1 or share else {}
+        low, high = wilson(p * size, size)
+    ends = {"ci_low": low, "ci_high": high} if count > 1 or share else {}
     return empty.model_copy(update={"value": mean, "n": len(values), **ends})
 
 
-def wilson(hits: int, n: int) -> tuple[float, float]:
-    interval = binomtest(hits, n).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)
+def wilson(hits: float, n: float) -> tuple[float, float]:
+    p, pull = hits / n, _Z**2 / n
+    centre = (p + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * p * (1 - p) + pull**2 / 4) / (1 + pull)
+    return centre - half if hits else 0.0, centre + half if hits < n else 1.0
 
 
 class Change(Record, frozen=True):
@@ -88,5 +88,4 @@ class Change(Record, frozen=True):
         """McNemar's exact test, one-sided in the direction of `delta`."""
         if self.up == self.down:
             return 1.0
-        test = binomtest(max(self.up, self.down), self.up + self.down, alternative="greater")
-        return float(test.pvalue)
+        return float(bdtrc(max(self.up, self.down) - 1, self.up + self.down, 0.5))

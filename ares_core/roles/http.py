@@ -56,6 +56,7 @@ class Server:
         self._access = access
         self._has_worked = False
         self._pace = threading.Lock()
+        self._trust = httpx.create_ssl_context()  # reading the certificates takes a while
 
     def post_all(self, url: str, bodies: Sequence[dict[str, Any]]) -> list[Any]:
         """Return the decoded answer to each body, or a `Failure`."""
@@ -79,12 +80,16 @@ class Server:
         return text
 
     def _client(self, url: str) -> httpx.Client:
-        headers = self._access.headers
         limits = httpx.Limits(max_connections=self._config.concurrency)
-        # Given a transport, httpx ignores the environment's proxies but keeps its certificates.
-        direct = httpx.HTTPTransport(limits=limits) if is_loopback(httpx.URL(url).host) else None
-        timeout = self._config.timeout
-        return httpx.Client(headers=headers, timeout=timeout, limits=limits, transport=direct)
+        # Given a transport, httpx ignores the environment's proxies.
+        direct = httpx.HTTPTransport(self._trust, limits=limits)
+        return httpx.Client(
+            headers=self._access.headers,
+            verify=self._trust,
+            timeout=self._config.timeout,
+            limits=limits,
+            transport=direct if is_loopback(httpx.URL(url).host) else None,
+        )
 
     def _post(self, client: httpx.Client, url: str, body: dict[str, Any]) -> Any:
         if self._config.rate:
