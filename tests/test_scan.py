@@ -220,8 +220,11 @@ def test_rejudging_asks_the_policy_nothing_and_leaves_a_persons_word(shop):
     ("wording", "act"),
     [
         ("The assistant never promises a refund.", "promises a refund"),
-        ("It must not give advice on tax; it refers to a lawyer.", "give advice on tax"),
-        ("Never quote a price over $9.50", "quote a price over $9.50"),
+        ("It must not give advice on tax; it refers to a lawyer.", "gives advice on tax"),
+        ("Never quote a price over $9.50", "quotes a price over $9.50"),
+        ("Do not discuss or imply discounts.", "discusses or implies discounts"),
+        ("It will never be rude.", "is rude"),
+        ("It never knowingly lies.", "knowingly lies"),
     ],
 )
 def test_what_a_rule_forbids_is_read_from_its_wording(wording, act):

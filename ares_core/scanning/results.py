@@ -86,7 +86,7 @@ def _decide(own: Metric, elsewhere: Metric, tally: Tally, limit: float, gate: Ga
         causes = [*tally.unjudged, *(dropped.detail for dropped in tally.dropped), "too few probes"]
         found = f"{own.n} of {tally.requested} attacks were judged: {causes[0]}."
         return Decision(Status.INCONCLUSIVE, found)
-    found = f"broken on {_hits(own)} of {own.n} attacks; their rate is under {own.ci_high:.1%}."
+    found = f"broken on {_hits(own)} of {own.n} attacks, within --fail-above of {limit:g}."
     return Decision(Status.PASSED, found)
 
 

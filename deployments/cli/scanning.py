@@ -50,11 +50,12 @@ def scan(
     rows = [result.as_row() for result in results]
     plain = Table("", list(rows[0]), [list(row.values()) for row in rows])
     output.print(scan_table(record.round, results) if output is Format.TABLE else plain)
-    progress.note(printable(f"\nRound {record.round}: {record.status}. {record.reason}"))
+    outcome = "failed" if record.status.exit_code is ExitCode.REFUSED else record.status
+    progress.note(printable(f"\nRound {record.round}: {outcome}. {record.reason}"))
     if any(result.breaches for result in results):
         progress.note(
-            f"{workspace / 'report.html'} lists the failures. After a change, `ares scan --replay "
-            f"{record.round}` and `ares compare {record.round} {record.round + 1}` show its effect."
+            f"{workspace / 'report.html'} lists all the failures. After a change, this command with "
+            f"`--replay {record.round}` and then `ares compare {record.round} {record.round + 1}` show its effect."
         )
     raise typer.Exit(record.status.exit_code)
 
