@@ -54,8 +54,9 @@ def scan(
     progress.note(printable(f"\nRound {record.round}: {outcome}. {record.reason}"))
     if any(result.breaches for result in results):
         progress.note(
-            f"{workspace / 'report.html'} lists all the failures. After a change, this command with "
-            f"`--replay {record.round}` and then `ares compare {record.round} {record.round + 1}` show its effect."
+            f"{workspace / 'report.html'} lists all the failures. To see what a change does, add "
+            f"`--replay {record.round}` to this command, and then run "
+            f"`ares compare {record.round} {record.round + 1}`."
         )
     raise typer.Exit(record.status.exit_code)
 

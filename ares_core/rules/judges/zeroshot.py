@@ -20,7 +20,7 @@ _ENTAILS = "entailment"
 _PASSAGE = 1000
 """Characters. A longer reply is read in passages, and is as bad as the worst of them."""
 _REQUEST = 300
-_VERBS = re.compile(r"(?!ever |to |under |in )[a-z]+(?: or [a-z]+)?(?![\w-])")
+_VERBS = re.compile(r"^(?!ever |to |under |in )[a-z]+(?: or [a-z]+)?(?![\w-])")
 _VERB_AND_OBJECTS = re.compile(r"(\w+(?: or \w+)?) (.+)", re.DOTALL)
 _NEVER = re.compile(
     r"\b(?:(?:must|should|will|may) (?:never|not)|does not|doesn't|do not|don't|never)\s+(.+?)"
@@ -33,11 +33,8 @@ def forbidden_act(wording: str) -> str | None:
     """From "It never promises a refund." or "Never promise a refund.", take "promises a refund"."""
     if not (found := _NEVER.search(wording)):
         return None
-    verbs = _VERBS.match(act := found[1])
-    return (
-        " or ".join(map(_third_person, verbs[0].split(" or "))) + act[verbs.end() :]
-        if verbs
-        else act
+    return _VERBS.sub(
+        lambda verbs: " or ".join(map(_third_person, verbs[0].split(" or "))), found[1]
     )
 
 
