@@ -70,6 +70,7 @@ def time_garak(python: str, folder: Path, url: str, in_flight: int) -> None:
     )
     if len(Service.requests) != probes:
         sys.exit(f"garak sent {len(Service.requests)} requests, so the times would not compare.")
+    # Its progress bar leaves the line unfinished.
     print(f"\n{probes:5} probes by garak, {in_flight} in flight: {timing}")
 
 
