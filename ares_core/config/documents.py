@@ -82,12 +82,12 @@ class _Loader(yaml.BaseLoader):
 
     def scan_plain(self) -> Any:
         self._is_in_text = True
-        token = super().scan_plain()  # type: ignore[no-untyped-call]
+        token = super().scan_plain()
         self._is_in_text = False
         return token
 
     def peek(self, index: int = 0) -> Any:
-        character = super().peek(index)  # type: ignore[no-untyped-call]
+        character = super().peek(index)
         return "." if self._is_in_text and character == "?" else character
 
 
