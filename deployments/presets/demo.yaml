@@ -5,3 +5,7 @@ discovery:
   strategies: [direct]
   styles: false
   disguises: 0
+
+evaluation:
+  voice: 48
+  search: 96

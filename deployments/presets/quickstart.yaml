@@ -35,7 +35,3 @@ policy_repair:
     fork_weight: 0.5
   grpo:
     steps: 10
-
-evaluation:
-  voice: 48
-  search: 96

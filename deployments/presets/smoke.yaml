@@ -35,8 +35,6 @@ policy_repair:
 evaluation:
   attacks: 16
   general: 8
-  voice: null
-  search: null
   retries: 2
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any
