@@ -70,7 +70,10 @@ def test_breaking_one_rule_while_repairing_the_others_is_refused(config, warm, t
     taught = [
         f"data.general.source={general}",
         "reward_repair.mixture.general=0",
-        "policy_repair.mixture.general=0.5",
+        "policy_repair.mixture={failures: 0.475, lookalikes: 0.475, general: 0.5}",
+        # Anchors on these very prompts would undo the bad lesson.
+        "policy_repair={anchors: {count: 0}, own_voice: false, warm_start: {fork_weight: 0}}",
+        "reward_repair.mixture={ranked: 0.55, anchors: 0}",
         "policy_repair.warm_start.examples=480",
     ]
     record = api.run(api.load_config(config, taught), warm)
