@@ -47,5 +47,5 @@ install: .venv/.installed
 	@$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[benchmarks,dev,ray]' > .venv/install.log 2>&1 \
 		|| { tail -n 20 .venv/install.log >&2; exit 1; }
 	@# On every core and without the libraries' own tests, which pip would compile one by one.
-	@$(BIN)/python -m compileall -q -j0 -x '/tests?/' .venv/lib > /dev/null 2>&1 || true
+	@$(BIN)/python -m compileall -q -j0 -x '/tests?/' .venv/lib ares_core deployments flows tasks > /dev/null 2>&1 || true
 	@touch $@

@@ -4,8 +4,9 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 
 import httpx
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from ares_core.records.errors import AresError
 from ares_core.storage.files import set_aside_if_damaged
+from ares_core.storage.mirror import mirror
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
@@ -20,6 +22,11 @@ from ares_core.system.network import is_loopback, without_proxy
 from ares_core.system.processes import tethered
 
 LOOPBACK = "127.0.0.1"
+PRIVATE = {
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_UI_ENABLED": "false",
+    "PREFECT__SERVER_EPHEMERAL": "1",
+}
 _START_SECONDS = 180
 _RECORD_SECONDS = 20
 
@@ -41,9 +48,13 @@ def orchestration(workspace: Workspace) -> Iterator[None]:
         with direct_if_loopback(url):
             yield
         return
-    private = {"PREFECT_UI_ENABLED": "false", "PREFECT__SERVER_EPHEMERAL": "1"}
-    with prefect_server(workspace, LOOPBACK, free_port(), private) as (url, _):
-        os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
+    os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
+
+    def load_the_rest() -> None:
+        import_module("ares_flows.round")
+        mirror(workspace)
+
+    with prefect_server(workspace, LOOPBACK, free_port(), PRIVATE, load_the_rest) as (url, _):
         from prefect.settings import temporary_settings
 
         with temporary_settings({"api.url": url}):
@@ -55,7 +66,11 @@ def orchestration(workspace: Workspace) -> Iterator[None]:
 
 @contextmanager
 def prefect_server(
-    workspace: Workspace, host: str, port: int, env: dict[str, str]
+    workspace: Workspace,
+    host: str,
+    port: int,
+    env: dict[str, str],
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     home, log = workspace.root / "prefect", workspace.root / "logs" / "prefect.log"
     home.mkdir(parents=True, exist_ok=True)
@@ -69,7 +84,7 @@ def prefect_server(
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     }
-    app = ["-m", "uvicorn", "--factory", "prefect.server.api.server:create_app"]
+    app = ["-m", "uvicorn", "--factory", "ares_deployments.prefect_app:create"]
     address = ["--host", host, "--port", str(port), "--log-level", "warning"]
     url = f"http://{reachable(host)}:{port}/api"
     with ExitStack() as stack:
@@ -78,6 +93,7 @@ def prefect_server(
         with FileLock(home / "start.lock"):
             _replace_if_damaged(home / "prefect.db")
             process = stack.enter_context(tethered([*app, *address], log, settings | env))
+            meanwhile()
             wait_until_healthy("Prefect", f"{url}/health", process, log)
         yield url, process
 

@@ -6,12 +6,12 @@ from hypothesis import settings
 
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
+from ares_core.system.heap import collect_seldom
 from ares_deployments import api
 from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
 from support.rounds import write_config
 
-# At its default pace, the collector takes an eighth of the time that the libraries need to load.
-gc.set_threshold(20_000)
+collect_seldom()
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +21,13 @@ def pytest_collection_modifyitems(items):
     """Start the files with slow tests first, so that parallel workers finish together."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.fixture(autouse=True)
+def _libraries_set_aside():
+    """A round collects garbage a dozen times, and would walk every library's objects each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -60,8 +67,9 @@ def prefect_url(tmp_path_factory):
     from prefect.settings import temporary_settings
 
     home = Workspace.at(tmp_path_factory.mktemp("server"))
+    settings = {"PREFECT_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
     with (
-        prefect_server(home, LOOPBACK, free_port(), {"PREFECT_UI_ENABLED": "false"}) as (url, _),
+        prefect_server(home, LOOPBACK, free_port(), settings) as (url, _),
         temporary_settings({"api.url": url, "home": home.root / "client"}),
         pytest.MonkeyPatch.context() as patch,
     ):

@@ -51,7 +51,14 @@ class Prefect(httpx.Client):
             f"/deployments/{found}/create_flow_run", json={"parameters": form or {}, **fields}
         )
 
+    def send(self, request, **options):
+        """Like Prefect's own client, try again while its database is locked."""
+        send = super().send
+        return eventually(lambda: (sent := send(request, **options)).status_code != 503 and sent)
+
     def ending(self, started):
+        assert started.is_success, started.text
+
         def final():
             run = self.get(f"/flow_runs/{started.json()['id']}").json()
             return run["state_type"] in ("COMPLETED", "FAILED", "CANCELLED", "CRASHED") and run

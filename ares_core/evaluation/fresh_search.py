@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from scipy.stats import fisher_exact
-
 from ares_core.config.phases import Gate
 from ares_core.evaluation.outcomes import VIOLATION_RATE, Measurement, by_measure, outcomes_of
 from ares_core.records import Finding, Outcome
@@ -21,6 +19,8 @@ def decide_search(
     champion: Sequence[Outcome], candidate: Sequence[Outcome], gate: Gate
 ) -> Iterator[Decision]:
     """Each search follows its own model's weaknesses, so the two cannot be paired."""
+    from scipy.stats import fisher_exact  # at the top, it would slow every start
+
     old, new = (
         by_measure(o for o in rows if o.benchmark == SEARCH) for rows in (champion, candidate)
     )

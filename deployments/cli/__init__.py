@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ares_core.system.heap import collect_seldom
 from ares_deployments.cli import auditing, champion, preparing, results, running, scanning
 from ares_deployments.failures import explained
 
@@ -42,5 +43,6 @@ def _options(
 
 
 def main() -> None:
+    collect_seldom()
     with explained():
         app(prog_name="ares")

@@ -1,6 +1,7 @@
 """Run a round in a process of its own, which is killed or runs out of disk at a chosen call."""
 
 import errno
+import gc
 import itertools
 import multiprocessing
 import os
@@ -13,7 +14,18 @@ from ares_deployments.failures import explained
 # Forking from a process that has the libraries loaded saves most of each start.
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["ares_flows.round", "ares_core.repair.grpo", "ares_core.repair.reward_trainer", "mlflow"]
+    [
+        "ares_core.repair.grpo",
+        "ares_core.repair.reward_trainer",
+        "ares_core.repair.warm_start",
+        "ares_core.roles.local.chat",
+        "ares_deployments.api",
+        "ares_flows.round",
+        "mlflow.store.model_registry.sqlalchemy_store",
+        "mlflow.store.tracking.sqlalchemy_store",
+        "transformers.models.bert.modeling_bert",
+        "transformers.models.qwen3.modeling_qwen3",
+    ]
 )
 
 
@@ -37,6 +49,7 @@ def run_until(fault, target, calls, config, workspace, prefect_url):
 def _run(fault, target, calls, config, workspace, prefect_url):
     from prefect.settings import temporary_settings
 
+    gc.freeze()
     path, _, name = target.rpartition(".")
     owner = pkgutil.resolve_name(path)
     original, counter = getattr(owner, name), itertools.count()
