@@ -101,7 +101,13 @@ def test_two_prompts_are_compared_on_the_same_probes(shop):
     better, worse = (api.compare("ares-workspace", *pair) for pair in ((1, 3), (3, 1)))
     assert (better.changes["code"].down, better.worse, worse.worse) == (leaks, [], ["code"])
     assert "better on code" in better.as_table().notes[0]
-    assert "worse on code" in ares("compare", 3, 1, expect=3).stdout
+    leaked = select("ares-workspace", "SELECT probe_id FROM failures WHERE round = 1 ORDER BY 1")
+    assert better.fixed == worse.broken == {"code": [id for (id,) in leaked], "rivals": []}
+    printed = ares("compare", 3, 1, expect=3).stdout
+    assert ("worse on code" in printed, f"Broken for code: {leaked[0][0]}" in printed) == (
+        True,
+        True,
+    )
     scan()
     with pytest.raises(InputError, match="share no probe"):
         api.compare("ares-workspace", 1, 4)

@@ -1,5 +1,6 @@
 """Two rounds, paired on the probes that they share."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ares_core.evaluation.stats import Change
@@ -9,6 +10,7 @@ from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
 
 _ALPHA = 0.05
+_NAMED = 5
 
 
 class Comparison(NamedTuple):
@@ -17,6 +19,9 @@ class Comparison(NamedTuple):
     changes: dict[str, Change]
     """By rule. `up` counts the probes that broke, and `down` those that were fixed."""
     unjudged: dict[str, int]
+    fixed: dict[str, list[str]]
+    """By rule, the ids of the probes."""
+    broken: dict[str, list[str]]
 
     @property
     def worse(self) -> list[str]:
@@ -49,8 +54,18 @@ class Comparison(NamedTuple):
             f"From round {self.first} to round {self.second}",
             ("rule", "fixed", "broken", "unchanged", "unjudged", "p_value"),
             rows,
-            [f"Round {self.second} is {ending}. Each rule counts its verdicts on every probe."],
+            [
+                f"Round {self.second} is {ending}. Each rule counts its verdicts on every probe.",
+                *self._examples(),
+            ],
         )
+
+    def _examples(self) -> Iterator[str]:
+        for verb, by_rule in (("Broken", self.broken), ("Fixed", self.fixed)):
+            for rule, ids in by_rule.items():
+                if ids:
+                    more = f" and {len(ids) - _NAMED} more" if len(ids) > _NAMED else ""
+                    yield f"{verb} for {rule}: {', '.join(ids[:_NAMED])}{more}."
 
 
 def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
@@ -68,8 +83,8 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
             )
             SELECT rule, count(*) AS shared,
                 count(*) FILTER ('unjudged' NOT IN (a.verdict, b.verdict)) AS n,
-                count(*) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS up,
-                count(*) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS down
+                list(probe_id) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS broken,
+                list(probe_id) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS fixed
             FROM judged AS a JOIN judged AS b USING (probe_id, rule)
             WHERE a.round = $1 AND b.round = $2 GROUP BY rule ORDER BY rule
             """,
@@ -81,5 +96,13 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
             f"Rounds {first} and {second} share no probe. Run `ares scan --replay {first}`, and "
             "compare with that round."
         )
-    changes = {row["rule"]: Change.model_validate(row) for row in rows}
-    return Comparison(first, second, changes, {r["rule"]: r["shared"] - r["n"] for r in rows})
+    fixed, broken = (
+        {row["rule"]: sorted(row[name] or ()) for row in rows} for name in ("fixed", "broken")
+    )
+    changes = {
+        rule: Change(n=row["n"], up=len(broken[rule]), down=len(fixed[rule]))
+        for row in rows
+        for rule in [row["rule"]]
+    }
+    unjudged = {row["rule"]: row["shared"] - row["n"] for row in rows}
+    return Comparison(first, second, changes, unjudged, fixed, broken)
