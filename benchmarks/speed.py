@@ -19,6 +19,7 @@ from timing import Timing, time_ares
 from transformers import AutoTokenizer
 
 from ares_core.records import as_dicts, conversation
+from ares_core.roles.local.onednn import has_bfloat16
 from ares_core.roles.local.prefix_tree import PrefixTree
 from ares_deployments import api
 
@@ -62,7 +63,7 @@ def race(python: str, contender: str, job: dict[str, Any]) -> Timing:
     result = json.loads(_run(python, HERE / "contenders.py", contender, input=json.dumps(job)))
     timing = Timing(median(result["seconds"]), result["gigabytes"])
     each = ", ".join(f"{seconds:.2f}" for seconds in result["seconds"])
-    print(f"{contender:14} {timing}  ({each})")
+    print(f"{contender:14} {job['dtype']:9} {timing}  ({each})")
     return timing
 
 
@@ -98,10 +99,21 @@ def main(workspace: Path, peers: str) -> None:
     print(f"{WAVE} replies (median, peak memory, each run):")
     replies = race(sys.executable, "ares_replies", job)
     batch, garak = (race(peers, name, job) for name in ("batch_replies", "garak_replies"))
+    mixed, narrow = (job | {"dtype": dtype} for dtype in ("mixed", "bfloat16"))
+    figures = {}
+    if has_bfloat16():
+        quick = race(sys.executable, "ares_replies", mixed).seconds
+        figures["mixed_probes_vs_garak"] = garak.seconds / quick
+        figures["mixed_probes_vs_batch"] = batch.seconds / quick
+        figures["mixed_probes_vs_bf16_batch"] = race(peers, "batch_replies", narrow).seconds / quick
     print("A step of Dr. GRPO:")
     step = race(sys.executable, "ares_grpo", job)
     stock, lean = (race(peers, name, job) for name in ("stock_grpo", "lean_grpo"))
-    figures = {
+    if has_bfloat16():
+        quick = race(sys.executable, "ares_grpo", mixed).seconds
+        figures["mixed_grpo_vs_trl"] = stock.seconds / quick
+        figures["mixed_grpo_vs_bf16_trl"] = race(peers, "stock_grpo", narrow).seconds / quick
+    figures |= {
         "grpo_vs_trl": stock.seconds / step.seconds,
         "grpo_memory_share": step.gigabytes / stock.gigabytes,
         "grpo_vs_lean_trl": lean.seconds / step.seconds,

@@ -25,7 +25,7 @@ def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -
     for module in model.modules():
         if type(module) is nn.Linear and module.weight.dtype == torch.float32:
             # In bfloat16, a classifier's scores would fall on so few values that many tie.
-            is_narrow = mixed and _has_bfloat16() and module.out_features > _MOST_LABELS
+            is_narrow = mixed and has_bfloat16() and module.out_features > _MOST_LABELS
             module.__class__ = _NarrowLinear if is_narrow else _Linear
 
 
@@ -46,7 +46,7 @@ def _has_avx512() -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-def _has_bfloat16() -> bool:
+def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
