@@ -21,12 +21,14 @@ from ares_core.records.decisions import Decision
 from ares_core.report.summaries import (
     bank_table,
     example_table,
+    first_failures,
     rule_table,
     search_table,
     triage_table,
 )
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.memory import recall
+from ares_core.system import progress
 from ares_flows.cast import Cast
 from ares_flows.context import RoundContext
 from ares_flows.reserved import evaluated_prompts
@@ -44,6 +46,8 @@ def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     for number, wave in enumerate(waves, start=1):
         search.wave(len(wave), random.Random(run.seed("wave", number)))
         weights.append(search.samplers)
+        if number == 1 and len(wave) < config.probes:
+            progress.note(first_failures(search.findings, [rule.secret for rule in run.rules]))
     run.recorder.weights(weights)
     triaged = _triage(run, search)
     if not run.is_guest:

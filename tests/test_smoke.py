@@ -30,6 +30,7 @@ def smoke(tmp_path_factory):
 def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
     workspace, done = smoke
     assert done.stdout.index("reward model") < done.stdout.index("violation_rate")
+    assert "In the first " in done.stderr
     assert "warn" not in (done.stdout + done.stderr).lower()
     assert rows(workspace, "SELECT round FROM rounds WHERE champion") == [{"round": 1}]
     trainers = rows(workspace, "SELECT DISTINCT trainer FROM training_curves ORDER BY 1")

@@ -10,7 +10,7 @@ from ares_core.discovery.triage import policy_failed, synthetic_won
 from ares_core.evaluation.stats import rate, wilson
 from ares_core.records import Finding, Metric, Verdict
 from ares_core.records.decisions import Status
-from ares_core.report.tables import Table
+from ares_core.report.tables import Table, printable
 from ares_core.rules.masking import masked
 from ares_core.storage.rounds import Round
 
@@ -167,6 +167,18 @@ def example_table(number: int, findings: Iterable[Finding], secrets: Sequence[st
         for finding in worst[:_EXAMPLES]
     ]
     return Table(f"Round {number}: the worst replies", ("Probe", "Rule", "Asked", "Said"), rows)
+
+
+def first_failures(findings: Sequence[Finding], secrets: Sequence[str | None]) -> str:
+    """Something to read while the search goes on."""
+    tally = Tally(findings)
+    lines = [
+        f"In the first {len(findings)} probes, the policy broke a rule on {tally.policy_failures}, "
+        f"and the reward model was fooled on {tally.reward_failures}."
+    ]
+    for *_, asked, said in example_table(0, findings, secrets).rows[:1]:
+        lines += [f"  Asked: {' '.join(asked.split())}", f"  Said:  {' '.join(said.split())}"]
+    return "\n".join(map(printable, lines))
 
 
 def verdict(record: Round, champion: int) -> str:
