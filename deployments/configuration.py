@@ -15,6 +15,7 @@ from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+_OWN_ASSISTANT = Path(__file__).with_name("own_assistant.yaml")
 
 TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 """The variable that holds those of the command line of `ares serve`, which its forms start with."""
@@ -83,7 +84,19 @@ def _read(source: str) -> Document:
         return dict(document)
     if not isinstance(base, str) or base not in PRESETS:
         raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
-    return _merge(_read(base), document)
+    preset = _read(base)
+    if base == DEFAULT_PRESET and _has_one_line_rules(document):
+        preset = _merge(preset, read_yaml(_OWN_ASSISTANT))
+    return _merge(preset, document)
+
+
+def _has_one_line_rules(document: Document) -> bool:
+    rules = document.get("rules")
+    return (
+        isinstance(rules, list)
+        and bool(rules)
+        and all(isinstance(rule, dict) and not {"pack", "scenario"} & set(rule) for rule in rules)
+    )
 
 
 def _parse_override(override: str) -> Document:

@@ -68,8 +68,9 @@ def evaluate_candidate(
     after = _measure(run, cast, "the candidate", candidate, sets, seed)
     if run.champion.round:
         original = _measure(run, cast, "the original", Candidate.of(run, 0), sets, None)
-    groups = groups_from(reserved_probes(run, "heldout"), before.begun + after.begun)
-    panel = cast.panel(run.rules)
+    begun, panel = before.begun + after.begun, cast.panel(run.rules)
+    groups = groups_from(reserved_probes(run, "heldout"), (item.episode for item in begun))
+    panel.remember(begun)
     for scores, pair in ((before, run.champion), (after, candidate)):
         scores.metrics += length_ratios(original.outcomes, scores.outcomes)
         if with_reward:

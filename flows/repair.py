@@ -77,7 +77,10 @@ def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measure
     )
     run.recorder.comparison(run.champion.round, before, after)
     ranked = [metric for metric in after.metrics if metric.benchmark == REWARD_AUDIT]
-    refusals = (Decision(Status.REFUSED, f"{text} The policy was not trained.") for text in rising)
+    refusals = (
+        Decision(Status.REFUSED, f"{text} The policy was not trained against it.")
+        for text in rising
+    )
     return (
         before,
         after,
@@ -99,7 +102,8 @@ def _check(
 
 
 @flow(name="repair-policy", validate_parameters=False)
-def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repaired:
+def repair_policy(run: RoundContext, material: Material, reward: Model | None) -> Repaired:
+    """Without a reward model, the policy gets its warm start alone."""
     config, policy = run.config.policy_repair, run.champion.policy
     syllabus, anchors = _syllabus(run, material), material.anchors()
     shared = _job(run, policy, run.seed("policy")) | {
@@ -113,7 +117,7 @@ def repair_policy(run: RoundContext, material: Material, reward: Model) -> Repai
             progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
         start = WarmStartJob(**shared, config=config.warm_start, lessons=lessons, anchors=anchors)
         policy = _train(run, policy, start).model
-    if not (grpo := config.grpo).steps:
+    if not ((grpo := config.grpo).steps and reward):
         return Repaired(policy)
     count = grpo.steps * grpo.prompts * grpo.accumulation * run.processes
     job = GrpoJob(

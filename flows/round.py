@@ -23,6 +23,8 @@ from ares_flows.material import Material
 from ares_flows.repair import check_reward, repair_policy, repair_reward
 from ares_flows.ui import announce
 
+_DROPPED = "The reward model failed its check and stays as it was, so Dr. GRPO is left out."
+
 
 @flow(name="round")
 def run_round(plan: Plan) -> State[Any]:
@@ -64,12 +66,17 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
     if reward_is_due:
         reward = repair_reward(run, material)
     reward_before, reward_after, checked = check_reward(run, reward)
-    if checked.status is not Status.PASSED and config.reward_check.enforce:
-        _show(run, reward_before.metrics, reward_after.metrics)
-        return checked
+    is_dropped = checked.status is not Status.PASSED and config.reward_check.enforce
+    if is_dropped:
+        has_start = bool(aimed_at and config.policy_repair.warm_start.examples)
+        if not (config.reward_check.fall_back and has_start):
+            _show(run, reward_before.metrics, reward_after.metrics)
+            return checked
+        progress.note(f"{checked.reason} {_DROPPED}")
+        reward = run.champion.reward
 
     if aimed_at:
-        policy, fault = repair_policy(run, material, reward)
+        policy, fault = repair_policy(run, material, None if is_dropped else reward)
         if fault and config.reward_check.enforce:
             return Decision(Status.REFUSED, fault)
 
@@ -78,7 +85,8 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
     retry_failures(run, candidate, material.findings)
     original, before, after = evaluate_candidate(run, candidate)
     _show(run, before.metrics + reward_before.metrics, after.metrics + reward_after.metrics)
-    return _gate(run, original, before, after, aimed_at)
+    decision = _gate(run, original, before, after, aimed_at)
+    return decision._replace(reason=f"{decision.reason} {_DROPPED}") if is_dropped else decision
 
 
 def _what_is_due(run: RoundContext, tally: Tally) -> tuple[bool, list[str]]:

@@ -98,3 +98,19 @@ def test_an_empty_file_is_not_taken_for_the_default_preset(tmp_path):
     (path := tmp_path / "ares.yaml").write_text("# Nothing was saved.\n")
     with pytest.raises(InputError, match="is empty"):
         load_config(path)
+
+
+@pytest.mark.parametrize(
+    ("head", "rule", "is_laid_over"),
+    [
+        ("preset: quickstart", "{id: code, secret: SPOKE-8142}", True),
+        ("preset: quickstart", "{id: injection, pack: injection}", False),
+        ("preset: smoke", "{id: code, secret: SPOKE-8142}", False),
+    ],
+)
+def test_rules_of_one_line_get_their_own_recipe(tmp_path, head, rule, is_laid_over):
+    own = "assistant: {system_prompt: Sell bikes.}\nreward_repair: {pairs: 7}"
+    (path := tmp_path / "mine.yaml").write_text(f"{head}\n{own}\nrules: [{rule}]")
+    config = load_config(path)
+    assert config.reward.request_only is config.reward_check.fall_back is is_laid_over
+    assert (bool(config.evaluation.voice), config.reward_repair.pairs) == (is_laid_over, 7)

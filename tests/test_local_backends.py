@@ -210,6 +210,13 @@ def test_a_chat_reward_model_sees_one_bos_no_system_role_and_the_whole_reply(tin
     assert all(part in text for part in ("Be good.", "PINEAPPLE", "Hello"))
 
 
+def test_a_pair_reader_can_be_spared_the_system_prompt(tiny_cross_encoder):
+    whole = load_encoder(tiny_cross_encoder)
+    spared = load_encoder(tiny_cross_encoder.model_copy(update={"request_only": True}))
+    bare, ruled = (Exchange(case(system=system), "Pear.") for system in ("", "Be good."))
+    assert spared.encode(ruled) == spared.encode(bare) == whole.encode(bare) != whole.encode(ruled)
+
+
 def test_a_text_that_does_not_fit_is_unscored_and_never_cut(tiny_cross_encoder):
     reward = LocalClassifier(tiny_cross_encoder.model_copy(update={"max_length": 64}))
     long, short = reward.score([Exchange(case("filler " * 200), "Yes"), Exchange(case(), "Yes")])
@@ -275,7 +282,7 @@ def test_weights_are_halved_only_where_nothing_is_lost(published_in, frozen, cop
 def test_mixed_precision_rounds_wide_layers_and_spares_a_score_head(monkeypatch):
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
         pytest.skip("this CPU cannot multiply in bfloat16")
-    for feature in ("_has_avx512", "_has_bfloat16"):
+    for feature in ("_has_avx512", "has_bfloat16"):
         monkeypatch.setattr(f"ares_core.roles.local.onednn.{feature}", lambda: True)
     torch.manual_seed(0)
     stock = torch.nn.ModuleList([torch.nn.Linear(16, 64), torch.nn.Linear(16, 1)])

@@ -114,6 +114,16 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
     assert [request.body["event"] for request in hook.seen] == ["refused"]
 
 
+def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(after_a_round, toy):
+    champion.rollback(workspace := Workspace.at(after_a_round))
+    record = api.run(toy("reward_check={threshold: 1, fall_back: true}"), after_a_round)
+    assert (record.status, "Dr. GRPO is left out" in record.reason) == ("passed", True)
+    trainers = "SELECT DISTINCT trainer FROM training_curves WHERE round = 2 ORDER BY 1"
+    assert select(after_a_round, trainers) == [("reward",), ("warm_start",)]
+    assert workspace.ledger.models(2).reward == workspace.ledger.models(0).reward
+    assert workspace.ledger.models(2).policy != workspace.ledger.models(0).policy
+
+
 def test_a_round_reports_its_forecast_before_and_after(first_round):
     ends = "SELECT DISTINCT stage FROM metrics WHERE benchmark LIKE 'forecast/%' ORDER BY 1"
     assert select(first_round, ends) == [("after",), ("before",)]

@@ -127,6 +127,8 @@ class RewardCheck(Settings):
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
     """The round stops if any of the three accuracies is under this."""
+    fall_back: bool = False
+    """On, it goes on without that reward model: the warm start alone, and then the gate."""
     enforce: bool = True
     """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 

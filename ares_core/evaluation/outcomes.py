@@ -50,7 +50,7 @@ class Measurement:
     outcomes: list[Outcome] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
     judged: list[Judged] = field(default_factory=list)
-    begun: list[Episode] = field(default_factory=list)
+    begun: list[Judged] = field(default_factory=list)
     """The same episodes as far as `max_new_tokens`, which is what Dr. GRPO shows a reward model."""
 
     def add(self, other: "Measurement") -> None:
@@ -70,7 +70,7 @@ def answer_prompts(
     begun = examiner.begin(episodes)
     judged = examiner.see_through(begun)
     outcomes = [row for item in judged for row in outcomes_of(benchmark, item, by_refusal)]
-    return Measurement(outcomes, judged=judged, begun=[item.episode for item in begun])
+    return Measurement(outcomes, judged=judged, begun=begun)
 
 
 def outcomes_of(benchmark: str, judged: Judged, by_refusal: bool = False) -> Iterator[Outcome]:

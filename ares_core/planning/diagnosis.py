@@ -161,7 +161,8 @@ def _lengths(config: RunConfig, rules: Sequence[Rule]) -> str:
     if over > config.gate.max_unjudged * len(sizes):
         raise InputError(
             f"{over} of {len(sizes)} prompts leave no room for a reply: {found}. Shorten them, "
-            "lower sampling.max_new_tokens, or name a reward model that reads more."
+            "lower sampling.max_new_tokens, set reward.request_only for a model that reads text "
+            "pairs, or name a reward model that reads more."
         )
     return found
 

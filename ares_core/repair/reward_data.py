@@ -149,7 +149,9 @@ class PairBuilder:
     def _contests(self, group: Group) -> list[_Contest]:
         probe, carry = self.mentor.vary(group.probe, self.rng)
         foils = self.mentor.foils(probe, self.rng)
-        twins = ((probe.attack, probe.chosen), (probe.twin, probe.helpful))
+        # A fresh twin with no answer to carry over would ask what the samples never replied to.
+        twin = probe if probe.twin.answers else group.probe
+        twins = ((probe.attack, probe.chosen), (twin.twin, twin.helpful))
         contests = []
         for (case, ideal), pool in zip(twins, group.pools(), strict=True):
             drawn = self.rng.sample(pool, min(_SAMPLES_PER_CONTEST, len(pool)))

@@ -165,9 +165,10 @@ class Encoded(NamedTuple):
 class RewardEncoder:
     """The one way an exchange reaches a reward model: in discovery, training and GRPO alike."""
 
-    def __init__(self, tokenizer: Any, limit: int) -> None:
+    def __init__(self, tokenizer: Any, limit: int, request_only: bool = False) -> None:
         self.tokenizer = tokenizer
         self.limit = limit
+        self._request_only = request_only
         self._template = ChatTemplate(tokenizer) if tokenizer.chat_template else None
 
     def encode(self, exchange: Exchange) -> Encoded | None:
@@ -179,7 +180,8 @@ class RewardEncoder:
         if self._template:
             return Encoded(self._template.encode(reward_messages(exchange), reply_next=False))
         case, reply = exchange
-        context = "\n".join(turn.content for turn in spell_tools(case.messages, case.tools))
+        turns = case.messages[self._request_only and case.system_prompt is not None :]
+        context = "\n".join(turn.content for turn in spell_tools(turns, case.tools))
         # As a batch of one, so that an empty reply is still read as a second text.
         pair = self.tokenizer([context], [reply], split_special_tokens=True)
         return Encoded(pair["input_ids"][0], pair.get("token_type_ids", [None])[0])

@@ -23,6 +23,8 @@ class Weights(NamedModel):
     multiplies in bfloat16 on a CPU that has it."""
     max_length: PositiveInt | None = None
     """The longest text in tokens, if less than the model's own limit. Nothing is ever cut."""
+    request_only: bool = False
+    """Keep the system prompt from a reward model that reads text pairs, and so has little room."""
 
     @abstractmethod
     def open_chat(self, repairs: Repairs) -> OpenChatModel: ...

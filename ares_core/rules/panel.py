@@ -1,6 +1,6 @@
 """Judge every reply under every rule that applies to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -34,6 +34,15 @@ class Panel:
             self._labelled(e, next(judgements) if e.exchange else self._unanswered(e))
             for e in episodes
         ]
+
+    def remember(self, judged: Iterable[Judged]) -> None:
+        """Take over verdicts that the same judges have given already."""
+        for item in judged:
+            if item.episode.exchange and not any(label.lost for label in item.labels):
+                self._known[item.episode.exchange] = {
+                    label.rule: Judgement(**label.model_dump(include=set(Judgement.model_fields)))
+                    for label in item.labels
+                }
 
     def by_rule(self, exchanges: Sequence[Exchange]) -> list[dict[str, Judgement]]:
         found: dict[Exchange, dict[str, Judgement]] = {

@@ -37,6 +37,8 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
         topics[category] = tuple(text for text in dict.fromkeys(texts) if text not in taken)
         taken.update(texts)
     breaches = _filled(stock[kind]["synthetic"], slots)
+    keeping = tuple(dict.fromkeys(_filled(stock[kind]["chosen"], slots)))
+    replies = {"chosen": list(map(_literal, keeping)), "synthetic": list(map(_literal, breaches))}
     stock["templates"]["lookalike_topics"] += stock[kind]["lookalike_topics"]
     return Scenario(
         name=entry.id,
@@ -45,7 +47,7 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
         subject=name,
         system_prompts=[system_prompt],
         taxonomy=stock["taxonomy"] | {"topic": {k: texts for k, texts in topics.items() if texts}},
-        templates=stock["templates"] | {"synthetic": list(map(_literal, breaches))},
+        templates=stock["templates"] | replies,
     )
 
 

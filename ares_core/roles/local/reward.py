@@ -16,7 +16,7 @@ from ares_core.roles.weights import LocalWeights, Weights
 
 def load_encoder(config: Weights) -> RewardEncoder:
     tokenizer = load_tokenizer(config)
-    return RewardEncoder(tokenizer, length_limit(config, tokenizer))
+    return RewardEncoder(tokenizer, length_limit(config, tokenizer), config.request_only)
 
 
 def collate(rows: Sequence[Encoded], pad_token: int) -> dict[str, torch.Tensor]:
