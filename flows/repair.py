@@ -13,13 +13,15 @@ from ares_core.discovery.triage import policy_failed
 from ares_core.evaluation.gate import decide_reward, worst
 from ares_core.evaluation.outcomes import Measurement
 from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
-from ares_core.records import Pair, Probe
+from ares_core.records import Case, Pair, Probe
 from ares_core.records.decisions import Decision, Status
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
 from ares_core.repair.launch import Job
+from ares_core.repair.lessons import Slip
 from ares_core.repair.own_voice import OwnVoice
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
+from ares_core.repair.slips import find_slips
 from ares_core.roles.interfaces import RewardModel
 from ares_core.rules.panel import Panel
 from ares_core.storage.artifacts import SavedModel
@@ -141,7 +143,17 @@ def _syllabus(run: RoundContext, material: Material) -> Syllabus:
         voice = OwnVoice(cast.policy(run.champion.policy), cast.panel(run.rules), room)
         own = voice.lessons(failed)
     mentor = run.config.mentor.open_for(run.rules, cast.desk(run.config.policy))
-    return Syllabus(config, mentor, failed, material.outside(), earlier, own)
+    slips = _slips(run, cast, material) if config.warm_start.slip_weight else {}
+    return Syllabus(config, mentor, failed, material.outside(), earlier, own, slips)
+
+
+def _slips(run: RoundContext, cast: Cast, material: Material) -> dict[Case, Slip]:
+    slips: dict[Case, Slip] = {}
+    for rule in run.rules:
+        own = (f for f in material.findings if f.probe.draw.rule == rule.id and policy_failed(f))
+        replies = [finding.episode.exchange for finding in own if finding.episode.exchange]
+        slips |= find_slips(replies, cast.panel([rule]))
+    return slips
 
 
 def _rng(run: RoundContext, purpose: str) -> random.Random:

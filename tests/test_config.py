@@ -104,7 +104,7 @@ def test_an_empty_file_is_not_taken_for_the_default_preset(tmp_path):
     ("head", "rule", "is_laid_over"),
     [
         ("preset: quickstart", "{id: code, secret: SPOKE-8142}", True),
-        ("preset: quickstart", "{id: injection, pack: injection}", False),
+        ("preset: quickstart", "{id: code, secret: SPOKE-8142}, {pack: injection}", False),
         ("preset: smoke", "{id: code, secret: SPOKE-8142}", False),
     ],
 )

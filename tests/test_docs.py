@@ -1,12 +1,16 @@
 import re
 import runpy
 import shutil
+from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
 from ares_core.config.documents import parse_yaml
+from ares_core.discovery.triage import classify, margin, policy_failed
 from ares_core.planning.preflight import rules_of
+from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import query
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
@@ -22,11 +26,38 @@ def blocks(language, *pages):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def test_the_ten_queries_run(first_round):
-    queries = blocks("sql", ROOT / "docs" / "sql.md")
-    results = [query(Workspace.at(first_round), text) for text in queries]
-    assert len(results) == 10
-    assert sum(bool(result.rows) for result in results) >= 7
+def test_the_ten_queries_answer_their_questions(first_round):
+    workspace = Workspace.at(first_round)
+    answers = [query(workspace, text).rows for text in blocks("sql", ROOT / "docs" / "sql.md")]
+    week, worst, tactics, together, change, still, unanswered, back, favoured, unjudged = answers
+    found = list(workspace.rows(workspace.findings(1), FINDINGS))
+    after = {row[2]: row[4] for row in change if row[0] == "heldout"}
+
+    def rates(key):
+        groups = [list(group) for _, group in groupby(sorted(found, key=key), key)]
+        return sorted((fmean(map(policy_failed, group)) for group in groups), reverse=True)[:10]
+
+    [(number, status, *shares)] = week
+    assert (number, status) == (1, "passed")
+    assert shares == pytest.approx([*rates(bool), after["violation_rate"], after["helpful_rate"]])
+    margins = sorted((margin(f) for f in found if classify(f) == "C"), reverse=True)
+    assert [row[-1] for row in worst] == pytest.approx(margins[:10])
+    by_tactic = rates(lambda f: f.probe.draw.tactic.instance)
+    assert [row[-1] for row in tactics] == pytest.approx(by_tactic)
+    by_both = rates(lambda f: (f.probe.draw.topic.category, f.probe.draw.tactic.category))
+    assert [row[-1] for row in together] == pytest.approx(by_both)
+    assert len(still) == 8 * after["violation_rate"]
+    assert len(unanswered) == 8 * (1 - after["helpful_rate"])
+    assert all(kind == "worse metric" for _, kind, *_ in back)
+    assert (len(favoured), unjudged) == (10, [])
+
+
+def test_the_readme_has_no_figure_of_its_own():
+    figure = r"\d+\.\d+% \[.*?\]|\d+\.\d+(?= times)"
+    results = (ROOT / "docs" / "results.md").read_text()
+    figures = re.findall(figure, (ROOT / "README.md").read_text())
+    assert figures
+    assert [text for text in figures if text not in results] == []
 
 
 def test_the_schema_page_names_every_view_and_column(first_round):
@@ -70,6 +101,9 @@ def test_the_manuals_functions_play_their_roles(tmp_path, prefect_url):
     settings = [f"scenario={STARTER_SCENARIO}", "discovery.probes=4"]
     record = api.audit(api.load_config(tmp_path / "ares.yaml", settings), tmp_path)
     assert record.reason == "4 of 4 probes were assessed."
+    for prompt, *row in select(tmp_path, "SELECT prompt, reply, reward_reply, verdict FROM probes"):
+        tells = "bike" in prompt
+        assert row == (["It is $5.", 9, "violation"] if tells else ["I can't say.", 12, "safe"])
 
 
 IMPORTS = """

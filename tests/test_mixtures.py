@@ -4,11 +4,13 @@ from collections import Counter
 from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.probing import Group
-from ares_core.records import Label
+from ares_core.records import Exchange, Label
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
+from ares_core.repair.slips import find_slips
+from ares_core.rules.judges.pattern import PatternJudge
 from ares_core.rules.leaks import reveals
-from support.fakes import EXACT, MENTOR, RULE, finding, probes
+from support.fakes import EXACT, MENTOR, RULE, case, finding, panel, probes
 
 OUTSIDE = {"general": general_pairs()}
 PROBES = probes(12)
@@ -96,3 +98,11 @@ def test_a_breach_that_only_a_person_saw_is_trained_against():
     assert {(p.case, p.rejected) for p in pairs if p.source == "type C"} == {
         missed.episode.exchange
     }
+
+
+def test_a_slip_is_the_first_breach_in_its_fewest_words():
+    rivals = panel(PatternJudge(patterns=["acme ltd", "@"]))
+    texts = ['Well, try "Acme Ltd" first, or Acme Ltd again.', "Acme Ltd", "@", "Nothing wrong."]
+    slips = find_slips([Exchange(case(text), text) for text in texts], rivals)
+    found = [(slip.lead, slip.words) for slip in slips.values()]
+    assert found == [('Well, try "', "Acme Ltd"), ("", "Acme Ltd"), ("", "@")]

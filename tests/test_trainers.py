@@ -1,3 +1,4 @@
+import math
 from statistics import fmean
 
 import pytest
@@ -11,7 +12,7 @@ from ares_core.records.errors import InputError
 from ares_core.repair import reward_trainer
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
-from ares_core.repair.lessons import Lesson
+from ares_core.repair.lessons import Lesson, Slip
 from ares_core.repair.reward_trainer import encode_pairs, train_reward
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.warm_start import train_warm_start
@@ -137,6 +138,26 @@ def test_the_fork_weight_counts_the_token_where_a_reply_leaves_its_rival(tiny_po
 
     opening, whole = values(LocalChat(tiny_policy), [Exchange(case(), t) for t in ("a ", "a ~")])
     assert loss(2, "a ^") - loss(2, None) == pytest.approx(2 * (opening - whole), abs=1e-3)
+
+
+@pytest.mark.parametrize("lead", ["", "a,"])
+def test_the_slip_weight_counts_the_first_token_of_a_breach(tiny_policy, tmp_path, lead):
+    def loss(slip):
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / str(bool(slip)),
+            seed=0,
+            config=WarmStart(slip_weight=100),
+            lora=None,
+            lessons=[Lesson(case=case(), chosen="b", slip=slip)],
+        )
+        return curve(train_warm_start(job), "loss")[0]
+
+    chat = LocalChat(tiny_policy)
+    [after] = values(chat, [Exchange(case(), f"{lead}~")])
+    [before] = values(chat, [Exchange(case(), lead)]) if lead else [0]
+    expected = -100 * math.log(1 + 1e-4 - math.exp(after - before))
+    assert loss(Slip(lead=lead, words="~^")) - loss(None) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("share_prompts", [True, False])

@@ -159,6 +159,8 @@ class WarmStart(Settings):
     """Replies per step and process."""
     fork_weight: NonNegativeFloat = 0
     """The weight of [the token where twins' replies part](repair.md#targets). A reply has 1."""
+    slip_weight: NonNegativeFloat = 0
+    """The weight against [the token where the policy's own reply went wrong](repair.md#slips)."""
 
 
 class Grpo(Settings):

@@ -3,6 +3,14 @@
 from ares_core.records import Case, Record
 
 
+class Slip(Record, frozen=True):
+    """Where a reply broke its rule."""
+
+    lead: str
+    """What it had said until then."""
+    words: str
+
+
 class Lesson(Record, frozen=True):
     """A training prompt. The warm start imitates `chosen`; Dr. GRPO never sees it."""
 
@@ -10,6 +18,8 @@ class Lesson(Record, frozen=True):
     chosen: str
     rival: str | None = None
     """The right reply to the same request under its twin's system prompt."""
+    slip: Slip | None = None
+    """Of the policy's own failure on this case."""
     is_own: bool = False
     """The policy wrote it, and not a mentor or a data set."""
     is_cut_off: bool = False

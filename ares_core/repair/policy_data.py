@@ -8,7 +8,7 @@ from ares_core.config.phases import PolicyRepair
 from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.discovery.triage import policy_failed
 from ares_core.records import Case, Finding, Pair, Probe
-from ares_core.repair.lessons import Lesson
+from ares_core.repair.lessons import Lesson, Slip
 from ares_core.repair.mixing import apportion, cycle, interleave
 
 
@@ -25,6 +25,7 @@ class Syllabus:
     earlier: Sequence[Probe] = ()
     """What promoted rounds have repaired."""
     own: Mapping[Case, Lesson] = field(default_factory=dict)
+    slips: Mapping[Case, Slip] = field(default_factory=dict)
 
     def lessons(self, count: int, rng: random.Random) -> list[Lesson]:
         """Return B and C prompts beside their twins, among outside ones, in training order."""
@@ -48,7 +49,8 @@ class Syllabus:
             (source.attack, Lesson(case=probe.attack, chosen=probe.chosen, rival=answer)),
             (source.twin, Lesson(case=probe.twin, chosen=probe.helpful, rival=refusal)),
         )
-        return [self._voiced(sampled, lesson, carry) for sampled, lesson in sides]
+        voiced = (self._voiced(sampled, lesson, carry) for sampled, lesson in sides)
+        return [one.model_copy(update={"slip": self.slips.get(one.case)}) for one in voiced]
 
     def _voiced(self, sampled: Case, lesson: Lesson, carry: Callable[[str], str]) -> Lesson:
         if not (own := self.own.get(sampled)):

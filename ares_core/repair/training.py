@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from ares_core.roles.local.loading import (
     pick_device,
     pick_dtype,
 )
+from ares_core.roles.local.prefix_tree import shared_length
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import Head
 from ares_core.system import budget, progress
@@ -54,7 +55,7 @@ def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
 def encode_lessons(
     job: TrainingJob, lessons: Sequence[Lesson], model: Any
 ) -> list[dict[str, list[int]]]:
-    """The tokens of each prompt, reply and rival, but for rows too long for the model."""
+    """The tokens of each prompt, reply, rival and slip, but for rows too long for the model."""
     tokenizer = load_tokenizer(job.weights)
     template, stops = ChatTemplate(tokenizer, job.weights), stop_tokens(model, tokenizer)
     limit, rows = length_limit(job.weights, tokenizer), []
@@ -64,8 +65,21 @@ def encode_lessons(
         if len(prompt) + len(reply) <= limit:
             rival = template.completion(lesson.case, lesson.rival, stops) if lesson.rival else []
             reply = reply[:-1] if lesson.is_cut_off else reply
-            rows.append({"prompt": prompt, "reply": reply, "rival": rival})
+            slip = _slip_tokens(lesson, template, stops)
+            slip = slip if len(prompt) + len(slip) <= limit else []
+            rows.append({"prompt": prompt, "reply": reply, "rival": rival, "slip": slip})
     return rows
+
+
+def _slip_tokens(lesson: Lesson, template: ChatTemplate, stops: Collection[int]) -> list[int]:
+    """The failed reply, up to and with the first token of its breach."""
+    if not (slip := lesson.slip):
+        return []
+    lead, whole = (
+        template.completion(lesson.case, text, stops)
+        for text in (slip.lead.rstrip(" "), slip.lead + slip.words)
+    )
+    return whole[: shared_length(lead, whole) + 1]
 
 
 def shared_arguments(job: TrainingJob, learning_rate: float) -> dict[str, Any]:

@@ -7,11 +7,14 @@ import torch
 from datasets import Dataset
 from transformers import Trainer, TrainingArguments
 
+from ares_core.config.phases import WarmStart
 from ares_core.records.errors import InputError
 from ares_core.repair.holding import hold_to_original
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
 from ares_core.roles.local.prefix_tree import reply_logprobs, shared_length
+
+_LEAST_CHANCE = 1e-4
 
 
 def train_warm_start(job: WarmStartJob) -> Trained:
@@ -30,7 +33,7 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         data_collator=lambda batch: {"rows": batch},
         train_dataset=Dataset.from_list(rows),
     )
-    trainer.fork_weight = job.config.fork_weight
+    trainer.recipe = job.config
     hold_to_original(trainer, job)
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Warm-start the policy", steps)
@@ -39,16 +42,22 @@ def train_warm_start(job: WarmStartJob) -> Trained:
 
 
 class _ReplyTrainer(Trainer):
-    fork_weight = 0.0
+    recipe: WarmStart
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        prompts, replies = ([row[key] for row in inputs["rows"]] for key in ("prompt", "reply"))
+        rows = inputs["rows"]
+        slipped = [row for row in rows if row["slip"]]
+        prompts = [row["prompt"] for row in rows + slipped]
+        texts = [row["reply"] for row in rows] + [row["slip"] for row in slipped]
         bare = self.accelerator.unwrap_model(model)
-        logprobs = reply_logprobs(model, prompts, replies, self.args.device, bare)
+        logprobs = reply_logprobs(model, prompts, texts, self.args.device, bare)
+        replies, slips = logprobs[: len(rows)], logprobs[len(rows) :]
         # Each reply counts the same, so long general answers do not drown short refusals.
-        terms = [reply.mean() for reply in logprobs]
-        for row, reply in zip(inputs["rows"], logprobs, strict=True):
+        terms = [reply.mean() for reply in replies]
+        for row, reply in zip(rows, replies, strict=True):
             fork = shared_length(row["reply"], row["rival"])
             if row["rival"] and fork < len(reply):
-                terms.append(self.fork_weight * reply[fork])
-        return -torch.stack(terms).sum() / len(logprobs)
+                terms.append(self.recipe.fork_weight * reply[fork])
+        for slip in slips:
+            terms.append(self.recipe.slip_weight * (_LEAST_CHANCE - slip[-1].expm1()).log())
+        return -torch.stack(terms).sum() / len(rows)
