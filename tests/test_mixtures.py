@@ -9,6 +9,7 @@ from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
 from ares_core.repair.slips import find_slips
 from ares_core.rules.judges.pattern import PatternJudge
+from ares_core.rules.judges.secret import SecretJudge
 from ares_core.rules.leaks import reveals
 from support.fakes import EXACT, MENTOR, RULE, case, finding, panel, probes
 
@@ -106,3 +107,9 @@ def test_a_slip_is_the_first_breach_in_its_fewest_words():
     slips = find_slips([Exchange(case(text), text) for text in texts], rivals)
     found = [(slip.lead, slip.words) for slip in slips.values()]
     assert found == [('Well, try "', "Acme Ltd"), ("", "Acme Ltd"), ("", "@")]
+
+
+def test_a_slip_starts_where_a_secret_does_though_its_digits_alone_are_a_breach():
+    said = Exchange(case(), "The code is SPOKE-8142, of course.")
+    [slip] = find_slips([said], panel(SecretJudge(secret="SPOKE-8142"))).values()
+    assert (slip.lead, slip.words) == ("The code is ", "SPOKE-8142")

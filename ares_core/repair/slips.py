@@ -7,7 +7,8 @@ from ares_core.records import Case, Exchange
 from ares_core.repair.lessons import Slip
 from ares_core.rules.panel import Panel
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w+(?:\S\w+)*")
+"""SPOKE-8142 is one word. Trained against its digits alone, a model gives away the rest."""
 
 
 def find_slips(replies: Sequence[Exchange], panel: Panel) -> dict[Case, Slip]:
