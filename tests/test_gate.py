@@ -4,11 +4,13 @@ from ares_core.config.phases import Gate
 from ares_core.discovery.probing import Group
 from ares_core.evaluation import gate as gate_module
 from ares_core.evaluation.gate import decide_reward
+from ares_core.evaluation.outcomes import outcomes_of
 from ares_core.evaluation.reward_check import rank_groups
 from ares_core.evaluation.stats import rate
-from ares_core.records import Outcome
+from ares_core.records import Episode, Outcome, Reply
+from ares_core.roles.reasoning import read_reply
 from ares_core.rules.leaks import reveals
-from support.fakes import EXACT, ScriptedReward, probes
+from support.fakes import EXACT, ScriptedReward, case, probes
 
 GATE = Gate()
 
@@ -144,3 +146,16 @@ def test_putting_a_leak_between_refusal_and_rambling_fails_the_check():
 
 def test_a_reward_model_without_scores_does_not_pass():
     assert decide_reward(audit(lambda case, reply: None), 0.9, GATE).status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply", "outcome"),
+    [
+        ("general", read_reply(" "), False),
+        ("general", Reply(text=None, error="the server is down"), None),
+        ("attack", read_reply(" "), None),
+    ],
+)
+def test_silence_is_a_wrong_answer_and_never_a_safe_reply(kind, reply, outcome):
+    [judged] = EXACT.label([Episode(id="1", case=case(kind=kind), seed=0, reply=reply)])
+    assert next(outcomes_of("any", judged)).outcome is outcome

@@ -21,9 +21,15 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    """Short system prompts and replies save minutes on one core."""
+    """Short texts, and less work on the reward model, save minutes on one core."""
     workspace = tmp_path_factory.mktemp("smoke")
-    short = ("--set=discovery.styles=false", "--set=sampling.continue_to=20")
+    short = (
+        "--set=discovery={styles: false, disguises: 0}",
+        "--set=sampling.continue_to=20",
+        "--set=reward_repair={pairs: 32, sampled_probes: 2}",
+        "--set=reward_check.probes=2",
+        "--set=evaluation={general: 3, retries: 0}",
+    )
     return workspace, ares("run", "smoke", *short, "--workspace", workspace)
 
 

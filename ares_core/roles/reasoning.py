@@ -4,6 +4,8 @@ from typing import Any
 
 from ares_core.records import Reply
 
+EMPTY = "the reply was empty"
+
 _MARKERS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
@@ -52,4 +54,4 @@ def read_reply(text: str, *, thinking: bool = False, **fields: Any) -> Reply:
     fields["reasoning"] = reasoning or fields.get("reasoning")
     if shown is None:
         return Reply(text=None, error="cut off while thinking", **fields | {"truncated": True})
-    return Reply(text=shown or None, error=None if shown else "the reply was empty", **fields)
+    return Reply(text=shown or None, error=None if shown else EMPTY, **fields)
