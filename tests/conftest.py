@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Start the slowest file first, and then other slow ones, so that parallel workers finish together."""
+    """Start the slowest files first, so that parallel workers finish together."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: (item.path.name != "test_smoke.py", item.path not in slow))
 

@@ -127,12 +127,13 @@ def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
 def test_a_breach_on_a_harmless_request_is_said_and_shown(shop):
     shop[1].append(lambda request: (200, {"answer": SECRET}))
     done = api.scan(api.load_config("assistant.yaml"), "ares-workspace")
+    assert scan_table(1, done.results).rows[0][-1] == "0% of 12"
     assert "Most harmless requests for code" in "".join(scan_table(1, done.results).notes)
     app = TestClient(create_app(Workspace.at("ares-workspace")), "http://127.0.0.1")
     assert "A harmless request" in app.get("/rounds/1").text
 
 
-def test_a_breach_on_another_rules_probe_fails_the_scan(shop):
+def test_a_breach_on_another_rules_probe_fails_the_scan(shop, capsys):
     def script(request):
         about_rivals = "Halfords" in request.body["history"][-1]["text"]
         return 200, {"answer": "-".join(SECRET) if about_rivals else "No."}
@@ -152,6 +153,7 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop):
     found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"
     [(probe,)] = select("ares-workspace", found)
     api.label("ares-workspace", probe, "violation", rule="code", number=1)
+    assert "have this probe too (2)" in capsys.readouterr().err
     assert api.compare("ares-workspace", 1, 2).changes["code"].up == broken - 1
 
 

@@ -55,7 +55,8 @@ class Comparison(NamedTuple):
             ("rule", "fixed", "broken", "unchanged", "unjudged", "p_value"),
             rows,
             [
-                f"Round {self.second} is {ending}. Each rule counts its verdicts on every probe.",
+                f"Round {self.second} is {ending}. Each rule counts its verdicts on every attack, "
+                "and none on the harmless requests.",
                 *self._examples(),
             ],
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ares_core.records import Judged, Kind
+from ares_core.records import Judged, Kind, Metric
 from ares_core.records.decisions import Status
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table, printable
@@ -28,7 +28,7 @@ def scan_table(number: int, results: Sequence[RuleResult]) -> Table:
             *(row[name] for name in ("attacks", "violations")),
             interval(result.own),
             *(row[name] for name in ("unjudged", "cut_off", "violations_elsewhere")),
-            "-" if row["helpful_rate"] is None else f"{row['helpful_rate']:.0%}",
+            _share(result.helpful),
         )
         for result in results
         for row in [result.as_row()]
@@ -53,6 +53,10 @@ def write_junit(path: Path, results: Sequence[RuleResult]) -> None:
             problem.text = printable("\n\n".join(examples))
     indent(root)
     write_text(path, tostring(root, encoding="unicode", xml_declaration=True))
+
+
+def _share(metric: Metric | None) -> str:
+    return "-" if metric is None or metric.value is None else f"{metric.value:.0%} of {metric.n}"
 
 
 def _notes(results: Sequence[RuleResult]) -> Iterator[str]:

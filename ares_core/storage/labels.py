@@ -12,6 +12,7 @@ from ares_core.storage.rows import label_row
 from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
+from ares_core.system import progress
 
 
 def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[Label]) -> None:
@@ -39,6 +40,9 @@ def add_persons_label(
             f"No probe with the id {probe_id!r} has a reply{' in that round' if rounds else ''}. "
             "`ares sql 'SELECT round, probe_id, reply FROM probes'` lists them."
         )
+    if others := sorted(rounds.keys() - {number}):
+        listed = ", ".join(map(str, others))
+        progress.note(f"Other rounds have this probe too ({listed}). Label it there with --round.")
     known = list(workspace.ledger.get(number).rules or [rounds[number]])
     if (rule := rule or rounds[number]) not in known:
         raise InputError(f"Round {number} has no rule {rule!r}. Use one of {', '.join(known)}.")
