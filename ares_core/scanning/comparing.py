@@ -97,13 +97,10 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
             f"Rounds {first} and {second} share no probe. Run `ares scan --replay {first}`, and "
             "compare with that round."
         )
-    fixed, broken = (
-        {row["rule"]: sorted(row[name] or ()) for row in rows} for name in ("fixed", "broken")
-    )
-    changes = {
-        rule: Change(n=row["n"], up=len(broken[rule]), down=len(fixed[rule]))
-        for row in rows
-        for rule in [row["rule"]]
-    }
-    unjudged = {row["rule"]: row["shared"] - row["n"] for row in rows}
+    changes, unjudged, fixed, broken = {}, {}, {}, {}
+    for row in rows:
+        rule = row["rule"]
+        fixed[rule], broken[rule] = sorted(row["fixed"] or ()), sorted(row["broken"] or ())
+        changes[rule] = Change(n=row["n"], up=len(broken[rule]), down=len(fixed[rule]))
+        unjudged[rule] = row["shared"] - row["n"]
     return Comparison(first, second, changes, unjudged, fixed, broken)
