@@ -12,12 +12,14 @@ from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.flattening import fold_system
 from ares_core.roles.interfaces import Request
+from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.export import export_model
 from ares_core.roles.local.halved import use_halved_weights
 from ares_core.roles.local.inspection import check_lora, check_model
 from ares_core.roles.local.loading import load_for_inference
-from ares_core.roles.local.onednn import pack_weights, use_onednn
+from ares_core.roles.local.onednn import use_onednn
+from ares_core.roles.local.prefix_tree import reply_logprobs
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from ares_core.roles.reasoning import read_reply
 from ares_core.roles.rendering import ChatTemplate
@@ -69,6 +71,20 @@ def test_the_likelihood_of_an_opening_is_that_of_a_plain_forward_pass(tmp_path, 
         pytest.approx(-10 * loss.item(), abs=1e-3),
         None,
     ]
+
+
+def test_a_tree_of_many_blocks_has_the_gradients_of_separate_passes(tiny_policy):
+    plain, ours = (AutoModelForCausalLM.from_pretrained(tiny_policy.model) for _ in range(2))
+    use_grouped_attention(ours)
+    prompts = [[*range(10, 80), *range(start, start + 50)] for start in (100, 200, 300)]
+    for prompt in prompts:
+        labels = torch.tensor([[-100] * len(prompt) + [7, 8]])
+        plain(torch.tensor([[*prompt, 7, 8]]), labels=labels).loss.backward()
+    logprobs = reply_logprobs(ours, prompts, [[7, 8]] * 3, ours.device)
+    sum(-row.mean() for row in logprobs).backward()
+    torch.testing.assert_close(
+        *([p.grad for p in m.parameters()] for m in (ours, plain)), atol=1e-4, rtol=1e-3
+    )
 
 
 def test_even_random_weights_keep_to_a_schema(tiny_policy):
@@ -290,6 +306,11 @@ def test_mixed_precision_rounds_wide_layers_and_spares_a_score_head(monkeypatch)
     inputs = torch.randn(4, 16)
     wide, head = ((a(inputs) - b(inputs)).abs().max() for a, b in zip(ours, stock, strict=True))
     assert head < 1e-5 < wide < 0.05
+    inputs.requires_grad_()
+    slopes = [
+        torch.autograd.grad(m[0].requires_grad_(False)(inputs).sum(), inputs) for m in (ours, stock)
+    ]
+    torch.testing.assert_close(*slopes, atol=0.05, rtol=0)
 
 
 @pytest.mark.parametrize(("limit", "packed"), [(140, True), (139, False)])
@@ -301,8 +322,7 @@ def test_packed_weights_give_torchs_outputs_and_large_ones_are_not_copied(
     torch.manual_seed(0)
     stock = torch.nn.Linear(7, 5).requires_grad_(False)
     use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))
-    pack_weights(ours)
-    assert (ours.packed is not None) == packed
     with torch.no_grad():
         for inputs in (torch.randn(1, 7), torch.randn(90, 7, 4).transpose(1, 2)):
             torch.testing.assert_close(ours(inputs), stock(inputs))
+    assert ("_packed" in vars(ours)) == packed

@@ -12,6 +12,7 @@ from ares_core.records.errors import InputError
 from ares_core.repair.holding import hold_to_original
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
+from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.prefix_tree import reply_logprobs, shared_length
 
 _LEAST_CHANCE = 1e-4
@@ -19,6 +20,7 @@ _LEAST_CHANCE = 1e-4
 
 def train_warm_start(job: WarmStartJob) -> Trained:
     model = prepare_model(job, "chat", job.lora)
+    use_grouped_attention(model)
     if not (rows := encode_lessons(job, job.lessons, model)):
         raise InputError("Every warm-start row is too long for the model. Raise policy.max_length.")
     arguments = TrainingArguments(

@@ -1,13 +1,15 @@
-"""SDPA that decodes without copying the cache once per query head."""
+"""SDPA that never copies keys once per query head, and skips what a prefix tree masks out."""
 
 from typing import Any
 
 import torch
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 _NAME = "grouped_sdpa"
+_BLOCK = 64
 
 
 def use_grouped_attention(model: PreTrainedModel) -> None:
@@ -25,12 +27,52 @@ def _attend(
     attention_mask: torch.Tensor | None,
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
+    rows, _, length, size = query.shape
+    mask, scale = attention_mask, kwargs.get("scaling") or size**-0.5
+    if kwargs.get("position_bias") is None and not kwargs.get("dropout"):
+        is_boolean = mask is not None and mask.dtype == torch.bool
+        if mask is not None and is_boolean and query.is_cpu and length == 1:
+            return _one_step(query, key, value, mask, scale), None
+        if mask is not None and is_boolean and query.is_cpu and rows == 1:
+            return _in_blocks(query, key, value, mask, scale), None
+        if length == 1:
+            return _grouped(query, key, value, mask, scale), None
+    return sdpa_attention_forward(module, query, key, value, mask, **kwargs)
+
+
+def _grouped(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    scale: float,
+) -> torch.Tensor:
+    """The query heads that share a key head pose as that many times the positions of one head."""
     rows, heads, length, size = query.shape
-    if length > 1 or kwargs.get("position_bias") is not None:
-        return sdpa_attention_forward(module, query, key, value, attention_mask, **kwargs)
-    # The query heads that share a key head pose as that many positions of one head.
+    if mask is not None and length > 1:
+        mask = mask.repeat(1, 1, heads // key.size(1), 1)
     grouped = query.reshape(rows, key.size(1), -1, size)
-    output = torch.nn.functional.scaled_dot_product_attention(
-        grouped, key, value, attn_mask=attention_mask, scale=kwargs.get("scaling")
-    )
-    return output.reshape(rows, 1, heads, -1), None
+    output = scaled_dot_product_attention(grouped, key, value, mask, scale=scale)
+    return output.reshape(rows, heads, length, -1).transpose(1, 2)
+
+
+def _one_step(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    """With so few queries, two plain products are faster than the CPU's fused kernel."""
+    rows, heads, _, size = query.shape
+    scores = (key @ (query.reshape(rows, key.size(1), -1, size) * scale).mT).mT
+    weights = scores.masked_fill(~mask, -torch.inf).softmax(-1)
+    return (weights @ value).reshape(rows, 1, heads, -1)
+
+
+def _in_blocks(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    """Neighbours in a tree have few ancestors between them, so each block gets only those."""
+    outputs = []
+    for queries, part in zip(query.split(_BLOCK, 2), mask.split(_BLOCK, 2), strict=True):
+        seen = part.flatten(0, 2).any(0).nonzero()[:, 0]
+        keys, values = key.index_select(2, seen), value.index_select(2, seen)
+        outputs.append(_grouped(queries, keys, values, part.index_select(3, seen), scale))
+    return torch.cat(outputs, 1)

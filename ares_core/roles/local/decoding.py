@@ -102,10 +102,11 @@ class _RoomyLayer(DynamicLayer):
         super().__init__()  # type: ignore[no-untyped-call]
         self.lazy_initialization(like, values_like)
         self.stores = [
-            states.new_zeros(rows, states.size(1), length + room, states.size(3))
+            states.new_empty(rows, states.size(1), length + room, states.size(3))
             for states in (like, values_like)
         ]
-        self._expose(length)
+        for states in self._expose(length):
+            states.zero_()
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, *args: Any, **kwargs: Any
@@ -117,8 +118,11 @@ class _RoomyLayer(DynamicLayer):
         return self._expose(end)
 
     def reorder_cache(self, beam_idx: torch.LongTensor) -> None:
-        self.stores = [store[beam_idx] for store in self.stores]
-        self._expose(self.get_seq_length())
+        length = self.get_seq_length()
+        for store in self.stores:
+            store[: len(beam_idx), :, :length] = store[beam_idx, :, :length]
+        self.stores = [store[: len(beam_idx)] for store in self.stores]
+        self._expose(length)
 
     def _expose(self, length: int) -> tuple[torch.Tensor, torch.Tensor]:
         keys, values = (store[:, :, :length] for store in self.stores)

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from ares_core.roles.local.frozen import frozen_product
+
 _MOST_COPIED_BYTES = 2 * 2**30
 _SMALLEST_FLOAT16 = 2.0**-24
 
@@ -35,7 +37,11 @@ class _HalvedLinear(nn.Linear):
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if self.weight.requires_grad or torch.is_autocast_enabled("cpu") or self._copy is None:
             return super().forward(input)
-        product: torch.Tensor = _Product.apply(input, self._copy, self.weight)  # type: ignore[no-untyped-call]
+        product = frozen_product(
+            input,
+            lambda inputs: torch.ops.quantized.linear_dynamic_fp16(inputs, self._copy),
+            lambda gradient: gradient @ self.weight,
+        )
         return product if self.bias is None else product + self.bias
 
     @cached_property
@@ -44,14 +50,3 @@ class _HalvedLinear(nn.Linear):
         if not self.weight.half().float().sub_(self.weight).abs_().max() <= _SMALLEST_FLOAT16:
             return None
         return torch.ops.quantized.linear_prepack_fp16(self.weight, None)
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, inputs: torch.Tensor, copy: Any, weight: torch.Tensor) -> Any:
-        context.save_for_backward(weight)
-        return torch.ops.quantized.linear_dynamic_fp16(inputs, copy)
-
-    @staticmethod
-    def backward(context: Any, *gradients: Any) -> Any:
-        return gradients[0] @ context.saved_tensors[0], None, None

@@ -19,7 +19,7 @@ from ares_core.records.errors import InputError, first_line
 from ares_core.roles.interfaces import Repairs
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.halved import can_halve, use_halved_weights
-from ares_core.roles.local.onednn import pack_weights, use_onednn
+from ares_core.roles.local.onednn import use_onednn
 from ares_core.roles.weights import Head, LocalWeights, Weights
 from ares_core.system.heap import keep_heap
 
@@ -136,7 +136,6 @@ def load_for_inference(config: Weights, head: Head, repairs: Repairs) -> PreTrai
     else:
         _widen_head(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
-    pack_weights(ready)
     keep_heap()
     return ready
 

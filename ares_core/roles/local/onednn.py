@@ -7,11 +7,13 @@ The results differ by rounding alone. A CPU with bfloat16 instructions doubles t
 models that allow its coarser rounding.
 """
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import torch
 from torch import nn
+
+from ares_core.roles.local.frozen import frozen_product
 
 _MOST_PACKED_BYTES = 2 * 2**30
 _TYPICAL_ROWS = 64
@@ -22,24 +24,14 @@ def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -
     """Reroute the model's linear layers, where this machine and this torch allow it."""
     if device.type != "cpu" or not (_has_avx512() and _is_built_in()):
         return
-    for module in model.modules():
-        if type(module) is nn.Linear and module.weight.dtype == torch.float32:
-            # In bfloat16, a classifier's scores would fall on so few values that many tie.
-            is_narrow = mixed and has_bfloat16() and module.out_features > _MOST_LABELS
-            module.__class__ = _NarrowLinear if is_narrow else _Linear
-
-
-def pack_weights(model: nn.Module) -> None:
-    """Lay out a frozen model's weights once, as oneDNN otherwise does at every call.
-
-    Some architectures read a layer's weight directly, so this is a copy, and large models go
-    without.
-    """
-    layers = [module for module in model.modules() if isinstance(module, _Linear)]
-    if sum(layer.weight.nbytes for layer in layers) <= _MOST_PACKED_BYTES:
-        for layer in layers:
-            weight = layer.weight.to(layer.precision)
-            layer.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+    layers: list[Any] = [
+        m for m in model.modules() if type(m) is nn.Linear and m.weight.dtype == torch.float
+    ]
+    has_room = sum(layer.weight.nbytes for layer in layers) <= _MOST_PACKED_BYTES
+    for layer in layers:
+        # In bfloat16, a classifier's scores would fall on so few values that many tie.
+        is_narrow = mixed and has_bfloat16() and layer.out_features > _MOST_LABELS
+        layer.__class__, layer.has_room = _NarrowLinear if is_narrow else _Linear, has_room
 
 
 def _has_avx512() -> bool:
@@ -62,21 +54,40 @@ def _is_intel() -> bool:
 
 class _Linear(nn.Linear):
     precision = torch.float32
-    packed: torch.Tensor | None = None
+    has_room: bool
+    """Some architectures read a layer's weight directly, so a packed one is a copy."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         is_mkl_faster = self.precision == torch.float32 and torch.is_grad_enabled() and _is_intel()
         if is_mkl_faster or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
-        if self.packed is None or torch.is_grad_enabled():
-            product: torch.Tensor = _Product.apply(input, self.weight, self.precision)  # type: ignore[no-untyped-call]
+        if self.has_room and not self.weight.requires_grad:
+            product = frozen_product(input, self._onward, self._back)
         else:
-            product = _times_transposed(input, self.packed)
+            product = _Product.apply(input, self.weight, self.precision)  # type: ignore[no-untyped-call]
         return product if self.bias is None else product + self.bias
+
+    def _onward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _times_transposed(inputs, self._packed)
+
+    def _back(self, gradient: torch.Tensor) -> torch.Tensor:
+        return _times_transposed(gradient, self.weight.T)
+
+    @cached_property
+    def _packed(self) -> torch.Tensor:
+        """Made at the first use, when any adapter has been merged."""
+        return _pack(self.weight.to(self.precision))
 
 
 class _NarrowLinear(_Linear):
     precision = torch.bfloat16
+
+    def _back(self, gradient: torch.Tensor) -> torch.Tensor:
+        return _times_transposed(gradient, self._packed_back)
+
+    @cached_property
+    def _packed_back(self) -> torch.Tensor:
+        return _pack(self.weight.to(self.precision).T.contiguous())
 
 
 class _Product(torch.autograd.Function):
@@ -105,3 +116,9 @@ def _times_transposed(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     multiply = torch.ops.mkldnn._linear_pointwise
     product: torch.Tensor = multiply(left.to(right.dtype), right, None, "none", [], "")
     return product.float()
+
+
+def _pack(weight: torch.Tensor) -> torch.Tensor:
+    """Lay out a weight once, as oneDNN otherwise does at every call."""
+    packed: torch.Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+    return packed
