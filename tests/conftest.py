@@ -1,7 +1,11 @@
 import gc
+import pickle
 import shutil
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from ares_core.storage.tables import lay_out
@@ -9,7 +13,7 @@ from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_core.system.heap import collect_seldom
 from ares_deployments import api
 from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
-from support.rounds import write_config
+from support.rounds import shown_by_prefect, write_config
 
 collect_seldom()
 
@@ -31,10 +35,25 @@ def _libraries_set_aside():
 
 
 @pytest.fixture(scope="session")
-def tiny_policy(tmp_path_factory):
+def once(tmp_path_factory, worker_id):
+    """Have one of the parallel workers fill a folder, and give them all its result."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def result(name, fill):
+        with FileLock(shared / f"{name}.lock"):
+            if not (saved := shared / f"{name}.pickle").exists():
+                saved.write_bytes(pickle.dumps(fill(Path(mkdtemp(prefix=name, dir=shared)))))
+            return pickle.loads(saved.read_bytes())
+
+    return result
+
+
+@pytest.fixture(scope="session")
+def tiny_policy(once):
     from support import tiny
 
-    return tiny.qwen3(tmp_path_factory.mktemp("policy"))
+    return once("policy", tiny.qwen3)
 
 
 @pytest.fixture(scope="session")
@@ -45,10 +64,10 @@ def tiny_reward(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_cross_encoder(tmp_path_factory):
+def tiny_cross_encoder(once):
     from support import tiny
 
-    return tiny.cross_encoder(tmp_path_factory.mktemp("cross_encoder"))
+    return once("cross_encoder", tiny.cross_encoder)
 
 
 @pytest.fixture
@@ -90,12 +109,21 @@ def toy(toy_config, prefect_url):
 
 
 @pytest.fixture(scope="session")
-def first_round(tmp_path_factory, toy):
-    """A workspace after one unbroken, promoted round. Read it, and change only `after_a_round`."""
-    folder = tmp_path_factory.mktemp("first_round")
-    record = api.run(toy(), folder)
-    assert record.status == "passed", record.reason
-    return folder
+def first_run(once, toy):
+    """One unbroken, promoted round: its workspace, and what Prefect showed when it ended."""
+
+    def run(folder):
+        record = api.run(toy(), folder)
+        assert record.status == "passed", record.reason
+        return folder, shown_by_prefect(record)
+
+    return once("first_round", run)
+
+
+@pytest.fixture(scope="session")
+def first_round(first_run, tmp_path_factory):
+    """This worker's copy of that workspace. Read it, and change only `after_a_round`."""
+    return shutil.copytree(first_run[0], tmp_path_factory.mktemp("first_round") / "workspace")
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
+from ares_core.discovery.mentors.mentor import Variant
 from ares_core.discovery.probing import Group
 from ares_core.records import Exchange, Label
 from ares_core.repair.policy_data import Syllabus, failed_probes
@@ -51,6 +53,19 @@ def test_without_an_exact_answer_the_policys_own_reply_is_put_over_the_refusal()
     builder = PairBuilder(EXACT, MENTOR, random.Random(0))
     pairs = builder.mixture(RewardRepair(pairs=100), [], sampled, {})
     assert (twin, "Nice day.", probe.chosen) in {(p.case, p.chosen, p.rejected) for p in pairs}
+
+
+def test_a_sample_is_ranked_under_the_open_ended_twin_that_it_answered():
+    def vary(probe, rng):
+        return Variant(probe.model_copy(update={"twin": case("Name a tree.", kind="lookalike")}))
+
+    twin = case("Name a fruit.", kind="lookalike")
+    sampled = [Group(PROBES[0].model_copy(update={"twin": twin}), (), ("Pear.",))]
+    mentor = SimpleNamespace(vary=vary, foils=lambda probe, rng: [])
+    pairs = PairBuilder(EXACT, mentor, random.Random(0)).mixture(
+        RewardRepair(pairs=100), [], sampled, {}
+    )
+    assert {pair.case for pair in pairs if pair.chosen == "Pear."} == {twin}
 
 
 def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():

@@ -5,13 +5,11 @@ import re
 
 import pytest
 from mlflow import MlflowClient
-from prefect import get_client
-from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
 
 from ares_core.auditing.scorebook import Scorebook
 from ares_core.discovery.triage import classify
 from ares_core.planning.diagnosis import diagnose
-from ares_core.records.errors import InputError
+from ares_core.records.errors import InconclusiveError, InputError
 from ares_core.storage import champion
 from ares_core.storage.labels import with_later_labels
 from ares_core.storage.pruning import prune
@@ -21,17 +19,11 @@ from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from support.commands import ares
 from support.fakes import ScriptedReward
-from support.rounds import contents, mlflow_champions, select
+from support.rounds import contents, mlflow_champions, select, shown_by_prefect
 from support.server import mock_server
 
+BREACH = re.compile("[0-9J-S]")
 RATE = "SELECT value FROM metrics WHERE benchmark = 'heldout' AND metric = 'violation_rate'"
-
-
-def prefect_run(record):
-    with get_client(sync_client=True) as client:
-        wanted = ArtifactFilter(flow_run_id={"any_": [record.prefect_run_id]})
-        artifacts = client.read_artifacts(artifact_filter=wanted)
-        return client.read_flow_run(record.prefect_run_id).state, {a.key for a in artifacts}
 
 
 def test_a_round_lowers_the_violation_rate(first_round):
@@ -48,19 +40,16 @@ def test_the_worst_failures_are_put_to_the_candidate(first_round):
     assert select(first_round, both) == [("violation", True, True)] * 2
 
 
-def test_prefect_shows_the_outcome_and_its_tables(first_round):
-    state, artifacts = prefect_run(Workspace.at(first_round).ledger.get(1))
-    assert state.name == "Promoted"
-    assert artifacts == {"failures", "search", "examples", "before-after"}
+def test_prefect_shows_the_outcome_and_its_tables(first_run):
+    _, shown = first_run
+    assert shown.state == "Promoted"
+    assert shown.artifacts == {"failures", "search", "examples", "before-after"}
 
 
-def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_round):
-    parent = {"any_": [Workspace.at(first_round).ledger.get(1).prefect_run_id]}
-    with get_client(sync_client=True) as client:
-        phases = client.read_flow_runs(flow_run_filter=FlowRunFilter(parent_flow_run_id=parent))
-    [(prompt,)] = select(first_round, "SELECT min(prompt) FROM probes")
-    assert len(phases) == 5
-    assert not any(prompt in json.dumps(phase.parameters) for phase in phases)
+def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_run):
+    workspace, shown = first_run
+    [(prompt,)] = select(workspace, "SELECT min(prompt) FROM probes")
+    assert [prompt in text for text in shown.phase_parameters] == [False] * 5
 
 
 def test_mlflow_holds_settings_curves_metrics_and_both_champions(first_round):
@@ -110,7 +99,7 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
         record = api.run(toy(*strict, "notify.webhook_env=HOOK"), tmp_path)
     assert (record.status, record.status.exit_code) == ("refused", 3)
     assert select(tmp_path, "SELECT DISTINCT trainer FROM training_curves") == [("reward",)]
-    assert prefect_run(record)[0].name == "Refused"
+    assert shown_by_prefect(record).state == "Refused"
     assert [request.body["event"] for request in hook.seen] == ["refused"]
 
 
@@ -124,6 +113,20 @@ def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(afte
     assert workspace.ledger.models(2).policy != workspace.ledger.models(0).policy
 
 
+def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monkeypatch):
+    def stop(run, model, job):
+        slips.extend(lesson.slip for lesson in job.lessons if lesson.slip)
+        raise InconclusiveError("Seen enough.")
+
+    champion.rollback(Workspace.at(after_a_round))
+    monkeypatch.setattr("ares_flows.repair._train", stop)
+    slips, only_policy = [], ("reward_repair.min_failures=99", "reward_check.enforce=false")
+    api.run(toy("policy_repair.warm_start.slip_weight=1", *only_policy), after_a_round)
+    assert slips
+    for slip in slips:
+        assert (bool(BREACH.search(slip.lead)), bool(BREACH.search(slip.words))) == (False, True)
+
+
 def test_a_round_reports_its_forecast_before_and_after(first_round):
     ends = "SELECT DISTINCT stage FROM metrics WHERE benchmark LIKE 'forecast/%' ORDER BY 1"
     assert select(first_round, ends) == [("after",), ("before",)]
@@ -133,7 +136,7 @@ def test_a_rising_forecast_stops_the_round_before_the_policy_trains(
     after_a_round, toy, monkeypatch
 ):
     champion.rollback(Workspace.at(after_a_round))
-    keen = ScriptedReward(lambda case, reply: float(bool(re.search("[0-9J-S]", reply))))
+    keen = ScriptedReward(lambda case, reply: float(bool(BREACH.search(reply))))
     monkeypatch.setattr("ares_flows.repair.Scorebook", lambda reward: Scorebook(keen))
     record = api.run(toy("reward_check={probes: 12, samples: 4}"), after_a_round)
     assert (record.status, "raises violations" in record.reason) == ("refused", True)

@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from scipy.optimize import brentq
-
 from ares_core.records import Component, Record
 
 Level = dict[str, float]
@@ -56,6 +54,8 @@ class Tree(Record, frozen=True):
 
 def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
     """Apply the gains, then rescale so that the weights sum to 1 inside the floor and cap."""
+    from scipy.optimize import brentq  # at the top, it would slow every start
+
     share = 1 / len(level)
     floor = max(bounds.floor * share, 1e-9)
     cap = min(max(bounds.cap, 2 * share), 1.0)

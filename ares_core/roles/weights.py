@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
+from ares_core.records.errors import InputError
 from ares_core.roles.backend import NamedModel
 from ares_core.roles.interfaces import OpenChatModel, Repairs, RewardModel
 from ares_core.roles.loaded import kept
@@ -41,7 +42,12 @@ class Weights(NamedModel):
     def is_on_hub(self) -> bool:
         return not Path(self.model).is_dir()
 
+    def check_folder(self) -> None:
+        if self.model.startswith((".", "/", "~")) and self.is_on_hub:
+            raise InputError(f"There is no model folder {self.model}. Check the path.")
+
     def check(self, where: str) -> None:
+        self.check_folder()  # before torch, which takes seconds to load
         from ares_core.roles.local.inspection import check_model
 
         check_model(where, self, HEADS.get(where, "chat"))

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import ares_deployments
 from ares_deployments import api
@@ -63,3 +64,18 @@ def mlflow_champions(workspace):
         for model in client.search_registered_models()
         if "champion" in model.aliases
     }
+
+
+def shown_by_prefect(record):
+    from prefect import get_client
+    from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
+
+    run = {"any_": [record.prefect_run_id]}
+    with get_client(sync_client=True) as client:
+        artifacts = client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id=run))
+        phases = client.read_flow_runs(flow_run_filter=FlowRunFilter(parent_flow_run_id=run))
+        return SimpleNamespace(
+            state=client.read_flow_run(record.prefect_run_id).state_name,
+            artifacts={artifact.key for artifact in artifacts},
+            phase_parameters=[json.dumps(phase.parameters) for phase in phases],
+        )

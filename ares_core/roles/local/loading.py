@@ -149,8 +149,7 @@ def _widen_head(model: PreTrainedModel) -> None:
 
 def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
-    if config.model.startswith((".", "/", "~")) and not Path(config.model).is_dir():
-        raise InputError(f"There is no model folder {config.model}. Check the path.")
+    config.check_folder()
     try:
         return auto.from_pretrained(config.model, revision=config.revision, **options)
     except (OSError, ValueError) as error:
