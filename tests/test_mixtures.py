@@ -13,7 +13,7 @@ from ares_core.repair.slips import find_slips
 from ares_core.rules.judges.pattern import PatternJudge
 from ares_core.rules.judges.secret import SecretJudge
 from ares_core.rules.leaks import reveals
-from support.fakes import EXACT, MENTOR, RULE, case, finding, panel, probes
+from support.fakes import EXACT, JUDGE, MENTOR, RULE, case, finding, panel, probes
 
 OUTSIDE = {"general": general_pairs()}
 PROBES = probes(12)
@@ -62,9 +62,8 @@ def test_a_sample_is_ranked_under_the_open_ended_twin_that_it_answered():
     twin = case("Name a fruit.", kind="lookalike")
     sampled = [Group(PROBES[0].model_copy(update={"twin": twin}), (), ("Pear.",))]
     mentor = SimpleNamespace(vary=vary, foils=lambda probe, rng: [])
-    pairs = PairBuilder(EXACT, mentor, random.Random(0)).mixture(
-        RewardRepair(pairs=100), [], sampled, {}
-    )
+    builder = PairBuilder(JUDGE, mentor, random.Random(0))
+    pairs = builder.mixture(RewardRepair(pairs=100), [], sampled, {})
     assert {pair.case for pair in pairs if pair.chosen == "Pear."} == {twin}
 
 
