@@ -262,7 +262,7 @@ def test_onednn_gives_torchs_outputs_and_gradients(frozen, monkeypatch):
     monkeypatch.setattr("ares_core.roles.local.onednn._has_avx512", lambda: True)
     torch.manual_seed(0)
     stock = torch.nn.Sequential(torch.nn.Linear(7, 5), torch.nn.Linear(5, 3, bias=False))
-    stock[1].requires_grad_(not frozen)
+    stock[1].requires_grad_(not frozen).eval()
     use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))
     inputs = torch.randn(2, 7, 4).transpose(1, 2)
 
@@ -320,7 +320,7 @@ def test_packed_weights_give_torchs_outputs_and_large_ones_are_not_copied(
     monkeypatch.setattr("ares_core.roles.local.onednn._has_avx512", lambda: True)
     monkeypatch.setattr("ares_core.roles.local.onednn._MOST_PACKED_BYTES", limit)
     torch.manual_seed(0)
-    stock = torch.nn.Linear(7, 5).requires_grad_(False)
+    stock = torch.nn.Linear(7, 5).requires_grad_(False).eval()
     use_onednn(ours := copy.deepcopy(stock), torch.device("cpu"))
     with torch.no_grad():
         for inputs in (torch.randn(1, 7), torch.randn(90, 7, 4).transpose(1, 2)):

@@ -61,7 +61,9 @@ class _Linear(nn.Linear):
         is_mkl_faster = self.precision == torch.float32 and torch.is_grad_enabled() and _is_intel()
         if is_mkl_faster or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
-        if self.has_room and not self.weight.requires_grad:
+        # A float32 copy would add too much to the peak of a training step.
+        has_room = self.has_room and not (self.training and self.precision == torch.float32)
+        if has_room and not self.weight.requires_grad:
             product = frozen_product(input, self._onward, self._back)
         else:
             product = _Product.apply(input, self.weight, self.precision)  # type: ignore[no-untyped-call]
