@@ -187,8 +187,9 @@ def label(
 def _session(config: RunConfig, folder: str | Path, purpose: Purpose) -> Iterator[Plan]:
     workspace = Workspace.at(folder)
     with workspace.writer():
-        plan = prepare(config, workspace, purpose)
-        with orchestration(workspace):
+        if workspace.exists:
+            workspace.identity()  # A later release's is refused before a server touches it.
+        with orchestration(workspace, lambda: prepare(config, workspace, purpose)) as plan:
             yield plan
 
 

@@ -1,12 +1,22 @@
-"""What uvicorn loads for a workspace's Prefect server."""
+"""A workspace's Prefect server: `python -m ares_deployments.prefect_app HOST PORT`."""
 
-from typing import Any
+import gc
+import sys
+
+import uvicorn
 
 from ares_core.system.heap import collect_seldom
 
 
-def create() -> Any:
+def serve(host: str, port: int) -> None:
+    """Load the app first, since uvicorn puts off every signal until it has started."""
     collect_seldom()
     from prefect.server.api.server import create_app
 
-    return create_app()
+    app = create_app()
+    gc.freeze()
+    uvicorn.run(app, host=host, port=port, log_level="warning")
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], int(sys.argv[2]))

@@ -1,17 +1,19 @@
 """A Prefect server whose data lives in the workspace."""
 
 import os
+import shutil
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
 import httpx
 from filelock import FileLock
 
+from ares_core.planning.plan import Plan
 from ares_core.records.errors import AresError
 from ares_core.storage.files import set_aside_if_damaged
 from ares_core.storage.mirror import mirror
@@ -20,6 +22,9 @@ from ares_core.system import progress
 from ares_core.system.environment import overridden
 from ares_core.system.network import is_loopback, without_proxy
 from ares_core.system.processes import tethered
+
+Server = tuple[str, subprocess.Popen[bytes]]
+"""Its API's address, and its process."""
 
 LOOPBACK = "127.0.0.1"
 PRIVATE = {
@@ -41,37 +46,57 @@ def outside_server() -> str | None:
 
 
 @contextmanager
-def orchestration(workspace: Workspace) -> Iterator[None]:
-    """Let flows run: on the user's server, or else on a private one for this block."""
+def orchestration(workspace: Workspace, prepare: Callable[[], Plan]) -> Iterator[Plan]:
+    """Let flows run: on the user's server, or else on a private one, which starts meanwhile."""
     if url := outside_server():
+        plan = prepare()
         check_reachable(url)
         with direct_if_loopback(url):
-            yield
+            yield plan
         return
-    os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
-
-    def load_the_rest() -> None:
+    with (
+        _tidied_if_refused(workspace),
+        starting(workspace, LOOPBACK, free_port(), PRIVATE) as server,
+    ):
+        plan = prepare()
+        os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
         import_module("ares_flows.round")
         mirror(workspace)
-
-    with prefect_server(workspace, LOOPBACK, free_port(), PRIVATE, load_the_rest) as (url, _):
+        url, _ = server()
         from prefect.settings import temporary_settings
 
         with temporary_settings({"api.url": url}):
             try:
-                yield
+                yield plan
             finally:
                 wait_until_recorded()
 
 
 @contextmanager
+def _tidied_if_refused(workspace: Workspace) -> Iterator[None]:
+    """A config that is refused makes no workspace, so its server leaves nothing behind either."""
+    new = [path for name in ("prefect", "logs") if not (path := workspace.root / name).exists()]
+    try:
+        yield
+    finally:
+        if not workspace.exists:
+            for path in new:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
 def prefect_server(
-    workspace: Workspace,
-    host: str,
-    port: int,
-    env: dict[str, str],
-    meanwhile: Callable[[], None] = lambda: None,
-) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    workspace: Workspace, host: str, port: int, env: dict[str, str]
+) -> Iterator[Server]:
+    with starting(workspace, host, port, env) as server:
+        yield server()
+
+
+@contextmanager
+def starting(
+    workspace: Workspace, host: str, port: int, env: dict[str, str]
+) -> Iterator[Callable[[], Server]]:
+    """Start a server, and yield a function that waits until it answers."""
     home, log = workspace.root / "prefect", workspace.root / "logs" / "prefect.log"
     home.mkdir(parents=True, exist_ok=True)
     settings = {
@@ -84,18 +109,19 @@ def prefect_server(
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     }
-    app = ["-m", "uvicorn", "--factory", "ares_deployments.prefect_app:create"]
-    address = ["--host", host, "--port", str(port), "--log-level", "warning"]
+    app = ["-m", "ares_deployments.prefect_app", host, str(port)]
     url = f"http://{reachable(host)}:{port}/api"
-    with ExitStack() as stack:
-        stack.enter_context(overridden(without_proxy(reachable(host))))
-        # Two servers that both create the database both fail.
-        with FileLock(home / "start.lock"):
-            _replace_if_damaged(home / "prefect.db")
-            process = stack.enter_context(tethered([*app, *address], log, settings | env))
-            meanwhile()
-            wait_until_healthy("Prefect", f"{url}/health", process, log)
-        yield url, process
+    # Two servers that both create the database both fail.
+    with overridden(without_proxy(reachable(host))), FileLock(home / "start.lock") as lock:
+        _replace_if_damaged(home / "prefect.db")
+        with tethered(app, log, settings | env) as process:
+
+            def when_ready() -> Server:
+                wait_until_healthy("Prefect", f"{url}/health", process, log)
+                lock.release()
+                return url, process
+
+            yield when_ready
 
 
 def _replace_if_damaged(database: Path) -> None:
@@ -119,7 +145,7 @@ def wait_until_healthy(name: str, url: str, process: subprocess.Popen[bytes], lo
             with suppress(httpx.TransportError):
                 if client.get(url).is_success:
                     return
-            time.sleep(0.2)
+            time.sleep(0.1)
     raise AresError(f"The {name} server did not start. Its log is {log}.")
 
 
@@ -150,4 +176,4 @@ def wait_until_recorded() -> None:
 
     for worker in (EventsWorker, APILogWorker):
         worker.drain_all(timeout=_RECORD_SECONDS)
-    time.sleep(1.5)  # one flush of the server's task recorder
+    time.sleep(0.3)  # for them to reach the server's recorder, which saves them as it stops

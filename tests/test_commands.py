@@ -21,7 +21,7 @@ def test_wrong_input_gets_one_message_and_makes_no_workspace(tmp_path, arguments
     done = ares(*arguments, expect=2, cwd=tmp_path)
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
-    assert not list(tmp_path.glob("*/rounds"))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_wrong_query_names_the_column(first_round):

@@ -1,6 +1,8 @@
 """The `smoke` preset, on real models, through the installed command."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,14 @@ def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
     assert rows(workspace, "SELECT round FROM rounds WHERE champion") == [{"round": 1}]
     trainers = rows(workspace, "SELECT DISTINCT trainer FROM training_curves ORDER BY 1")
     assert [row["trainer"] for row in trainers] == ["grpo", "reward", "warm_start"]
+
+
+def test_the_private_server_has_saved_every_task_before_it_stops(smoke):
+    workspace, _ = smoke
+    with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as database:
+        states = database.execute("SELECT state_type, cache_key FROM task_run").fetchall()
+    assert {state for state, _ in states} == {"COMPLETED"}
+    assert {path.name for path in workspace.glob("cache/*")} <= {key for _, key in states}
 
 
 def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smoke, tmp_path):

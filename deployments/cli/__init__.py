@@ -1,5 +1,7 @@
 """The `ares` command. Commands import what they need late, so that the light ones start fast."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
@@ -44,5 +46,6 @@ def _options(
 
 def main() -> None:
     collect_seldom()
+    atexit.register(gc.freeze)  # Python would else spend seconds on the libraries' objects.
     with explained():
         app(prog_name="ares")
