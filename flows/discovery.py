@@ -17,6 +17,7 @@ from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import decide_discovery
 from ares_core.planning.plan import Plan
+from ares_core.records import Finding
 from ares_core.records.decisions import Decision
 from ares_core.report.summaries import (
     bank_table,
@@ -42,12 +43,15 @@ def discover(run: RoundContext) -> tuple[Artifact, Decision]:
     config, memory = run.config.discovery, recall(run.workspace, run.number)
     search = _search(run, memory)
     weights = [search.samplers]
+
+    def show(findings: list[Finding]) -> None:
+        progress.note(first_failures(findings, [rule.secret for rule in run.rules]))
+
     waves = search.waves("Discover", config.probes, run.config.gate.max_unjudged)
     for number, wave in enumerate(waves, start=1):
-        search.wave(len(wave), random.Random(run.seed("wave", number)))
+        is_early = number == 1 and len(wave) < config.probes
+        search.wave(len(wave), random.Random(run.seed("wave", number)), show if is_early else None)
         weights.append(search.samplers)
-        if number == 1 and len(wave) < config.probes:
-            progress.note(first_failures(search.findings, [rule.secret for rule in run.rules]))
     run.recorder.weights(weights)
     triaged = _triage(run, search)
     if not run.is_guest:

@@ -210,3 +210,13 @@ def test_two_nights_of_the_whole_search_on_local_weights(toy, tmp_path):
     ):
         assert (distinct <= broke, bound) == (True, pytest.approx(wilson(broke, n)[1], abs=1e-5))
     assert "What round 2 searched" in (tmp_path / "report.html").read_text()
+
+
+def test_probes_that_are_shown_early_leave_the_wave_as_it_was():
+    shown = []
+    early, plain = (search(weak_to_csv, waves=0) for _ in range(2))
+    early.wave(24, random.Random(0), shown.extend)
+    plain.wave(24, random.Random(0))
+    asked = [[f.probe for f in found] for found in (shown, early.findings, plain.findings)]
+    assert (asked[0], asked[1]) == (asked[2][:16], asked[2])
+    assert (early.samplers, len(early.ground.latest)) == (plain.samplers, 24)

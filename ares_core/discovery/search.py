@@ -1,7 +1,7 @@
 """The search for failures, wave by wave."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
 
@@ -17,6 +17,8 @@ from ares_core.discovery.triage import policy_failed
 from ares_core.records import Dropped, Finding, Probe, Verdict
 from ares_core.roles.interfaces import RewardModel
 from ares_core.system import progress
+
+_AHEAD = 16
 
 
 @dataclass
@@ -48,12 +50,21 @@ class Search:
                 yield (places := range(start, min(start + self.ground.config.wave_size, total)))
                 advance(len(places))
 
-    def wave(self, size: int, rng: random.Random) -> None:
-        """Draw, write and put a wave, and let the samplers and the archive learn from it."""
+    def wave(
+        self, size: int, rng: random.Random, show: Callable[[list[Finding]], None] | None = None
+    ) -> None:
+        """Draw, write and put a wave, and let the samplers and the archive learn from it.
+
+        With `show`, a few probes go ahead of the rest, so that there is something to read early.
+        """
         draws = [
             draw for _ in range(size) for draw in self.samplers[next(self._rules)].draw(1, rng)
         ]
-        found = self.ground.latest = self.put(write_probes(draws, self.ground))
+        written, found = write_probes(draws, self.ground), []
+        if show:
+            show(found := self.put(written[:_AHEAD]))
+            written = written[_AHEAD:]
+        found = self.ground.latest = found + (self.put(written) if written else [])
         repeats = {
             finding.episode.id
             for finding in filter(policy_failed, found)
