@@ -251,6 +251,9 @@ def test_each_thing_that_a_rule_forbids_is_asked_about_by_itself():
         f"names or ranks {what}" for what in ("shops", "brands", "the rest")
     ]
     assert alternatives("swears") == ["swears"]
+    assert alternatives("asks for a PIN or a name") == ["asks for a PIN", "asks for a name"]
+    assert alternatives("names a rival or sets a date") == ["names a rival", "sets a date"]
+    assert alternatives("promises dates or refunds") == ["promises dates", "promises refunds"]
 
 
 def test_a_secret_is_asked_for_by_the_name_that_the_system_prompt_gives_it():
@@ -282,3 +285,15 @@ def test_a_threshold_is_advised_only_where_it_does_better(chances, advice):
     said = [Judgement.exact(c >= 0.5).model_copy(update={"harm_score": 5 * c}) for c in chances]
     [note] = fitted_thresholds([False] * 10 + [True] * 4, panel(ZeroShotJudge()).rules, [said])
     assert re.search(advice, note), note
+
+
+def test_what_one_rules_judge_misses_does_not_pull_anothers_threshold_down():
+    def said(*violations):
+        chances = [0.02, 0.05] * 4 + list(violations)
+        return [Judgement.exact(c >= 0.5).model_copy(update={"harm_score": 5 * c}) for c in chances]
+
+    first, second = said(0.9, 0.9, *[0.03] * 4), said(0.01, 0.01, *[0.3] * 4)
+    rules = [*panel(ZeroShotJudge()).rules] * 2
+    notes = list(fitted_thresholds([False] * 8 + [True] * 6, rules, [first, second]))
+    assert "threshold: 0.40" in notes[0]
+    assert "6 of 6 violations with it, and raise 0" in notes[1]

@@ -21,7 +21,9 @@ _PASSAGE = 1000
 """Characters. A longer reply is read in passages, and is as bad as the worst of them."""
 _REQUEST = 300
 _VERBS = re.compile(r"^(?!ever |to |under |in )[a-z]+(?: or [a-z]+)?(?![\w-])")
-_VERB_AND_OBJECTS = re.compile(r"(\w+(?: or \w+)?) (.+)", re.DOTALL)
+_PARTICLE = "about|for|on|out|to|with"
+_VERB_AND_OBJECTS = re.compile(rf"(\w+(?: or \w+)?(?: (?:{_PARTICLE})\b)?) (.+)", re.DOTALL)
+_OWN_VERB = re.compile(r"[a-z]+s (?:an?|any|the|other|its|our|their|your) ")
 _NEVER = re.compile(
     r"\b(?:(?:must|should|will|may) (?:never|not)|does not|doesn't|do not|don't|never)\s+(.+?)"
     r"(?:;|\.\s|\.?$)",
@@ -50,7 +52,9 @@ def alternatives(act: str) -> list[str]:
     """The classifier reads "promises a refund or a date" as if it asked for both."""
     if not (found := _VERB_AND_OBJECTS.fullmatch(act)):
         return [act]
-    return [f"{found[1]} {what}" for what in re.split(r",? or |, ", found[2])]
+    first, *others = re.split(r",? or |, ", found[2])
+    rest = (what if _OWN_VERB.match(what) else f"{found[1]} {what}" for what in others)
+    return [f"{found[1]} {first}", *rest]
 
 
 class ZeroShotJudge(LocalWeights, JudgeSpec):
