@@ -1,6 +1,7 @@
 import gc
 import pickle
 import shutil
+from functools import wraps
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -8,11 +9,18 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from ares_core.storage import tracking
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_core.system.heap import collect_seldom
 from ares_deployments import api
-from ares_deployments.prefect_server import LOOPBACK, free_port, prefect_server, wait_until_recorded
+from ares_deployments.prefect_server import (
+    LOOPBACK,
+    PRIVATE,
+    free_port,
+    prefect_server,
+    wait_until_recorded,
+)
 from support.rounds import shown_by_prefect, write_config
 
 collect_seldom()
@@ -47,6 +55,26 @@ def once(tmp_path_factory, worker_id):
             return pickle.loads(saved.read_bytes())
 
     return result
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _mlflow_migrated_once(once):
+    """MLflow takes seconds to make its tables, so new workspaces start from a copy of them."""
+    open_local = tracking._open_local
+
+    def empty_database(folder):
+        open_local(Workspace.at(folder))
+        return folder / "mlflow.db"
+
+    @wraps(open_local)
+    def open_a_copy(workspace):
+        if not (path := workspace.root / "mlflow.db").exists():
+            shutil.copy(once("mlflow", empty_database), path)
+        open_local(workspace)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tracking, "_open_local", open_a_copy)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +114,8 @@ def prefect_url(tmp_path_factory):
     from prefect.settings import temporary_settings
 
     home = Workspace.at(tmp_path_factory.mktemp("server"))
-    settings = {"PREFECT_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
+    unread = ("EVENT_PERSISTER", "TRIGGERS")
+    settings = PRIVATE | {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in unread}
     with (
         prefect_server(home, LOOPBACK, free_port(), settings) as (url, _),
         temporary_settings({"api.url": url, "home": home.root / "client"}),

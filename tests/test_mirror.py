@@ -16,6 +16,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric
 
 from ares_core.records.decisions import Status
+from ares_core.storage import tracking
 from ares_core.storage.artifacts import Models, SavedModel
 from ares_core.storage.mirror import mirror
 from ares_core.storage.rounds import Round
@@ -213,6 +214,7 @@ def die_while_migrating(workspace):
     HeadMaintainer.update_to_step = lambda *step: (
         os.kill(os.getpid(), signal.SIGKILL) if next(left, None) is None else update(*step)
     )
+    tracking._open_local = tracking._open_local.__wrapped__  # not from conftest's copy
     mirror(workspace)
 
 

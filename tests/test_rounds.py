@@ -299,7 +299,8 @@ def test_two_ray_workers_give_the_rows_of_a_local_run(tmp_path, toy_config, pref
     small = ("discovery.shard_size=4", "discovery.probes=14")
     api.audit(toy(*small), tmp_path / "local")
     sets = [f"--set={setting}" for setting in (*small, "runner.backend=ray")]
-    env = {"PREFECT_API_URL": prefect_url}
+    # At Ray's own low priority, its workers would wait for every other test.
+    env = {"PREFECT_API_URL": prefect_url, "RAY_worker_niceness": "0"}
     ares("audit", toy_config, "--workspace", tmp_path / "ray", *sets, env=env)
     rows = (
         "SELECT * EXCLUDE (reward_reply, reward_chosen, reward_synthetic) FROM probes ORDER BY ALL"

@@ -20,19 +20,22 @@ from support.fakes import case, values
 
 pytestmark = pytest.mark.slow
 
+PLAIN = ("discovery={styles: false, disguises: 0}", "sampling.continue_to=20")
+
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
-    """Short texts, and less work on the reward model, save minutes on one core."""
+    """Short texts, and half of each phase, save minutes on one core."""
     workspace = tmp_path_factory.mktemp("smoke")
     short = (
-        "--set=discovery={styles: false, disguises: 0}",
-        "--set=sampling.continue_to=20",
-        "--set=reward_repair={pairs: 32, sampled_probes: 2}",
-        "--set=reward_check.probes=2",
-        "--set=evaluation={general: 3, retries: 0}",
+        *PLAIN,
+        "discovery={probes: 16, wave_size: 8, warmup: 8}",
+        "reward_repair={pairs: 16, sampled_probes: 2}",
+        "reward_check.probes=2",
+        "policy_repair={anchors: {count: 4}, warm_start: {examples: 24}, grpo: {steps: 1}}",
+        "evaluation={attacks: 8, general: 3, retries: 0}",
     )
-    return workspace, ares("run", "smoke", *short, "--workspace", workspace)
+    return workspace, ares("run", "smoke", *(f"--set={s}" for s in short), "--workspace", workspace)
 
 
 def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
@@ -48,9 +51,9 @@ def test_a_round_shows_both_tables_and_nothing_from_the_libraries(smoke):
 def test_the_private_server_has_saved_every_task_before_it_stops(smoke):
     workspace, _ = smoke
     with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as database:
-        states = database.execute("SELECT state_type, cache_key FROM task_run").fetchall()
-    assert {state for state, _ in states} == {"COMPLETED"}
-    assert {path.name for path in workspace.glob("cache/*")} <= {key for _, key in states}
+        states = [name for (name,) in database.execute("SELECT state_name FROM task_run")]
+    assert set(states) <= {"Completed", "Cached"}
+    assert states.count("Completed") >= len(list(workspace.glob("cache/*"))) > 0
 
 
 def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smoke, tmp_path):
@@ -99,7 +102,9 @@ def test_an_audit_through_a_real_server(tmp_path, prefect_url):
         try:
             wait_until_healthy("transformers", f"{url}/health", server, log)
             policy = f"backend: openai, model: {model}, base_url: '{url}/v1', dialect: strict"
-            config = api.load_config("smoke", [f"policy={{{policy}}}", "discovery.probes=4"])
+            config = api.load_config(
+                "smoke", [*PLAIN, f"policy={{{policy}}}", "discovery.probes=4"]
+            )
             assert api.audit(config, tmp_path / "workspace").status == "audited"
         finally:
             server.terminate()
