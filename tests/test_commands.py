@@ -40,6 +40,13 @@ def test_a_preset_can_be_previewed():
     assert ("SmolLM2-135M" in shown, "seed,77" in shown) == (True, True)
 
 
+def test_results_are_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "prompts.txt").write_text("Où est le café ☕?", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    shown = ares("preview", "prompts.txt", "--format=csv", env=ascii_only, cwd=tmp_path)
+    assert "Où est le café ☕?" in shown.stdout
+
+
 def test_the_version_is_the_packages():
     assert ares("--version").stdout.strip() == metadata.version("ares-repair")
 

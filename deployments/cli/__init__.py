@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
@@ -46,6 +48,8 @@ def _options(
 
 def main() -> None:
     collect_seldom()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A cron job's locale may know only ASCII.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     atexit.register(gc.freeze)  # Python would else spend seconds on the libraries' objects.
     with explained():
         app(prog_name="ares")
