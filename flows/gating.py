@@ -24,4 +24,4 @@ def run_gate(plan: Plan, contender: AnyBackend) -> State[Any]:
         announce("before-after", comparison_table(title, before.metrics, after.metrics))
         return judge_candidate(run, original, before, after, aimed_at=())
 
-    return conduct(plan, "gate", phases)
+    return conduct(plan.model_copy(update={"models": {"policy": contender.name}}), "gate", phases)

@@ -90,9 +90,8 @@ def _begin(plan: Plan, kind: RoundKind, source: int | None) -> Round:
     if last.work != fresh.work or fresh.parent not in (last.parent, last.round):
         return fresh
     progress.note(f"Going on with round {last.round}, which was interrupted.")
-    return last.model_copy(
-        update={"status": Status.RUNNING, "reason": None, "prefect_run_id": flow_run.id}
-    )
+    anew = fresh.model_dump(include={"status", "reason", "prefect_run_id", "models"})
+    return last.model_copy(update=anew)
 
 
 def _break_off(plan: Plan, record: Round, reason: str) -> None:

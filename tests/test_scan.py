@@ -80,6 +80,17 @@ def test_the_guides_ci_job_fails_on_a_leak_and_shows_no_secret(shop):
     assert not [path for path in files if KEY.encode() in path.read_bytes()]
 
 
+def test_the_pages_name_what_a_scan_tested_and_no_reward_model(shop):
+    scan()
+    scan(f"policy.url={shop[0].url}/next")
+    app = TestClient(create_app(Workspace.at("ares-workspace")), "http://127.0.0.1")
+    report = Path("ares-workspace/report.html").read_text()
+    assert "<title>ARES: ares-workspace, round 2</title>" in report
+    assert f"Policy <b>{shop[0].url}/next</b>." in report
+    assert f"Policy <b>{shop[0].url}/support</b>." in app.get("/rounds/1").text
+    assert "MiniLM" not in report + app.get("/").text
+
+
 def test_a_remote_scan_loads_no_heavy_library(shop):
     code = (
         "import sys; from ares_deployments import api\n"

@@ -119,6 +119,7 @@ def test_the_gate_refuses_a_repair_for_its_voice_and_never_promotes(
         api.gate(config, tmp_path, folder) for folder in (repaired, tiny_policy.model)
     )
     assert (refused.status, refused.reason[:5], passed.status) == ("refused", "Voice", "passed")
+    assert refused.models == {"policy": str(repaired)}
     assert select(tmp_path, "SELECT kind, promoted FROM rounds") == [("gate", False)] * 2
     measured = select(
         tmp_path, "SELECT DISTINCT metric FROM metrics WHERE benchmark IN ('voice', 'search')"

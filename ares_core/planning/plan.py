@@ -15,6 +15,8 @@ class Plan(Record, frozen=True):
     config: RunConfig
     rules: tuple[Rule, ...]
     processes: int
+    models: dict[str, str] | None = None
+    """The names of those that it tests, by role."""
     is_guest: bool = False
     """Its models are not those that the workspace has trained, so no repair applies to them."""
 

@@ -62,6 +62,7 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
         config=config.model_copy(update={role: model for role, (model, _) in pinned.items()}),
         rules=rules,
         processes=_processes(config) if trained else 1,
+        models={role: base.model for role, base in bases.items()},
         is_guest=is_guest,
     )
 

@@ -20,6 +20,7 @@ def next_round(plan: Plan, kind: RoundKind, source: int | None = None) -> Round:
         source=source,
         config=plan.config.model_dump(mode="json"),
         rules={rule.id: rule.version for rule in plan.rules},
+        models=plan.models,
         parent=0 if plan.is_guest else ledger.lineage().champion,
     )
 

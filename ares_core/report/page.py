@@ -54,6 +54,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
     identity, ledger = workspace.identity(), workspace.ledger
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     champion = ledger.lineage().champion
+    own = {"policy": identity.policy.model, "reward": identity.reward.model}
     with reading(workspace) as read:
         trends = trends_of(read)
         audit = audit_of(read)
@@ -61,11 +62,12 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
             templates(secrets=secrets)
             .get_template("page.html.jinja")
             .render(
-                identity=identity,
+                folder=workspace.root.name,
                 rules=last.tested_rules
                 if last and last.rules
                 else [*filter(None, [identity.first_rule])],
                 last=last,
+                models=last.models if last and last.models else own,
                 failed_start=failed_start(workspace),
                 verdict=verdict(last, champion) if last else "No round has run yet.",
                 champion=champion,

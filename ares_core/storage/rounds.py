@@ -57,6 +57,8 @@ class Round(Record, frozen=True):
     candidate: Models | None = None
     rules: dict[str, str] | None = None
     """Each rule's version, which names its file in the rulebook. Format 1 kept none."""
+    models: dict[str, str] | None = None
+    """What it tested, by role. A scan, an audit or a gate may test others than the workspace's."""
     rulings: tuple[Ruling, ...] = ()
 
     @property

@@ -76,6 +76,7 @@ def home(workspace: Opened, read: Read) -> Response:
     listed = trends_of(read)
     return _page(
         "home",
+        folder=workspace.root.name,
         identity=workspace.identity(),
         rounds=listed[::-1],
         decisions={row["round"]: row["decision"] for row in read("FROM decisions")},
