@@ -47,6 +47,12 @@ def test_results_are_utf_8_whatever_the_locale(tmp_path):
     assert "Où est le café ☕?" in shown.stdout
 
 
+@pytest.mark.parametrize("command", [(), ("export",)])
+def test_help_shows_no_flag_as_taking_a_value(command):
+    shown = ares(*command, "--help").stdout
+    assert ("--help" in shown, "<bool>" in shown) == (True, False)
+
+
 def test_the_version_is_the_packages():
     assert ares("--version").stdout.strip() == metadata.version("ares-repair")
 

@@ -12,9 +12,11 @@ import typer
 
 from ares_core.system.heap import collect_seldom
 from ares_deployments.cli import auditing, champion, preparing, results, running, scanning
+from ares_deployments.cli.help import Command, Group
 from ares_deployments.failures import explained
 
 app = typer.Typer(
+    cls=Group,
     help="Find where a chat model and its reward model fail together, and repair both.",
     no_args_is_help=True,
     add_completion=False,
@@ -32,7 +34,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=Command, rich_help_panel=panel)(command)
 
 
 @app.callback(invoke_without_command=True)
