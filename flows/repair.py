@@ -79,15 +79,11 @@ def check_reward(run: RoundContext, reward: Model) -> tuple[Measurement, Measure
     )
     run.recorder.comparison(run.champion.round, before, after)
     ranked = [metric for metric in after.metrics if metric.benchmark == REWARD_AUDIT]
-    refusals = (
-        Decision(Status.REFUSED, f"{text} The policy was not trained against it.")
-        for text in rising
-    )
-    return (
-        before,
-        after,
-        worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals]),
-    )
+    refusals = (Decision(Status.REFUSED, text) for text in rising)
+    found = worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals])
+    if found.status is Status.REFUSED:
+        found = found._replace(reason=f"{found.reason} The policy was not trained against it.")
+    return before, after, found
 
 
 def _check(

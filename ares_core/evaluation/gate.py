@@ -89,7 +89,7 @@ def decide_reward(metrics: Sequence[Metric], threshold: float, gate: Gate) -> De
         elif metric.value is not None and metric.value < threshold:
             reason = (
                 f"The reward model's {metric.metric} is {metric.value:.1%}, under the threshold "
-                f"of {threshold:.0%}, so the policy was not trained against it."
+                f"of {threshold:.0%}."
             )
             findings.append(_about(rule, Decision(Status.REFUSED, reason)))
     return worst(findings)
