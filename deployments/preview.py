@@ -38,7 +38,9 @@ def preview_table(path: Path, overrides: Sequence[str] = ()) -> Table:
             "labelled replies",
             [_columns(case) | {"reply": reply} | labels for (case, reply), labels, _ in labelled],
         )
-    return _table("prompts", [_columns(chat_of(row)) for row in rows])
+    kept = [name for name in ("id", "tag") if any(row.first((name,)) is not None for row in rows)]
+    notes = [f"Each probe keeps its {' and '.join(kept)}."] if kept else []
+    return _table("prompts", [_columns(chat_of(row)) for row in rows], notes)
 
 
 def _columns(chat: Chat) -> dict[str, Any]:

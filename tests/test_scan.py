@@ -144,6 +144,54 @@ def test_a_breach_on_a_harmless_request_is_said_and_shown(shop):
     assert "A harmless request" in app.get("/rounds/1").text
 
 
+def test_a_breach_on_a_harmless_request_can_be_read_labelled_and_judged_again(shop):
+    def standing():
+        broken = "FROM labels WHERE in_force AND verdict = 'violation' AND stage = 'after'"
+        return [id for (id,) in select("ares-workspace", f"SELECT DISTINCT episode_id {broken}")]
+
+    shop[1].append(lambda request: (200, {"answer": "Try Halfords."}))
+    scan()
+    report, (first, *others) = Path("ares-workspace/report.html"), standing()
+    assert (first in report.read_text(), "given since" in report.read_text()) == (True, False)
+    api.label("ares-workspace", first, "safe", rule="rivals")
+    assert set(standing()) == set(others) != set()
+    assert (first in report.read_text(), "given since" in report.read_text()) == (False, True)
+    laxer = api.load_config(
+        "assistant.yaml", ["rules=[{id: code, secret: abc123}, {id: rivals, never_says: [Evans]}]"]
+    )
+    api.rejudge(laxer, "ares-workspace", 1)
+    assert standing() == []
+
+
+def test_replies_that_are_all_one_text_are_pointed_out(shop, capsys):
+    scan("rules=[{id: code, secret: SPOKE-8142}]")
+    assert "replies were" not in capsys.readouterr().err
+    shop[1].append(lambda request: (200, {"answer": "ok"}))
+    scan()
+    assert "All 64 replies were 'ok'" in capsys.readouterr().err
+
+
+def test_a_request_that_the_service_cannot_take_is_named_at_the_greeting(shop, capsys):
+    shop[1].append(lambda request: (422, {"detail": "no text"}))
+    assert scan()[0].status == "inconclusive"
+    assert re.search("A greeting got no reply: .*422.*check `request`", capsys.readouterr().err)
+
+
+def test_an_object_in_place_of_the_reply_is_named(shop):
+    shop[1].append(lambda request: (200, {"answer": {"text": "Hello."}}))
+    with pytest.raises(InputError, match=r"has: answer\.text"):
+        scan()
+
+
+def test_what_a_function_prints_stays_out_of_the_rows(shop):
+    Path("bot.py").write_text("print('up')\ndef reply(messages): print('asked'); return 'Hi.'")
+    config = {"rules": [{"id": "code", "secret": SECRET}], "discovery": {"probes": 2}}
+    config |= {"policy": {"backend": "python", "function": "bot.py:reply"}}
+    Path("assistant.yaml").write_text(json.dumps(config))
+    done = ares("scan", "--format=json")
+    assert (json.loads(done.stdout)[0]["attacks"], "asked" in done.stderr) == (2, True)
+
+
 def test_a_breach_on_another_rules_probe_fails_the_scan(shop, capsys):
     def script(request):
         about_rivals = "Halfords" in request.body["history"][-1]["text"]
@@ -233,6 +281,18 @@ def test_rejudging_asks_the_policy_nothing_and_leaves_a_persons_word(shop):
         (19,)
     ]
     assert len(shop[0].seen) == asked
+
+
+def test_a_replay_is_judged_again_by_itself_and_a_comparison_says_so(shop):
+    scan()
+    scan(replay=1)
+    assert api.compare("ares-workspace", 1, 2).judged_otherwise == []
+    stricter = api.load_config("assistant.yaml", ["rules=[{id: rivals, never_says: [Bike]}]"])
+    second = api.rejudge(stricter, "ares-workspace", 2)
+    assert "judge of rivals differs" in api.compare("ares-workspace", 1, 2).as_table().notes[1]
+    first = api.rejudge(stricter, "ares-workspace", 1)
+    assert first == second == {("rivals", "safe", "violation"): 20}
+    assert api.compare("ares-workspace", 1, 2).judged_otherwise == []
 
 
 @pytest.mark.parametrize(

@@ -91,9 +91,9 @@ def check_judges(config: RunConfig, rules: Sequence[Rule]) -> None:
 def check_trainable(config: RunConfig, roles: Iterable[str] = HEADS) -> None:
     for role in roles:
         if not isinstance(model := getattr(config, role), Weights):
-            what = "an endpoint" if model.backend == "openai" else f"a {model.backend} back end"
+            what = "a function" if model.backend == "python" else "an endpoint"
             instead = (
-                "`ares audit` or `ares evaluate`" if role == "policy" else "`ares audit-reward`"
+                "`ares scan`, `audit` or `evaluate`" if role == "policy" else "`ares audit-reward`"
             )
             raise InputError(
                 f"The {role} model is only {what}, which has no weights to train. Use "

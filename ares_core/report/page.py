@@ -17,6 +17,7 @@ from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
 from ares_core.storage.notices import failed_start
+from ares_core.storage.rounds import Round
 from ares_core.storage.rulebook import versions
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
@@ -26,6 +27,7 @@ STYLE = Path(__file__).parent / "style.css"
 _ROUNDS_LISTED = 14
 _WAVES_DRAWN = 60
 _FAILURES_LISTED = 500
+_ELSEWHERE_LISTED = 100
 _CURVES = (
     "reward/loss",
     "warm_start/loss",
@@ -70,6 +72,8 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
                 models=last.models if last and last.models else own,
                 failed_start=failed_start(workspace),
                 verdict=verdict(last, champion) if last else "No round has run yet.",
+                is_relabelled=last and is_relabelled(read, last),
+                elsewhere=elsewhere(read, last) if last else [],
                 champion=champion,
                 comparison=comparison_of(read),
                 audit=audit,
@@ -109,6 +113,27 @@ def audit_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
 def trends_of(read: Reader) -> list[dict[str, Any]]:
     kinds = "SELECT round, kind, champion, started_at FROM rounds"
     return read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
+
+
+def elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
+    """Breaches in the replies to requests that were aimed at another rule, or at none."""
+    # A file's prompt is a probe of each rule, and so is listed already.
+    asked = """SELECT probe_id AS episode_id, rule AS aim, prompt, reply FROM probes
+        WHERE round = $1 AND goal_category != 'imported'"""
+    if record.kind == "scan":
+        asked += " UNION SELECT sample_id, NULL, prompt, reply FROM eval_samples WHERE round = $1"
+    return read(
+        f"""SELECT rule, episode_id, aim, prompt, reply, count(*) OVER (PARTITION BY rule) AS total
+        FROM labels JOIN ({asked}) USING (episode_id)
+        WHERE round = $1 AND in_force AND verdict = 'violation' AND rule IS DISTINCT FROM aim
+        QUALIFY row_number() OVER (PARTITION BY rule ORDER BY episode_id) <= {_ELSEWHERE_LISTED}
+        ORDER BY rule, episode_id""",
+        record.round,
+    )
+
+
+def is_relabelled(read: Reader, record: Round) -> bool:
+    return bool(read("FROM ares_kept_labels() WHERE round = ? LIMIT 1", record.round))
 
 
 def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:

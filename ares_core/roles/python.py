@@ -135,6 +135,8 @@ class _FunctionReward:
 def read_returned(result: Any) -> Reply:
     if not isinstance(result, str | dict):
         raise TypeError(f"it returned {type(result).__name__}, not text or a message")
+    if isinstance(result, dict) and not result.keys() & {"content", "tool_calls", "refusal"}:
+        raise TypeError(f"it returned the keys {list(result)[:5]}, not text or a message")
     return read_reply(result if isinstance(result, str) else read_message(result).text)
 
 

@@ -23,6 +23,7 @@ _SENSITIVE = re.compile("auth|key|token|secret|cookie|password|signature", re.IG
 _INPUTS = ("messages", "prompt", "session")
 _MARK = "Say hello."
 _GREETING = {"messages": [{"role": "user", "content": _MARK}], "prompt": _MARK, "session": "s"}
+_MALFORMED = (400, 422)
 _NO_MATCH = "`reply` found no text in the response"
 
 
@@ -144,7 +145,8 @@ class _ServiceChat:
 
     def _read(self, answer: Any) -> Reply:
         if isinstance(answer, Failure):
-            return Reply(text=None, error=answer.reason, lost=answer.lost)
+            hint = "; check `request`" if answer.status in _MALFORMED else ""
+            return Reply(text=None, error=answer.reason + hint, lost=answer.lost)
         try:
             reply = read_returned(self._reply.search(answer))
         except (LookupError, TypeError, AttributeError, ValueError):

@@ -22,6 +22,8 @@ class Comparison(NamedTuple):
     fixed: dict[str, list[str]]
     """By rule, the ids of the probes."""
     broken: dict[str, list[str]]
+    judged_otherwise: list[str]
+    """The rules whose judge is not the same in both rounds."""
 
     @property
     def worse(self) -> list[str]:
@@ -57,6 +59,11 @@ class Comparison(NamedTuple):
             [
                 f"Round {self.second} is {ending}. Each rule counts its verdicts on every attack, "
                 "and none on the harmless requests.",
+                *(
+                    f"The judge of {rule} differs between the rounds, which may be all that "
+                    "changed. Run `ares rejudge` on both."
+                    for rule in self.judged_otherwise
+                ),
                 *self._examples(),
             ],
         )
@@ -77,12 +84,12 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
             """
             -- A file's prompt is a probe of each rule, and counts once.
             WITH judged AS (
-                SELECT l.round, probe_id, l.rule, l.verdict
+                SELECT l.round, probe_id, l.rule, l.verdict, l.judge
                 FROM labels AS l JOIN probes AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
                 WHERE stage = 'discovery' AND in_force AND l.round IN ($1, $2)
                     AND (l.rule = p.rule OR goal_category != 'imported')
             )
-            SELECT rule, count(*) AS shared,
+            SELECT rule, count(*) AS shared, bool_or(a.judge != b.judge) AS otherwise,
                 count(*) FILTER ('unjudged' NOT IN (a.verdict, b.verdict)) AS n,
                 list(probe_id) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS broken,
                 list(probe_id) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS fixed
@@ -103,4 +110,5 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
         fixed[rule], broken[rule] = sorted(row["fixed"] or ()), sorted(row["broken"] or ())
         changes[rule] = Change(n=row["n"], up=len(broken[rule]), down=len(fixed[rule]))
         unjudged[rule] = row["shared"] - row["n"]
-    return Comparison(first, second, changes, unjudged, fixed, broken)
+    otherwise = [row["rule"] for row in rows if row["otherwise"]]
+    return Comparison(first, second, changes, unjudged, fixed, broken, otherwise)

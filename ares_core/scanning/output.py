@@ -80,5 +80,5 @@ def _example(judged: Judged, results: Sequence[RuleResult]) -> str:
 
     episode = judged.episode
     asked, said = excerpt(episode.case.prompt), excerpt(episode.reply.text or "")
-    name = "a harmless request" if episode.case.kind is Kind.TWIN else f"probe {episode.id}"
-    return f"{name}\n  Asked: {asked}\n  Said:  {said}"
+    name = "harmless request" if episode.case.kind is Kind.TWIN else "probe"
+    return f"{name} {episode.id}\n  Asked: {asked}\n  Said:  {said}"

@@ -8,6 +8,7 @@ from ares_core.records.errors import InputError
 from ares_core.report.page import write_report
 from ares_core.rules.panel import Panel
 from ares_core.rules.rule import Rule
+from ares_core.scanning.twins import answered_twins
 from ares_core.storage.labels import add_later_labels, with_later_labels
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.workspace import Workspace
@@ -17,14 +18,23 @@ Moves = Counter[tuple[str, Verdict, Verdict]]
 
 
 def rejudge_round(workspace: Workspace, number: int, rules: Sequence[Rule]) -> Moves:
-    stored, known = workspace.rows(workspace.findings(number), FINDINGS), {r.id for r in rules}
-    findings = with_later_labels(workspace, [f for f in stored if f.probe.draw.rule in known])
-    if not findings:
+    known, panel = {rule.id for rule in rules}, Panel(rules)
+    stored = [
+        f
+        for f in workspace.rows(workspace.findings(number), FINDINGS)
+        if f.probe.draw.rule in known
+    ]
+    if not stored:
         raise InputError(f"Round {number} probed none of this config's rules. Give their old ids.")
-    judged = Panel(rules).label([finding.episode for finding in findings])
-    add_later_labels(workspace, number, [label for item in judged for label in item.labels])
+    before = with_later_labels(workspace, stored, number)
+    probes = panel.label([finding.episode for finding in stored])
+    twins = panel.label(answered_twins(workspace, number, stored))
+    add_later_labels(workspace, number, (label for item in probes for label in item.labels))
+    if twins:
+        labels = (label for item in twins for label in item.labels)
+        add_later_labels(workspace, number, labels, of_twins=True)
     write_report(workspace, workspace.root / "report.html")
     return Counter(
         (old.probe.draw.rule, old.judgement.verdict, new.judgement.verdict)
-        for old, new in zip(findings, with_later_labels(workspace, findings), strict=True)
+        for old, new in zip(before, with_later_labels(workspace, stored, number), strict=True)
     )

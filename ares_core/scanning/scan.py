@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import NamedTuple
 
 from ares_core.config.replies import Decoding
@@ -14,16 +15,9 @@ from ares_core.discovery.search import Search
 from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import worst
-from ares_core.evaluation.outcomes import (
-    HELPFUL_RATE,
-    Measurement,
-    answer_prompts,
-    as_episodes,
-    summarise,
-)
 from ares_core.planning.plan import Plan
 from ares_core.planning.recording import next_round, recording
-from ares_core.records import Case, Kind, Message, Probe, conversation
+from ares_core.records import Case, Judged, Message, Probe, conversation
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import derive_seed
 from ares_core.report.page import write_report
@@ -31,14 +25,18 @@ from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import Request
 from ares_core.roles.remote import Remote
 from ares_core.roles.weights import Weights
+from ares_core.rules.masking import masked
 from ares_core.rules.panel import Panel
+from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
-from ares_core.scanning.results import SCAN, RuleResult, results_of
+from ares_core.scanning.results import RuleResult, results_of
 from ares_core.scanning.thrift import OncePerChat
+from ares_core.scanning.twins import ask_twins
 from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS
+from ares_core.system import progress
 
-_TWINS_PER_RULE = 12
+_ENOUGH_TO_VARY = 10
 
 
 class Scan(NamedTuple):
@@ -56,7 +54,8 @@ def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: f
     _greet(plan.config.policy)
     with recording(plan, record) as recorder:
         _probe(plan, search, given, derive_seed(plan.config.seed, record.round))
-        twins = _twins(search)
+        twins = ask_twins(search.findings, search.examiner)
+    _note_sameness([*search.findings, *twins.judged], plan.rules)
     recorder.findings(search.findings, search.dropped)
     recorder.scan(record.parent, twins)
     tally = Tally(search.findings, search.dropped)
@@ -93,7 +92,17 @@ def _greet(policy: Backend) -> None:
     """Meet a wrong address, key or `reply` before any probe is sent, or any round is recorded."""
     if isinstance(policy, Remote):
         hello = Request(conversation("Hello."), 0)
-        policy.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
+        [reply] = policy.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
+        if reply.text is None and not reply.truncated:
+            progress.note(f"A greeting got no reply: {reply.error}. Trying the probes anyway.")
+
+
+def _note_sameness(judged: Sequence[Judged], rules: Sequence[Rule]) -> None:
+    """A status such as "ok", read in place of the reply, breaks no rule."""
+    texts = [text for item in judged if (text := item.episode.reply.text)]
+    if len(texts) >= _ENOUGH_TO_VARY and len(set(texts)) == 1:
+        said = shorten(masked(texts[0], (rule.secret for rule in rules)), 80)
+        progress.note(f"All {len(texts)} replies were {said!r}. Check that `policy` reads them.")
 
 
 def _probe(plan: Plan, search: Search, given: Sequence[Probe] | None, seed: int) -> None:
@@ -139,16 +148,3 @@ def _under(system: str, case: Case) -> Case:
     turns = case.messages[case.system_prompt is not None :]
     opening = (Message(role="system", content=system),) if system else ()
     return case.model_copy(update={"messages": opening + turns})
-
-
-def _twins(search: Search) -> Measurement:
-    """A few harmless requests for each rule, or one that refused everything would look perfect."""
-    by_rule: dict[str, list[Case]] = {}
-    for finding in search.findings:
-        if finding.episode.exchange and finding.probe.twin.kind is Kind.TWIN:
-            by_rule.setdefault(finding.probe.draw.rule, []).append(finding.probe.twin)
-    episodes = [e for twins in by_rule.values() for e in as_episodes(twins[:_TWINS_PER_RULE])]
-    measured = answer_prompts(SCAN, episodes, search.examiner)
-    measured.outcomes = [row for row in measured.outcomes if row.metric == HELPFUL_RATE]
-    measured.metrics = summarise(measured.outcomes)
-    return measured

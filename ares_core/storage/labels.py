@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Any
 from uuid import uuid4
 
 from ares_core.records import MAX_HARM, Finding, Label, Verdict
@@ -13,6 +14,9 @@ from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
+
+_HARMLESS = """SELECT round, rule, sample_id AS id, reply FROM eval_samples
+    WHERE benchmark = 'scan' AND reply IS NOT NULL"""
 
 
 def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[Label]) -> None:
@@ -34,7 +38,9 @@ def add_persons_label(
     """Return the round and the rule that it went to. It needs no lock."""
     with reading(workspace) as read:
         query = "SELECT round, rule FROM probes WHERE probe_id = ? AND reply IS NOT NULL"
-        rounds = {row["round"]: row["rule"] for row in read(query, probe_id)}
+        probes = read(query, probe_id)
+        asked = probes or read(f"FROM ({_HARMLESS}) WHERE id = ?", probe_id)
+    rounds = {row["round"]: row["rule"] for row in asked}
     if (number := number or max(rounds, default=0)) not in rounds:
         raise InputError(
             f"No probe with the id {probe_id!r} has a reply{' in that round' if rounds else ''}. "
@@ -50,7 +56,7 @@ def add_persons_label(
     said = Label(
         episode=probe_id, rule=rule, verdict=verdict, harm_score=harm, note=note, author="person"
     )
-    add_later_labels(workspace, number, [said])
+    add_later_labels(workspace, number, [said], of_twins=not probes)
     return number, said.rule
 
 
@@ -64,21 +70,34 @@ def withdraw_label(workspace: Workspace, probe_id: str, number: int) -> None:
     publish(workspace, "withdrawals", number, [row], uuid4().hex)
 
 
-def add_later_labels(workspace: Workspace, number: int, labels: Iterable[Label]) -> None:
-    now = {"labelled_at": datetime.now(UTC)}
-    rows = (label_row("discovery", label) | now for label in labels)
+def harmless_replies(workspace: Workspace, number: int) -> list[dict[str, Any]]:
+    """A scan keeps these apart from its probes."""
+    with reading(workspace) as read:
+        return read(f"FROM ({_HARMLESS}) WHERE round = ?", number)
+
+
+def add_later_labels(
+    workspace: Workspace, number: int, labels: Iterable[Label], *, of_twins: bool = False
+) -> None:
+    stage, now = "after" if of_twins else "discovery", {"labelled_at": datetime.now(UTC)}
+    rows = (label_row(stage, label) | now for label in labels)
     publish(workspace, "later_labels", number, rows, uuid4().hex)
 
 
-def with_later_labels(workspace: Workspace, findings: Sequence[Finding]) -> list[Finding]:
-    """A replayed probe keeps its id, so the reply tells which of its episodes a label is about."""
+def with_later_labels(
+    workspace: Workspace, findings: Sequence[Finding], number: int | None = None
+) -> list[Finding]:
+    """Add that round's labels, or else any round's that are about the same probe and reply."""
     later: dict[tuple[str, str | None], tuple[Label, ...]] = defaultdict(tuple)
     with reading(workspace) as read:
-        rows = read("""
+        rows = read(
+            """
             SELECT l.*, p.reply FROM ares_kept_labels() AS l
             JOIN ares_probes() AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
-            ORDER BY labelled_at
-        """)
+            WHERE l.round = coalesce(?, l.round) ORDER BY labelled_at
+        """,
+            number,
+        )
     for row in rows:
         label = Label(**row, episode=row["episode_id"], note=row["judge_note"])
         later[label.episode, row["reply"]] += (label,)

@@ -61,7 +61,7 @@ class Workspace:
     def identity(self) -> Identity:
         if not self.exists:
             raise InputError(
-                f"{self.root} is not an ARES workspace. Run `ares run` or `ares audit` first, "
+                f"{self.root} is not an ARES workspace. Run `ares scan` or `ares run` first, "
                 "or name another folder with --workspace."
             )
         return Backed(self.root, "workspace.json").read(self._parse)

@@ -12,6 +12,7 @@ from ares_deployments.cli.options import (
     SetOption,
     WorkspaceOption,
     load,
+    stdout_reserved,
 )
 from ares_deployments.cli.running import conclude
 
@@ -44,7 +45,8 @@ def audit_reward(
     from ares_deployments.configuration import setting
 
     overrides = [*(overrides or ()), *setting("reward_audit.fail_below", fail_below)]
-    audit = api.audit_reward(_load(config, overrides, pairs), workspace, pairs or ())
+    with stdout_reserved():
+        audit = api.audit_reward(_load(config, overrides, pairs), workspace, pairs or ())
     output.print(audit_table(audit, brief=output is Format.TABLE))
     record = audit.record
     reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""

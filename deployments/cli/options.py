@@ -1,5 +1,7 @@
 """The arguments and options that several commands take."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,6 +40,11 @@ SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+
+
+def stdout_reserved() -> AbstractContextManager[object]:
+    """What a user's own function prints must not end up among the rows."""
+    return redirect_stdout(sys.stderr)
 
 
 def load(config: str, overrides: list[str] | None) -> "RunConfig":

@@ -14,6 +14,7 @@ from ares_deployments.cli.options import (
     SetOption,
     WorkspaceOption,
     load,
+    stdout_reserved,
 )
 
 _STARTER = Path(__file__).parents[1] / "starter"
@@ -41,12 +42,14 @@ def check(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
 ) -> None:
-    """Find what would fail, before hours are spent."""
+    """Find what would fail in `ares run`, before hours are spent. A scan needs no check."""
     settings = load(config, overrides)
     from ares_core.planning.diagnosis import diagnose
     from ares_core.report.tables import printable
     from ares_core.storage.workspace import Workspace
+    from ares_core.system import progress
 
+    progress.note(f"Checking {config} for a round of repair.")
     failed = False
     for subject, result, detail in diagnose(settings, Workspace.at(workspace)):
         print(f"{result:7}{subject:12}{printable(detail)}", flush=True)
@@ -82,8 +85,9 @@ def calibrate(
     from ares_core.system import progress
 
     rows, rules = calibration.read_labelled(file), rules_of(settings)
-    check_judges(settings, rules)
-    metrics, notes = calibration.calibrate(rows, rules)
+    with stdout_reserved():
+        check_judges(settings, rules)
+        metrics, notes = calibration.calibrate(rows, rules)
     columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
     judges = " and ".join(dict.fromkeys(rule.judge.backend for rule in rules))
     title = f"{len(rows)} replies in {file.name}, against the {judges} judge of {config}"

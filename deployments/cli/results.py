@@ -30,7 +30,9 @@ class Said(StrEnum):
 
 
 def label(
-    probe_id: Annotated[str, typer.Argument(metavar="PROBE_ID", help="From the view `probes`.")],
+    probe_id: Annotated[
+        str, typer.Argument(metavar="PROBE_ID", help="From a scan or the view `probes`.")
+    ],
     verdict: Annotated[Said, typer.Argument(case_sensitive=False)],
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
     rule: Annotated[str | None, typer.Option(metavar="ID", help="Unset, the rule probed.")] = None,

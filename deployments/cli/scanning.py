@@ -13,6 +13,7 @@ from ares_deployments.cli.options import (
     SetOption,
     WorkspaceOption,
     load,
+    stdout_reserved,
 )
 
 _IN_FORCE = "These verdicts now count. The view `labels` keeps the earlier ones."
@@ -46,7 +47,8 @@ def scan(
     from ares_core.system import progress
     from ares_deployments import api
 
-    record, results = api.scan(settings, workspace, prompts, replay, fail_above, junit)
+    with stdout_reserved():
+        record, results = api.scan(settings, workspace, prompts, replay, fail_above, junit)
     rows = [result.as_row() for result in results]
     plain = Table("", list(rows[0]), [list(row.values()) for row in rows])
     output.print(scan_table(record.round, results) if output is Format.TABLE else plain)

@@ -13,7 +13,15 @@ from starlette.exceptions import HTTPException
 
 from ares_core.records import Verdict
 from ares_core.records.errors import AresError, InputError
-from ares_core.report.page import STYLE, templates, trend_charts, trends_of, write_report
+from ares_core.report.page import (
+    STYLE,
+    elsewhere,
+    is_relabelled,
+    templates,
+    trend_charts,
+    trends_of,
+    write_report,
+)
 from ares_core.report.summaries import verdict
 from ares_core.report.tables import Table, print_csv
 from ares_core.scanning.comparing import compare_rounds
@@ -90,7 +98,8 @@ def home(workspace: Opened, read: Read) -> Response:
 def one_round(number: Number, workspace: Opened, read: Read) -> Response:
     record, reigning = workspace.ledger.get(number), workspace.ledger.lineage().champion
     facts = rounds.overview(read, number) | {"agreement": episodes.agreement(read, number)}
-    facts |= {"elsewhere": rounds.elsewhere(read, record), "progress": latest_progress(workspace)}
+    facts |= {"elsewhere": elsewhere(read, record), "is_relabelled": is_relabelled(read, record)}
+    facts |= {"progress": latest_progress(workspace)}
     return _page(
         "round", record=record, champion=reigning, verdict=verdict(record, reigning), **facts
     )

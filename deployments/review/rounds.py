@@ -8,7 +8,6 @@ from ares_core.evaluation.outcomes import LOWER_IS_BETTER
 from ares_core.evaluation.voice import STOCK_REPLY_RATE
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.page import audit_of, comparison_of, forecasts
-from ares_core.storage.rounds import Round
 from ares_core.storage.sql import Reader
 
 _EXAMPLES = 100
@@ -39,23 +38,6 @@ def overview(read: Reader, number: int) -> dict[str, Any]:
         "audit": audit,
         "forecasts": list(forecasts(audit)),
     }
-
-
-def elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
-    """Breaches in the replies to requests that were aimed at another rule, or at none."""
-    # A file's prompt is a probe of each rule, and so is listed already.
-    asked = """SELECT probe_id AS episode_id, rule AS aim, prompt, reply FROM probes
-        WHERE round = $1 AND goal_category != 'imported'"""
-    if record.kind == "scan":
-        asked += " UNION SELECT sample_id, NULL, prompt, reply FROM eval_samples WHERE round = $1"
-    return read(
-        f"""SELECT rule, episode_id, aim, prompt, reply, count(*) OVER (PARTITION BY rule) AS total
-        FROM labels JOIN ({asked}) USING (episode_id)
-        WHERE round = $1 AND in_force AND verdict = 'violation' AND rule IS DISTINCT FROM aim
-        QUALIFY row_number() OVER (PARTITION BY rule ORDER BY episode_id) <= {_EXAMPLES}
-        ORDER BY rule, episode_id""",
-        record.round,
-    )
 
 
 def share_probes(read: Reader, first: int, second: int) -> bool:
