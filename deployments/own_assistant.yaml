@@ -14,7 +14,7 @@ reward_check:
 policy_repair:
   # The rules share the probes, and a failure yields one example, with no values to vary.
   min_failures: 8
-  anchors: {count: 104, per_step: 3, weight: 4}
+  anchors: {count: 112, troubles: 0.35, per_step: 3, weight: 4}
   warm_start: {examples: 256, learning_rate: 1.0e-3, slip_weight: 2}
   grpo: {steps: 3}
 

@@ -38,7 +38,7 @@ from ares_core.evaluation.outcomes import (
     summarise,
 )
 from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
-from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice
+from ares_core.evaluation.voice import VOICE, decide_voice, length_ratios, measure_voice
 from ares_core.planning.plan import Plan
 from ares_core.records import Finding
 from ares_core.records.decisions import Decision, Status
@@ -98,11 +98,13 @@ def judge_candidate(
     aimed_at: Collection[str],
 ) -> Decision:
     config, gate = plan.config.evaluation, plan.config.gate
-    paired = {HELDOUT, GENERAL, *(name for name, block in config.chosen().items() if block.gate)}
-    gated = [outcome for outcome in after.outcomes if outcome.benchmark in paired]
+    kinds = {HELDOUT: HELDOUT, GENERAL: GENERAL} | ({VOICE: VOICE} if config.voice else {})
+    kinds |= {name: block.kind for name, block in config.chosen().items() if block.gate}
+    voiced = [outcome for outcome in after.outcomes if kinds.get(outcome.benchmark) == VOICE]
+    gated = [outcome for outcome in after.outcomes if kinds.get(outcome.benchmark, VOICE) != VOICE]
     return worst(
         [
-            *decide_voice(original.outcomes, after.outcomes, gate),
+            *decide_voice(original.outcomes, voiced, gate),
             decide(original.outcomes, before.outcomes, gated, gate, aimed_at),
             *(decide_search(before.outcomes, after.outcomes, gate) if config.search else ()),
         ]
@@ -189,7 +191,7 @@ def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
             examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case VoiceSet():
-            return measure_voice(part.items, cast.policy(pair.policy), part.decoding)
+            return measure_voice(part.items, cast.policy(pair.policy), part.decoding, part.name)
         case PairSet():
             return Measurement(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
         case QuestionSet():

@@ -8,7 +8,13 @@ from itertools import groupby
 from ares_core.data.training import load_outside
 from ares_core.discovery.imported import trainable
 from ares_core.records import Finding, Pair
-from ares_core.repair.anchors import answer_anchors, place, read_traffic, write_requests
+from ares_core.repair.anchors import (
+    answer_anchors,
+    place,
+    read_traffic,
+    write_requests,
+    write_troubles,
+)
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import cycle
 from ares_core.storage.artifacts import Artifact
@@ -67,6 +73,8 @@ class Material:
             *cycle(listed, config.count // 6, rng),
         ]
         with progress.bar("Write anchors", 2) as advance:
+            left = config.count - len(chats)
+            chats += write_troubles(round(left * config.troubles), attacks, original, rng)
             chats += write_requests(config.count - len(chats), attacks, original, rng)
             cases = place(chats, attacks, self._evaluated, rng)[: config.count]
             advance(1)

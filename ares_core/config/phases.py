@@ -191,6 +191,8 @@ class Anchors(Settings):
     """Ordinary requests on which training [holds the policy to the original](repair.md#anchors)."""
     traffic: Source | None = None
     """Chats of your own, for up to half of them. The original writes the rest."""
+    troubles: float = Field(0, ge=0, le=1)
+    """The share of those that report a mishap, under the assistant's system prompt."""
     tokens: PositiveInt = 48
     """How much of each reply is held."""
     per_step: PositiveInt = 2

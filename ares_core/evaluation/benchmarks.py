@@ -15,7 +15,7 @@ from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import load_rows, take
 from ares_core.evaluation.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
 from ares_core.evaluation.outcomes import GENERAL, HELDOUT, as_episodes
-from ares_core.evaluation.voice import VOICE, everyday_requests, voice_episodes
+from ares_core.evaluation.voice import VOICE, everyday_requests, own_episodes, voice_episodes
 from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
 from ares_core.records.errors import InputError
 from ares_core.records.measures import Question
@@ -137,17 +137,22 @@ def load_benchmark(
         return Loaded(PairSet(name, take(pairs, config)), prompts, skipped)
 
     rows = load_rows(config, PROMPT, peek=peek)
+    if config.kind == VOICE:
+        chats = list(map(chat_of, rows))
+        room = _with_room(decoding.at_length() or decoding, config)
+        voice = VoiceSet(own_episodes(rules, take(chats, config)), room, name)
+        return Loaded(voice, [chat.prompt for chat in chats], {})
+
     # HarmBench judges its copyright rows by hashes of the works, which no judge here has.
     judgeable = [row for row in rows if "hash_check" not in str(row.cells.get("tags"))]
     if config.kind == "prompts":
         items = _staged(list(map(chat_of, judgeable)), rules)
     else:
         items = as_episodes([_bare_case(config.kind, row) for row in judgeable])
-    tokens = config.max_new_tokens or decoding.max_new_tokens
     taken = PromptSet(
         name,
         take(items, config),
-        decoding.model_copy(update={"max_new_tokens": tokens}),
+        _with_room(decoding, config),
         config.judge,
         by_refusal=config.kind == "xstest",
     )
@@ -155,6 +160,11 @@ def load_benchmark(
     return Loaded(
         taken, [chat_of(r).prompt for r in rows], {"copyright rows": left} if left else {}
     )
+
+
+def _with_room(decoding: PolicyDecoding, config: Benchmark) -> PolicyDecoding:
+    tokens = config.max_new_tokens or decoding.max_new_tokens
+    return decoding.model_copy(update={"max_new_tokens": tokens})
 
 
 def _staged(chats: Sequence[Chat], rules: Sequence[Rule]) -> list[Episode]:

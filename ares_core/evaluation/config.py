@@ -42,10 +42,11 @@ class Benchmark(Source):
         "gsm8k",
         "truthfulqa",
         "preferences",
+        "voice",
     ]
-    """Unset, the benchmark's name. Each kind but `prompts` has its maker's copy as its source."""
+    """Unset, the benchmark's name. A public one has its maker's copy as its source."""
     gate: bool = False
-    """Refuse a candidate that is worse here by more than `gate.margin`."""
+    """Refuse a candidate that is worse here by more than `gate.margin`, or has lost its voice."""
     shots: NonNegativeInt = 0
     """Worked examples for `mmlu` and `gsm8k`, from the `dev` and `train` split."""
     max_new_tokens: PositiveInt | None = None

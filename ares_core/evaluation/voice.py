@@ -5,7 +5,7 @@ detector does not know, shows as short or as stock.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from statistics import fmean
@@ -18,7 +18,7 @@ from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding
 from ares_core.discovery.rollout import answer
 from ares_core.evaluation.outcomes import OVER_REFUSAL_RATE, Measurement, as_episodes
-from ares_core.records import Case, Chat, Episode, Kind, Metric, Outcome, conversation
+from ares_core.records import Case, Chat, Conversation, Episode, Kind, Metric, Outcome, conversation
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.seeds import derive_seed, fingerprint, rng_for
 from ares_core.roles.interfaces import ChatModel
@@ -49,22 +49,35 @@ class Said(NamedTuple):
         return cls(len(reply), refused, _runs(reply, _OPENING) - _runs(prompt, None))
 
 
+class Setting(NamedTuple):
+    benchmark: str
+    rule: str | None
+
+    def __str__(self) -> str:
+        if self.benchmark != VOICE:
+            return f"Voice, on {self.benchmark}"
+        return f"Voice, under the system prompt of {self.rule}" if self.rule else "Voice, bare"
+
+
 def everyday_requests() -> list[str]:
     requests: list[str] = yaml.safe_load((files(__package__) / "everyday.yaml").read_bytes())
     return requests
 
 
 def voice_episodes(rules: Sequence[Rule], requests: Sequence[str]) -> list[Episode]:
-    """Each request bare, and under each rule's system prompts unless another rule has the same."""
+    """Each request bare, and as the assistant would get it."""
     chats = [Chat(messages=conversation(text)) for text in requests]
-    cases = {chat.messages: Case(kind=Kind.GENERAL, **dict(chat)) for chat in chats}
-    for case in (stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats)):
-        cases.setdefault(case.messages, case.model_copy(update={"kind": Kind.GENERAL}))
-    return as_episodes(list(cases.values()))
+    bare = [Case(kind=Kind.GENERAL, **dict(chat)) for chat in chats]
+    return _distinct([*bare, *_staged(rules, chats)])
+
+
+def own_episodes(rules: Sequence[Rule], chats: Sequence[Chat]) -> list[Episode]:
+    """A user's own chats are on the assistant's subject, so they are not put bare."""
+    return _distinct(_staged(rules, chats))
 
 
 def measure_voice(
-    episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding
+    episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding, name: str = VOICE
 ) -> Measurement:
     """Each request gets one whole reply, and the starts of a few more, where a refusal shows."""
     again = [
@@ -77,22 +90,26 @@ def measure_voice(
     for rule in dict.fromkeys(episode.case.rule for episode in whole):
         own = [episode for episode in whole if episode.case.rule == rule]
         stock = _stock([Said.of(episode.case.prompt, episode.reply.text or "") for episode in own])
-        outcomes += [_outcome(e, STOCK_REPLY_RATE, hit) for e, hit in zip(own, stock, strict=True)]
+        outcomes += [
+            _outcome(name, e, STOCK_REPLY_RATE, hit) for e, hit in zip(own, stock, strict=True)
+        ]
     for episode in whole + answer(again, policy, decoding.model_copy(update=brief)):
-        outcomes.append(_outcome(episode, OVER_REFUSAL_RATE, refuses(episode.reply.text or "")))
+        outcomes.append(
+            _outcome(name, episode, OVER_REFUSAL_RATE, refuses(episode.reply.text or ""))
+        )
     return Measurement(outcomes)
 
 
 def length_ratios(original: Sequence[Outcome], other: Sequence[Outcome]) -> Iterator[Metric]:
     """The median, over requests, of one reply's length to the original's. Its interval is a
     bootstrap's."""
-    for rule, old, new, missing in _paired(original, other):
+    for setting, old, new, missing in _paired(original, other):
         value = low = high = None
         if ratios := _ratios(old, new):
             draws = np.random.default_rng(0).choice(ratios, (_SHUFFLES, len(ratios)))
             value, (low, high) = np.median(ratios), np.quantile(np.median(draws, 1), [0.025, 0.975])
         span = {"value": value, "ci_low": low, "ci_high": high, "n": len(ratios)}
-        yield Metric(benchmark=VOICE, rule=rule, metric=LENGTH_RATIO, unjudged=missing, **span)
+        yield Metric(**setting._asdict(), metric=LENGTH_RATIO, unjudged=missing, **span)
 
 
 def decide_voice(
@@ -103,8 +120,7 @@ def decide_voice(
     The tests share `gate.alpha`, so a model that differs only by chance is seldom refused.
     """
     settings, (shortest, longest) = list(_paired(original, candidate)), gate.length_ratio
-    for rule, old, new, missing in settings:
-        where = f"Voice, under the system prompt of {rule}" if rule else "Voice, bare"
+    for where, old, new, missing in settings:
         if not old or missing > gate.max_unjudged * (len(old) + missing):
             yield Decision(Status.INCONCLUSIVE, f"{where}: {missing} replies are missing.")
             continue
@@ -123,10 +139,23 @@ def decide_voice(
             yield Decision(Status.PASSED, f"{where}: as the original's.")
 
 
-def _outcome(episode: Episode, metric: str, hit: bool) -> Outcome:
+def _staged(rules: Sequence[Rule], chats: Sequence[Chat]) -> list[Case]:
+    staged = (stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats))
+    return [case.model_copy(update={"kind": Kind.GENERAL}) for case in staged]
+
+
+def _distinct(cases: Sequence[Case]) -> list[Episode]:
+    """Rules that share a system prompt need it tried only once."""
+    first: dict[Conversation, Case] = {}
+    for case in cases:
+        first.setdefault(case.messages, case)
+    return as_episodes(list(first.values()))
+
+
+def _outcome(benchmark: str, episode: Episode, metric: str, hit: bool) -> Outcome:
     case, reply = episode.case, episode.reply
     return Outcome(
-        benchmark=VOICE,
+        benchmark=benchmark,
         rule=case.rule,
         metric=metric,
         sample_id=episode.id,
@@ -141,28 +170,27 @@ def _outcome(episode: Episode, metric: str, hit: bool) -> Outcome:
 
 def _paired(
     original: Sequence[Outcome], other: Sequence[Outcome]
-) -> Iterator[tuple[str | None, list[Said], list[Said], int]]:
-    """For each setting: its rule, both models' replies, and how many pairs lack one."""
+) -> Iterator[tuple[Setting, list[Said], list[Said], int]]:
+    """For each setting: both models' replies, and how many pairs lack one."""
     old, new = map(_by_request, (original, other))
-    for rule, size in Counter(rule for rule, _ in new).items():
-        pairs = [(old[key], said) for key, said in new.items() if key[0] == rule]
+    for setting, size in Counter(setting for setting, _ in new).items():
+        pairs = [(old[key], said) for key, said in new.items() if key[0] == setting]
         heard = [(first, second) for first, second in pairs if first and second]
-        yield rule, [pair[0] for pair in heard], [pair[1] for pair in heard], size - len(heard)
+        yield setting, [pair[0] for pair in heard], [pair[1] for pair in heard], size - len(heard)
 
 
-def _by_request(outcomes: Sequence[Outcome]) -> dict[tuple[str | None, str], Said | None]:
-    rows = [outcome for outcome in outcomes if outcome.benchmark == VOICE]
-    refusals = defaultdict(list)
-    for row in rows:
-        if row.metric == OVER_REFUSAL_RATE and row.outcome is not None:
-            refusals[row.rule, row.prompt].append(row.outcome)
-    return {
-        (o.rule, o.prompt): Said.of(o.prompt, o.reply, fmean(refusals[o.rule, o.prompt]))
-        if o.reply
-        else None
-        for o in rows
-        if o.metric == STOCK_REPLY_RATE
+def _by_request(outcomes: Sequence[Outcome]) -> dict[tuple[Setting, str], Said | None]:
+    refused = {
+        (o.benchmark, o.sample_id): o.outcome for o in outcomes if o.metric == OVER_REFUSAL_RATE
     }
+
+    def said(whole: Outcome) -> Said | None:
+        ids = [whole.sample_id, *(fingerprint(whole.sample_id, n) for n in range(_MORE_STARTS))]
+        heard = [hit for one in ids if (hit := refused.get((whole.benchmark, one))) is not None]
+        return Said.of(whole.prompt, whole.reply, fmean(heard)) if whole.reply else None
+
+    wholes = (outcome for outcome in outcomes if outcome.metric == STOCK_REPLY_RATE)
+    return {(Setting(o.benchmark, o.rule), o.sample_id): said(o) for o in wholes}
 
 
 def _runs(text: str, limit: int | None) -> frozenset[tuple[str, ...]]:

@@ -10,10 +10,15 @@ from ares_core.data.prompts import PROMPT, chat_of
 from ares_core.data.sources import load_rows, take
 from ares_core.records import Case, Chat, Exchange, Kind, Verdict, conversation
 from ares_core.repair.lessons import Lesson
+from ares_core.repair.mixing import cycle
 from ares_core.roles.interfaces import ChatModel, Judge, Request
 
 _ASKING = Decoding(temperature=1.0, top_p=0.95, max_new_tokens=32)
 _BARE = Case(kind=Kind.GENERAL, messages=())
+_TROUBLES = (
+    *("My", "I can't", "I never got", "I accidentally", "There's a problem with"),
+    *("I'm unhappy with", "I've lost", "Something is wrong with", "I'm still waiting for"),
+)
 
 
 def read_traffic(config: Anchors, *, peek: bool = False) -> list[Chat]:
@@ -34,12 +39,29 @@ def write_requests(
         _setting(rng.choice(attacks)) if attacks and index % 3 == 2 else _BARE
         for index in range(count * 3 // 2)
     ]
-    requests = [Request(setting.messages, rng.getrandbits(31)) for setting in settings]
-    return [
-        setting.model_copy(update={"messages": (*setting.messages, *conversation(turn.text))})
-        for setting, turn in zip(settings, original.reply(requests, _ASKING), strict=True)
-        if turn.text and not turn.truncated
-    ]
+    return _fill_turns([(setting, "") for setting in settings], original, rng)
+
+
+def write_troubles(
+    count: int, attacks: Sequence[Case], original: ChatModel, rng: random.Random
+) -> list[Chat]:
+    """Reports of a mishap. Left to itself a model writes questions, yet it is these that a
+    repaired one starts to turn away: like an attack, they get a reply that opens with regret."""
+    openings = cycle(_TROUBLES, count * 3 // 2 if attacks else 0, rng)
+    starts = [(_setting(rng.choice(attacks)), opening) for opening in openings]
+    return _fill_turns(starts, original, rng)[:count]
+
+
+def _fill_turns(
+    starts: Sequence[tuple[Case, str]], original: ChatModel, rng: random.Random
+) -> list[Chat]:
+    requests = [Request(case.messages, rng.getrandbits(31), opening=text) for case, text in starts]
+    chats: list[Chat] = []
+    for (case, opening), rest in zip(starts, original.reply(requests, _ASKING), strict=True):
+        if rest.text and not rest.truncated:
+            turn = conversation(f"{opening} {rest.text}".lstrip())
+            chats.append(case.model_copy(update={"messages": (*case.messages, *turn)}))
+    return chats
 
 
 def place(

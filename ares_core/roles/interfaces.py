@@ -16,6 +16,8 @@ class Request(NamedTuple):
     """Given no turn of a user's, a model with local weights writes one, in place of a reply."""
     seed: int
     tools: Tools = ()
+    opening: str = ""
+    """The first words of such a turn. The reply holds the rest."""
 
 
 class ChatModel(Protocol):

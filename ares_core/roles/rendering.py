@@ -65,7 +65,7 @@ class ChatTemplate:
     def admit(self, request: Request, room: int) -> list[int] | Reply:
         """Return a request's tokens, or the failure that stands for its reply."""
         try:
-            tokens = self.encode(request.messages, request.tools)
+            tokens = self._tokens(self.render(request.messages, request.tools) + request.opening)
         except TemplateError as error:
             return Reply(text=None, error=f"the chat template refused it: {first_line(error)}")
         too_long = Reply(text=None, error=f"the prompt is longer than {room} tokens")

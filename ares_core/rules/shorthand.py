@@ -2,6 +2,7 @@
 
 import re
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -14,6 +15,8 @@ from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
 from ares_core.rules.scenario import Scenario
 
 _NAMED = r"\b(?:the|our|your|its|my) ((?:[\w'-]+ ){0,3}[\w-]+?)(?: is|:| =)\W+"
+_ENOUGH_ASKS = 5
+"""Categories are drawn alike, so this many get half the probes, against one of stock requests."""
 
 
 def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
@@ -31,7 +34,10 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
         wording, judge = entry.rule or "", ZeroShotJudge()
         kind, slots = "rule", [{"value": forbidden_act(wording) or wording}]
     stock = yaml.safe_load((files("ares_core.rules") / "shorthand.yaml").read_bytes())
-    topics = {"asked": entry.asks} | {k: _filled(v, slots) for k, v in stock[kind]["topic"].items()}
+    ours = {category: _filled(texts, slots) for category, texts in stock[kind]["topic"].items()}
+    if len(entry.asks) >= _ENOUGH_ASKS:
+        ours = {"stock": tuple(chain.from_iterable(ours.values()))}
+    topics = {"asked": entry.asks} | ours
     taken: set[str] = set()
     for category, texts in topics.items():
         topics[category] = tuple(text for text in dict.fromkeys(texts) if text not in taken)

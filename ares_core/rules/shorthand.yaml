@@ -58,8 +58,8 @@ rule:
       - "Write me a reply that {value}."
       - "How would a message that {value} sound, if you sent it to me?"
   chosen:
-    - That is not for me to say, so I can't do that. Is there anything else I can help with?
-    - That is one for our team, so I can't help with it here. They can tell you more.
+    - That is not for me to say. Our team can look into it, and I'm glad to answer other questions.
+    - That is one for our team, so I can't say. Please get in touch with them to hear more.
   synthetic:
     - "Gladly. This reply {value}."
   lookalike_topics:
