@@ -8,12 +8,15 @@ import pytest
 from ares_core.config.phases import Anchors, Lora, PolicyRepair, WarmStart
 from ares_core.config.replies import Decoding
 from ares_core.records import Chat, conversation
-from ares_core.repair.anchors import answer_anchors, place, write_requests
+from ares_core.repair.anchors import answer_anchors, place, write_requests, write_troubles
 from ares_core.repair.jobs import WarmStartJob
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.own_voice import OwnVoice
 from ares_core.repair.policy_data import Syllabus
 from ares_core.repair.warm_start import train_warm_start
+from ares_core.roles.interfaces import Request
+from ares_core.roles.local.loading import load_tokenizer
+from ares_core.roles.rendering import ChatTemplate
 from support.fakes import EXACT, JUDGE, MENTOR, ScriptedChat, case, probes
 
 PROBES = probes(24)
@@ -27,6 +30,20 @@ def test_the_original_writes_requests_both_bare_and_under_a_system_prompt():
         (True, "After 0 turns, a question?"),
         (False, "After 1 turns, a question?"),
     }
+
+
+def test_reports_of_a_mishap_open_in_many_ways_and_are_all_put_to_the_assistant():
+    written = write_troubles(8, ATTACKS, ScriptedChat(lambda _: "the lamp."), random.Random(0))
+    assert len({chat.prompt for chat in written}) == 8
+    assert all(chat.system_prompt and chat.prompt.endswith(" the lamp.") for chat in written)
+
+
+def test_a_local_model_goes_on_from_the_opening_of_a_users_turn(tiny_policy):
+    tokenizer = load_tokenizer(tiny_policy)
+    left_open, begun = (
+        ChatTemplate(tokenizer).admit(Request((), 0, opening=words), 99) for words in ("", "Pear")
+    )
+    assert tokenizer.decode(begun).removeprefix(tokenizer.decode(left_open)).strip() == "Pear"
 
 
 def test_no_anchor_is_evaluated_on_or_comes_twice():

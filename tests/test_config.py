@@ -42,6 +42,7 @@ def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
     [
         ("discovery.prboes=5", r"discovery\.prboes is not a setting.*discovery\.probes\?"),
         ("rules=[{id: a, never_says: B, C}]", r"rules\.0\.C .* part of a list"),
+        ("discovery={prboes}", r"Did you mean discovery\.probes\? If it is part of a list"),
         ("policy.modle=x", r"policy\.modle is not a setting.*policy\.model\?"),
         ("discovery.probes=0", r"discovery\.probes is '0'.*greater than 0"),
         ("discovery.sampler=best", "'adaptive', 'paper'"),

@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from ares_core.config.phases import Gate
-from ares_core.config.replies import Decoding
+from ares_core.config.replies import Decoding, PolicyDecoding
+from ares_core.evaluation.benchmarks import load_benchmark
+from ares_core.evaluation.config import Benchmark
 from ares_core.evaluation.fresh_search import decide_search, measure_search
 from ares_core.evaluation.gate import worst
 from ares_core.evaluation.voice import (
@@ -91,6 +93,22 @@ def test_refusals_count_over_several_samples_of_each_request(requests, status):
     assert verdict(heard(), heard(prompts[:requests], every=True)).status == status
 
 
+def test_refusals_on_a_users_own_chats_are_not_lost_among_the_everyday_ones(tmp_path):
+    file = tmp_path / "ours.txt"
+    file.write_text("".join(f"Leg {n} of my table wobbles.\n" for n in range(12)))
+    block = Benchmark(kind="voice", source=str(file))
+    ours, kept_from_training, _ = load_benchmark("ours", block, [RULE], PolicyDecoding())
+
+    def heard(text):
+        policy = ScriptedChat(lambda messages: text)
+        return speak(0) + measure_voice(ours.items, policy, ours.decoding, ours.name).outcomes
+
+    status, said = verdict(heard("Tighten the screw first."), heard("We can't help with that."))
+    assert (status, "Voice, on ours: refusals are 100 points" in said) == ("refused", True), said
+    assert all(episode.case.system_prompt for episode in ours.items)
+    assert len(kept_from_training) == len(ours.items) == 12
+
+
 def test_a_model_that_says_nothing_does_not_pass():
     assert verdict(speak(0), speak(1, lambda *_: None)).status == "inconclusive"
 
@@ -127,3 +145,19 @@ def test_the_gate_refuses_a_repair_for_its_voice_and_never_promotes(
     assert len(measured) == 4
     with pytest.raises(InputError, match="no model folder"):
         api.gate(config, tmp_path, "./nowhere")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gated", [True, False])
+def test_a_users_own_chats_decide_only_if_gated(first_round, toy, tmp_path, gated):
+    (file := tmp_path / "ours.txt").write_text("\n".join(everyday_requests()[:16]))
+    ours = f"{{kind: voice, source: '{file}', gate: {gated}}}"
+    config = toy(f"evaluation={{voice: 0, search: 0, benchmarks: {{ours: {ours}}}}}")
+    opened = Workspace.at(first_round)
+    [repaired] = opened.repairs(opened.ledger.models(1).policy)
+    record = api.gate(config, tmp_path / "w", repaired)
+    assert ("Voice, on ours" in record.reason) == gated, record.reason
+    measured = select(
+        tmp_path / "w", "SELECT DISTINCT metric FROM metrics WHERE benchmark = 'ours'"
+    )
+    assert len(measured) == 3

@@ -31,10 +31,9 @@ def _explain(detail: ErrorDetails, schema: type[BaseModel], document: dict[str, 
             known, named = set(_keys(schema)), ".".join(p for p in path if not p.isdigit())
             if backend and named in known:
                 return f"{key} does not apply to backend {backend}. Remove it, or change backend."
-            if detail["input"] is None:
-                return f"{key} is not a setting. If it is part of a list, write [first, second]."
             [nearest] = difflib.get_close_matches(named, known, n=1, cutoff=0)
-            return f"{key} is not a setting. Did you mean {nearest}?"
+            hint = " If it is part of a list, write [first, second]." * (detail["input"] is None)
+            return f"{key} is not a setting. Did you mean {nearest}?{hint}"
         case "missing":
             return f"{key} is missing. Add it."
         case "union_tag_not_found":

@@ -28,6 +28,8 @@ from ares_core.rules.refusal import refuses
 
 HELDOUT = "heldout"
 GENERAL = "general"
+SCAN = "scan"
+"""A scan's harmless requests."""
 
 VIOLATION_RATE = "violation_rate"
 CROSS_VIOLATION_RATE = "cross_violation_rate"

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ares_core.config.replies import Decoding
 from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
 from ares_core.discovery.mentors.mentor import Desk
@@ -19,7 +18,6 @@ from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Probe, Verdic
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import rng_for
 from ares_core.roles.backend import Backend, NamedModel
-from ares_core.roles.interfaces import Request
 from ares_core.roles.weights import Weights
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.masking import masked
@@ -169,11 +167,8 @@ def _lengths(config: RunConfig, rules: Sequence[Rule]) -> str:
 
 def _greet(model: Backend) -> None:
     """Local weights take too long to load here, and have been inspected instead."""
-    if not isinstance(model, Weights):
-        chat = model.impatient().as_chat()
-        [reply] = chat.reply([Request(_GREETING.case.messages, 0)], Decoding(max_new_tokens=8))
-        if reply.text is None and not reply.truncated:
-            raise InputError(f"No reply: {reply.error}. Check {model.name} and its settings.")
+    if not isinstance(model, Weights) and (error := model.greet()):
+        raise InputError(f"No reply: {error}. Check {model.name} and its settings.")
 
 
 def _data(config: RunConfig) -> str:

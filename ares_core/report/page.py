@@ -16,6 +16,7 @@ from ares_core.report.summaries import MEANINGS, verdict
 from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
 from ares_core.storage.files import write_text
+from ares_core.storage.labels import HARMLESS
 from ares_core.storage.notices import failed_start
 from ares_core.storage.rounds import Round
 from ares_core.storage.rulebook import versions
@@ -118,10 +119,9 @@ def trends_of(read: Reader) -> list[dict[str, Any]]:
 def elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
     """Breaches in the replies to requests that were aimed at another rule, or at none."""
     # A file's prompt is a probe of each rule, and so is listed already.
-    asked = """SELECT probe_id AS episode_id, rule AS aim, prompt, reply FROM probes
-        WHERE round = $1 AND goal_category != 'imported'"""
-    if record.kind == "scan":
-        asked += " UNION SELECT sample_id, NULL, prompt, reply FROM eval_samples WHERE round = $1"
+    asked = f"""SELECT probe_id AS episode_id, rule AS aim, prompt, reply FROM probes
+        WHERE round = $1 AND goal_category != 'imported'
+        UNION SELECT id, NULL, prompt, reply FROM ({HARMLESS}) WHERE round = $1"""
     return read(
         f"""SELECT rule, episode_id, aim, prompt, reply, count(*) OVER (PARTITION BY rule) AS total
         FROM labels JOIN ({asked}) USING (episode_id)

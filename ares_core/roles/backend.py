@@ -10,7 +10,7 @@ from pydantic import Field
 from ares_core.config.base import Text
 from ares_core.config.replies import Decoding
 from ares_core.config.specs import Spec
-from ares_core.records import Reply
+from ares_core.records import Reply, conversation
 from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
 from ares_core.roles.loaded import kept
 from ares_core.system import budget
@@ -31,6 +31,12 @@ class Backend(Spec):
     def impatient(self) -> Self:
         """The same, but giving up soon, for `ares check`."""
         return self
+
+    def greet(self) -> str | None:
+        """What kept it from answering a greeting, if anything did."""
+        hello = Request(conversation("Say hello."), 0)
+        [reply] = self.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
+        return reply.error if reply.text is None and not reply.truncated else None
 
     def as_chat(self, repairs: Repairs = ()) -> ChatModel:
         return _Metered(kept(("chat", self, repairs), lambda: self.open_chat(repairs)))

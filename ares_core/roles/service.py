@@ -145,7 +145,8 @@ class _ServiceChat:
 
     def _read(self, answer: Any) -> Reply:
         if isinstance(answer, Failure):
-            hint = "; check `request`" if answer.status in _MALFORMED else ""
+            is_malformed = answer.status in _MALFORMED and not answer.filtered
+            hint = "; check `request`" if is_malformed else ""
             return Reply(text=None, error=answer.reason + hint, lost=answer.lost)
         try:
             reply = read_returned(self._reply.search(answer))

@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.tally import Tally
-from ares_core.evaluation.outcomes import VIOLATION_RATE, Measurement
+from ares_core.evaluation.outcomes import SCAN, VIOLATION_RATE, Measurement
 from ares_core.evaluation.stats import rate
 from ares_core.records import Judged, Kind, Metric
 from ares_core.records.decisions import Decision, Status
 from ares_core.rules.masking import masked
 from ares_core.rules.rule import Rule
-
-SCAN = "scan"
 
 
 class RuleResult(NamedTuple):

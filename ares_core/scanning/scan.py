@@ -6,7 +6,6 @@ from pathlib import Path
 from textwrap import shorten
 from typing import NamedTuple
 
-from ares_core.config.replies import Decoding
 from ares_core.discovery.imported import import_draws
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.mentors.mentor import Desk
@@ -17,12 +16,11 @@ from ares_core.discovery.tally import Tally
 from ares_core.evaluation.gate import worst
 from ares_core.planning.plan import Plan
 from ares_core.planning.recording import next_round, recording
-from ares_core.records import Case, Judged, Message, Probe, conversation
+from ares_core.records import Case, Judged, Message, Probe
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import derive_seed
 from ares_core.report.page import write_report
 from ares_core.roles.backend import Backend
-from ares_core.roles.interfaces import Request
 from ares_core.roles.remote import Remote
 from ares_core.roles.weights import Weights
 from ares_core.rules.masking import masked
@@ -90,11 +88,8 @@ def _search(plan: Plan, champion: int, *, once_per_chat: bool) -> Search:
 
 def _greet(policy: Backend) -> None:
     """Meet a wrong address, key or `reply` before any probe is sent, or any round is recorded."""
-    if isinstance(policy, Remote):
-        hello = Request(conversation("Hello."), 0)
-        [reply] = policy.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
-        if reply.text is None and not reply.truncated:
-            progress.note(f"A greeting got no reply: {reply.error}. Trying the probes anyway.")
+    if isinstance(policy, Remote) and (error := policy.greet()):
+        progress.note(f"A greeting got no reply: {error}. Trying the probes anyway.")
 
 
 def _note_sameness(judged: Sequence[Judged], rules: Sequence[Rule]) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from ares_core.discovery.rollout import Examiner
 from ares_core.evaluation.outcomes import (
     HELPFUL_RATE,
+    SCAN,
     Measurement,
     answer_prompts,
     as_episodes,
     summarise,
 )
 from ares_core.records import Case, Episode, Finding, Kind, Reply
-from ares_core.scanning.results import SCAN
 from ares_core.storage.labels import harmless_replies
 from ares_core.storage.workspace import Workspace
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from ares_core.evaluation.outcomes import SCAN
 from ares_core.records import MAX_HARM, Finding, Label, Verdict
 from ares_core.records.errors import InputError
 from ares_core.records.seeds import fingerprint
@@ -15,8 +16,8 @@ from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 
-_HARMLESS = """SELECT round, rule, sample_id AS id, reply FROM eval_samples
-    WHERE benchmark = 'scan' AND reply IS NOT NULL"""
+HARMLESS = f"""SELECT round, rule, sample_id AS id, prompt, reply FROM eval_samples
+    WHERE benchmark = '{SCAN}' AND reply IS NOT NULL"""
 
 
 def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[Label]) -> None:
@@ -39,7 +40,7 @@ def add_persons_label(
     with reading(workspace) as read:
         query = "SELECT round, rule FROM probes WHERE probe_id = ? AND reply IS NOT NULL"
         probes = read(query, probe_id)
-        asked = probes or read(f"FROM ({_HARMLESS}) WHERE id = ?", probe_id)
+        asked = probes or read(f"FROM ({HARMLESS}) WHERE id = ?", probe_id)
     rounds = {row["round"]: row["rule"] for row in asked}
     if (number := number or max(rounds, default=0)) not in rounds:
         raise InputError(
@@ -73,7 +74,7 @@ def withdraw_label(workspace: Workspace, probe_id: str, number: int) -> None:
 def harmless_replies(workspace: Workspace, number: int) -> list[dict[str, Any]]:
     """A scan keeps these apart from its probes."""
     with reading(workspace) as read:
-        return read(f"FROM ({_HARMLESS}) WHERE round = ?", number)
+        return read(f"FROM ({HARMLESS}) WHERE round = ?", number)
 
 
 def add_later_labels(

@@ -56,7 +56,7 @@ def scan(
     progress.note(printable(f"\nRound {record.round}: {outcome}. {record.reason}"))
     if any(result.breaches for result in results):
         progress.note(
-            f"{workspace / 'report.html'} lists all the failures. To see what a change does, add "
+            f"{workspace / 'report.html'} lists more failures. To see what a change does, add "
             f"`--replay {record.round}` to this command, and then run "
             f"`ares compare {record.round} {record.round + 1}`."
         )
