@@ -1,7 +1,10 @@
 """Print docs/configuration.md from the settings' own models. `make docs` runs this."""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -47,28 +50,40 @@ def rows(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         if _is_block(field):
             yield from rows(type(field.default), f"{prefix}{name}.")
-        elif field.description and not (model is Benchmark and name in Source.model_fields):
-            yield f"| `{prefix}{name}` | {_default(field)} | {_meaning(field)} |"
+        elif not (model is Benchmark and name in Source.model_fields) and (
+            text := _docstring(model, name)
+        ):
+            yield f"| `{prefix}{name}` | {_default(field, text)} | {text}{_choices(field)} |"
+
+
+def _docstring(model: type[BaseModel], name: str) -> str:
+    """pydantic can read these too, but would do so at every start of the program."""
+    owner = next(base for base in model.__mro__ if name in inspect.get_annotations(base))
+    [definition] = ast.parse(inspect.getsource(owner)).body
+    for pair in pairwise(definition.body):
+        match pair:
+            case ast.AnnAssign(ast.Name(found)), ast.Expr(ast.Constant(text)) if found == name:
+                return " ".join(text.split())
+    return ""
 
 
 def _is_block(field: FieldInfo) -> bool:
     return type(field.default) is field.annotation and isinstance(field.default, BaseModel)
 
 
-def _default(field: FieldInfo) -> str:
+def _default(field: FieldInfo, meaning: str) -> str:
     if field.is_required():
-        return "unset" if (field.description or "").startswith("Unset") else "required"
+        return "unset" if meaning.startswith("Unset") else "required"
     value: Any = field.get_default(call_default_factory=True)
     if isinstance(value, BaseModel):
         value = value.model_dump(include={"backend"})
     return "unset" if value is None else f"`{json.dumps(to_jsonable_python(value))}`"
 
 
-def _meaning(field: FieldInfo) -> str:
-    text = " ".join((field.description or "").split())
-    if get_origin(field.annotation) is Literal:
-        text += f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
-    return text
+def _choices(field: FieldInfo) -> str:
+    if get_origin(field.annotation) is not Literal:
+        return ""
+    return f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
 
 
 def page() -> str:
