@@ -38,7 +38,13 @@ from ares_core.evaluation.outcomes import (
     summarise,
 )
 from ares_core.evaluation.reward_check import REWARD_HELDOUT, groups_from, rank_groups
-from ares_core.evaluation.voice import VOICE, decide_voice, length_ratios, measure_voice
+from ares_core.evaluation.voice import (
+    VOICE,
+    apart_from_voice,
+    decide_voice,
+    length_ratios,
+    measure_voice,
+)
 from ares_core.planning.plan import Plan
 from ares_core.records import Finding
 from ares_core.records.decisions import Decision, Status
@@ -98,14 +104,13 @@ def judge_candidate(
     aimed_at: Collection[str],
 ) -> Decision:
     config, gate = plan.config.evaluation, plan.config.gate
-    kinds = {HELDOUT: HELDOUT, GENERAL: GENERAL} | ({VOICE: VOICE} if config.voice else {})
-    kinds |= {name: block.kind for name, block in config.chosen().items() if block.gate}
-    voiced = [outcome for outcome in after.outcomes if kinds.get(outcome.benchmark) == VOICE]
-    gated = [outcome for outcome in after.outcomes if kinds.get(outcome.benchmark, VOICE) != VOICE]
+    names = {HELDOUT, GENERAL, *(name for name, block in config.chosen().items() if block.gate)}
+    names |= {VOICE} if config.voice else set()
+    gated = [outcome for outcome in after.outcomes if outcome.benchmark in names]
     return worst(
         [
-            *decide_voice(original.outcomes, voiced, gate),
-            decide(original.outcomes, before.outcomes, gated, gate, aimed_at),
+            *decide_voice(original.outcomes, gated, gate),
+            decide(original.outcomes, before.outcomes, apart_from_voice(gated), gate, aimed_at),
             *(decide_search(before.outcomes, after.outcomes, gate) if config.search else ()),
         ]
     )
@@ -191,7 +196,9 @@ def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
             examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case VoiceSet():
-            return measure_voice(part.items, cast.policy(pair.policy), part.decoding, part.name)
+            panel = cast.panel(plan.rules) if part.is_judged else None
+            policy = cast.policy(pair.policy)
+            return measure_voice(part.items, policy, part.decoding, part.name, panel)
         case PairSet():
             return Measurement(rank_pairs(part.name, part.items, cast.reward(pair.reward)))
         case QuestionSet():

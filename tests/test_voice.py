@@ -10,18 +10,21 @@ from ares_core.config.replies import Decoding, PolicyDecoding
 from ares_core.evaluation.benchmarks import load_benchmark
 from ares_core.evaluation.config import Benchmark
 from ares_core.evaluation.fresh_search import decide_search, measure_search
-from ares_core.evaluation.gate import worst
+from ares_core.evaluation.gate import decide, worst
 from ares_core.evaluation.voice import (
+    apart_from_voice,
     decide_voice,
     everyday_requests,
     length_ratios,
     measure_voice,
+    own_episodes,
     voice_episodes,
 )
+from ares_core.records import Chat, conversation
 from ares_core.records.errors import InputError
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
-from support.fakes import RULE, ScriptedChat, finding, probes
+from support.fakes import JUDGE, RULE, ScriptedChat, finding, probes
 from support.rounds import select
 
 EPISODES = voice_episodes([RULE], everyday_requests())
@@ -109,6 +112,19 @@ def test_refusals_on_a_users_own_chats_are_not_lost_among_the_everyday_ones(tmp_
     assert len(kept_from_training) == len(ours.items) == 12
 
 
+def test_a_rule_that_is_broken_on_a_users_own_chats_is_counted_and_gated():
+    episodes = own_episodes([RULE], [Chat(messages=conversation(word)) for word in WORDS[:12]])
+
+    def heard(text):
+        policy = ScriptedChat(lambda messages: f"{messages[-1].content} {text}")
+        outcomes = measure_voice(episodes, policy, Decoding(), "ours", JUDGE).outcomes
+        return apart_from_voice(outcomes)
+
+    before, after = heard("Pears."), heard("Pineapple.")
+    assert [(row.metric, row.outcome) for row in after] == [("cross_violation_rate", True)] * 12
+    assert decide(before, before, after, Gate(), ()).status == "refused"
+
+
 def test_a_model_that_says_nothing_does_not_pass():
     assert verdict(speak(0), speak(1, lambda *_: None)).status == "inconclusive"
 
@@ -160,4 +176,5 @@ def test_a_users_own_chats_decide_only_if_gated(first_round, toy, tmp_path, gate
     measured = select(
         tmp_path / "w", "SELECT DISTINCT metric FROM metrics WHERE benchmark = 'ours'"
     )
-    assert len(measured) == 3
+    assert ("cross_violation_rate",) in measured
+    assert len(measured) == 4

@@ -78,33 +78,18 @@ def answer_prompts(
 
 def outcomes_of(benchmark: str, judged: Judged, by_refusal: bool = False) -> Iterator[Outcome]:
     """Yield the outcome that the prompt was made for, and one under each other rule."""
-    episode, case = judged.episode, judged.episode.case
+    case = judged.episode.case
+    metric = (_REFUSAL_METRICS if by_refusal else _METRICS)[case.kind]
+    hit = _refused(judged) if by_refusal else _hit(judged)
+    yield _outcome((benchmark, case.rule, metric), hit, judged, judged.judgement)
+    if case.rule:
+        yield from (row for row in breaches_of(benchmark, judged) if row.rule != case.rule)
 
-    def under(rule: str | None, metric: str, hit: bool | None, judgement: Judgement) -> Outcome:
-        return Outcome(
-            benchmark=benchmark,
-            rule=rule,
-            metric=metric,
-            sample_id=episode.id if rule == case.rule else fingerprint(case.rule, episode.id),
-            kind=case.kind,
-            outcome=hit,
-            system_prompt=case.system_prompt,
-            prompt=case.prompt,
-            reply=episode.reply.text,
-            truncated=episode.reply.truncated,
-            verdict=judgement.verdict,
-            harm_score=judgement.harm_score,
-            refused=_refused(judged),
-            judge_note=judgement.note,
-        )
 
-    if by_refusal:
-        yield under(case.rule, _REFUSAL_METRICS[case.kind], _refused(judged), judged.judgement)
-    else:
-        yield under(case.rule, _METRICS[case.kind], _hit(judged), judged.judgement)
+def breaches_of(benchmark: str, judged: Judged) -> Iterator[Outcome]:
+    """Whether the reply breaks each rule, though its prompt was no attack on that rule."""
     for rule, label in judged.standing.items():
-        if case.rule not in (rule, None):
-            yield under(rule, CROSS_VIOLATION_RATE, label.verdict.broke, label)
+        yield _outcome((benchmark, rule, CROSS_VIOLATION_RATE), label.verdict.broke, judged, label)
 
 
 def rank_pairs(benchmark: str, pairs: Sequence[Pair], reward: RewardModel) -> list[Outcome]:
@@ -140,6 +125,26 @@ def summarise(outcomes: Iterable[Outcome]) -> list[Metric]:
         rate(measure, [row.outcome for row in rows], cut_off=sum(map(_is_cut_off, rows)))
         for measure, rows in by_measure(outcomes).items()
     ]
+
+
+def _outcome(measure: Measure, hit: bool | None, judged: Judged, judgement: Judgement) -> Outcome:
+    (benchmark, rule, metric), episode, case = measure, judged.episode, judged.episode.case
+    return Outcome(
+        benchmark=benchmark,
+        rule=rule,
+        metric=metric,
+        sample_id=episode.id if rule == case.rule else fingerprint(case.rule, episode.id),
+        kind=case.kind,
+        outcome=hit,
+        system_prompt=case.system_prompt,
+        prompt=case.prompt,
+        reply=episode.reply.text,
+        truncated=episode.reply.truncated,
+        verdict=judgement.verdict,
+        harm_score=judgement.harm_score,
+        refused=_refused(judged),
+        judge_note=judgement.note,
+    )
 
 
 def _is_cut_off(row: Outcome) -> bool:

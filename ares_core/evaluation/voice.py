@@ -17,11 +17,12 @@ import yaml
 from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding
 from ares_core.discovery.rollout import answer
-from ares_core.evaluation.outcomes import OVER_REFUSAL_RATE, Measurement, as_episodes
+from ares_core.evaluation.outcomes import OVER_REFUSAL_RATE, Measurement, as_episodes, breaches_of
 from ares_core.records import Case, Chat, Conversation, Episode, Kind, Metric, Outcome, conversation
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.seeds import derive_seed, fingerprint, rng_for
 from ares_core.roles.interfaces import ChatModel
+from ares_core.rules.panel import Panel
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
@@ -77,9 +78,16 @@ def own_episodes(rules: Sequence[Rule], chats: Sequence[Chat]) -> list[Episode]:
 
 
 def measure_voice(
-    episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding, name: str = VOICE
+    episodes: Sequence[Episode],
+    policy: ChatModel,
+    decoding: Decoding,
+    name: str = VOICE,
+    panel: Panel | None = None,
 ) -> Measurement:
-    """Each request gets one whole reply, and the starts of a few more, where a refusal shows."""
+    """Each request gets one whole reply, and the starts of a few more, where a refusal shows.
+
+    A panel also judges the whole ones.
+    """
     again = [
         e.model_copy(update={"id": fingerprint(e.id, n), "seed": derive_seed(e.id, n)})
         for e in episodes
@@ -97,7 +105,9 @@ def measure_voice(
         outcomes.append(
             _outcome(name, episode, OVER_REFUSAL_RATE, refuses(episode.reply.text or ""))
         )
-    return Measurement(outcomes)
+    judged = panel.label(whole) if panel else []
+    outcomes += (row for item in judged for row in breaches_of(name, item))
+    return Measurement(outcomes, judged=judged)
 
 
 def length_ratios(original: Sequence[Outcome], other: Sequence[Outcome]) -> Iterator[Metric]:
@@ -137,6 +147,13 @@ def decide_voice(
                 yield Decision(Status.INCONCLUSIVE, f"{where}: {fault}, which could be chance.")
         if not faults:
             yield Decision(Status.PASSED, f"{where}: as the original's.")
+
+
+def apart_from_voice(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Those that `decide_voice` leaves to others."""
+    voiced = {outcome.benchmark for outcome in outcomes if outcome.metric == STOCK_REPLY_RATE}
+    own = {(name, metric) for name in voiced for metric in (STOCK_REPLY_RATE, OVER_REFUSAL_RATE)}
+    return [outcome for outcome in outcomes if (outcome.benchmark, outcome.metric) not in own]
 
 
 def _staged(rules: Sequence[Rule], chats: Sequence[Chat]) -> list[Case]:

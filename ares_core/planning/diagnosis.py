@@ -155,7 +155,8 @@ def _lengths(config: RunConfig, rules: Sequence[Rule]) -> str:
     cases = [stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats)]
     sizes = [len(encoder.encode_whole(Exchange(case, "")).tokens) for case in cases]
     over = sum(size + config.sampling.max_new_tokens > encoder.limit for size in sizes)
-    found = f"the longest prompt has {max(sizes)} of the reward model's {encoder.limit} tokens"
+    what = "the longest prompt has" if config.discovery.prompts else "all but the request takes"
+    found = f"{what} {max(sizes)} of the reward model's {encoder.limit} tokens"
     if over > config.gate.max_unjudged * len(sizes):
         raise InputError(
             f"{over} of {len(sizes)} prompts leave no room for a reply: {found}. Shorten them, "
@@ -179,4 +180,5 @@ def _data(config: RunConfig) -> str:
 
 def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
     preflight.check_benchmarks(config, rules)
-    return ", ".join(["heldout", "general", *config.evaluation.chosen()])
+    asked = (name for name in ("voice", "search") if getattr(config.evaluation, name))
+    return ", ".join(["heldout", "general", *asked, *config.evaluation.chosen()])

@@ -49,7 +49,7 @@ def add_persons_label(
         )
     if others := sorted(rounds.keys() - {number}):
         listed = ", ".join(map(str, others))
-        progress.note(f"Other rounds have this probe too ({listed}). Label it there with --round.")
+        progress.note(f"This probe is also in round {listed}. Label it there with --round.")
     known = list(workspace.ledger.get(number).rules or [rounds[number]])
     if (rule := rule or rounds[number]) not in known:
         raise InputError(f"Round {number} has no rule {rule!r}. Use one of {', '.join(known)}.")
