@@ -220,7 +220,7 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop, capsys):
     found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"
     [(probe,)] = select("ares-workspace", found)
     api.label("ares-workspace", probe, "violation", rule="code", number=1)
-    assert "have this probe too (2)" in capsys.readouterr().err
+    assert "also in round 2." in capsys.readouterr().err
     assert api.compare("ares-workspace", 1, 2).changes["code"].up == broken - 1
 
 
