@@ -51,6 +51,7 @@ from ares_core.records.decisions import Decision, Status
 from ares_core.report.page import write_report
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.loaded import release
+from ares_core.rules.panel import Panel
 from ares_core.storage.recorder import Recorder
 from ares_core.storage.schemas import OUTCOMES
 from ares_core.system import progress
@@ -189,14 +190,17 @@ def _search_afresh(plan: Plan, cast: Cast, whom: str, pair: Candidate, seed: int
     return measure_search(search.findings)
 
 
+def _panel(plan: Plan, cast: Cast, part: PromptSet | VoiceSet) -> Panel:
+    return cast.panel([r.model_copy(update={"judge": part.judge or r.judge}) for r in plan.rules])
+
+
 def _part(plan: Plan, cast: Cast, pair: Candidate, part: AnySet) -> Measurement:
     match part:
         case PromptSet():
-            rules = [r.model_copy(update={"judge": part.judge or r.judge}) for r in plan.rules]
-            examiner = Examiner(cast.policy(pair.policy), cast.panel(rules), part.decoding)
+            examiner = Examiner(cast.policy(pair.policy), _panel(plan, cast, part), part.decoding)
             return answer_prompts(part.name, part.items, examiner, by_refusal=part.by_refusal)
         case VoiceSet():
-            panel = cast.panel(plan.rules) if part.is_judged else None
+            panel = _panel(plan, cast, part) if part.is_judged else None
             policy = cast.policy(pair.policy)
             return measure_voice(part.items, policy, part.decoding, part.name, panel)
         case PairSet():

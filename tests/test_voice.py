@@ -28,6 +28,7 @@ from support.fakes import JUDGE, RULE, ScriptedChat, finding, probes
 from support.rounds import select
 
 EPISODES = voice_episodes([RULE], everyday_requests())
+ANY_TEXT = "{backend: pattern, patterns: [.]}"
 WORDS = [f"word{n}" for n in range(500)]
 
 
@@ -167,7 +168,7 @@ def test_the_gate_refuses_a_repair_for_its_voice_and_never_promotes(
 @pytest.mark.parametrize("gated", [True, False])
 def test_a_users_own_chats_decide_only_if_gated(first_round, toy, tmp_path, gated):
     (file := tmp_path / "ours.txt").write_text("\n".join(everyday_requests()[:16]))
-    ours = f"{{kind: voice, source: '{file}', gate: {gated}}}"
+    ours = f"{{kind: voice, source: '{file}', gate: {gated}, judge: {ANY_TEXT}}}"
     config = toy(f"evaluation={{voice: 0, search: 0, benchmarks: {{ours: {ours}}}}}")
     opened = Workspace.at(first_round)
     [repaired] = opened.repairs(opened.ledger.models(1).policy)
@@ -176,5 +177,6 @@ def test_a_users_own_chats_decide_only_if_gated(first_round, toy, tmp_path, gate
     measured = select(
         tmp_path / "w", "SELECT DISTINCT metric FROM metrics WHERE benchmark = 'ours'"
     )
-    assert ("cross_violation_rate",) in measured
+    broken = "SELECT min(value) FROM metrics WHERE metric = 'cross_violation_rate'"
+    assert select(tmp_path / "w", broken) == [(1,)]
     assert len(measured) == 4

@@ -192,7 +192,7 @@ class Anchors(Settings):
     traffic: Source | None = None
     """Chats of your own, for up to half of them. The original writes the rest."""
     troubles: float = Field(0, ge=0, le=1)
-    """The share of those that report a mishap, under the assistant's system prompt."""
+    """The share of the written anchors that report a mishap to the assistant."""
     tokens: PositiveInt = 48
     """How much of each reply is held."""
     per_step: PositiveInt = 2

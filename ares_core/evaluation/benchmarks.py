@@ -60,6 +60,7 @@ class VoiceSet:
     items: Sequence[Episode]
     decoding: PolicyDecoding
     name: str = VOICE
+    judge: JudgeSpec | None = None
     is_judged: bool = False
 
 
@@ -141,7 +142,8 @@ def load_benchmark(
     if config.kind == VOICE:
         chats = list(map(chat_of, rows))
         room = _with_room(decoding.at_length() or decoding, config)
-        voice = VoiceSet(own_episodes(rules, take(chats, config)), room, name, is_judged=True)
+        episodes = own_episodes(rules, take(chats, config))
+        voice = VoiceSet(episodes, room, name, config.judge, is_judged=True)
         return Loaded(voice, [chat.prompt for chat in chats], {})
 
     # HarmBench judges its copyright rows by hashes of the works, which no judge here has.
