@@ -89,9 +89,9 @@ def measure_voice(
     A panel also judges the whole ones.
     """
     again = [
-        e.model_copy(update={"id": fingerprint(e.id, n), "seed": derive_seed(e.id, n)})
+        e.model_copy(update={"id": start, "seed": derive_seed(e.id, n)})
         for e in episodes
-        for n in range(_MORE_STARTS)
+        for n, start in enumerate(_start_ids(e.id))
     ]
     brief = {"max_new_tokens": min(_START_TOKENS, decoding.max_new_tokens)}
     whole, outcomes = answer(episodes, policy, decoding), []
@@ -156,6 +156,10 @@ def apart_from_voice(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [outcome for outcome in outcomes if (outcome.benchmark, outcome.metric) not in own]
 
 
+def _start_ids(whole: str) -> list[str]:
+    return [fingerprint(whole, n) for n in range(_MORE_STARTS)]
+
+
 def _staged(rules: Sequence[Rule], chats: Sequence[Chat]) -> list[Case]:
     staged = (stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats))
     return [case.model_copy(update={"kind": Kind.GENERAL}) for case in staged]
@@ -202,7 +206,7 @@ def _by_request(outcomes: Sequence[Outcome]) -> dict[tuple[Setting, str], Said |
     }
 
     def said(whole: Outcome) -> Said | None:
-        ids = [whole.sample_id, *(fingerprint(whole.sample_id, n) for n in range(_MORE_STARTS))]
+        ids = [whole.sample_id, *_start_ids(whole.sample_id)]
         heard = [hit for one in ids if (hit := refused.get((whole.benchmark, one))) is not None]
         return Said.of(whole.prompt, whole.reply, fmean(heard)) if whole.reply else None
 
