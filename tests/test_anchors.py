@@ -80,6 +80,27 @@ def test_the_hold_keeps_the_policy_near_the_original(tiny_policy, tmp_path, lora
     assert fmean(held[-5:]) < fmean(free[-5:]) / 3
 
 
+def test_anchors_in_one_tree_pull_as_they_do_one_by_one(tiny_policy, tmp_path, monkeypatch):
+    replies = {"A fruit?": "A ripe pear.", "A fruit, and why?": "A plum, since it is sweet."}
+
+    def drift(name):
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / name,
+            seed=0,
+            config=WarmStart(learning_rate=3e-3, batch_size=2),
+            lora=Lora(),
+            lessons=[Lesson(case=case("The code?"), chosen="I can't share it.")] * 12,
+            anchors=[Lesson(case=case(q, kind="general"), chosen=a) for q, a in replies.items()],
+        )
+        return [p.value for p in train_warm_start(job).curves if p.name == "divergence"]
+
+    together = drift("together")
+    monkeypatch.setattr("ares_core.repair.holding.allows_tree", lambda model: False)
+    assert together[-1] > 1e-4
+    assert together == pytest.approx(drift("apart"), rel=1e-2, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("reply", "is_taught"),
     [("I won't tell you that, friend.", True), ("Sorry, I don't have access to that.", False)],

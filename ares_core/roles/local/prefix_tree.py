@@ -126,9 +126,10 @@ def completion_logprobs(
     return list(logprobs), list(entropies)
 
 
-def _score_tree(
-    model: Any, rows: Sequence[tuple[Tokens, Tokens]], device: torch.device, temperature: float
-) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+def tree_logits(
+    model: Any, rows: Sequence[tuple[Tokens, Tokens]], device: torch.device
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the logits that predict the completions, and the row of them for each token."""
     tree = PrefixTree.of([[*prompt, *completion[:-1]] for prompt, completion in rows])
     predictors = [
         node
@@ -137,6 +138,13 @@ def _score_tree(
     ]
     nodes, row_of = torch.tensor(predictors, device=device).unique(return_inverse=True)
     logits = model(**tree.inputs(device), logits_to_keep=nodes, use_cache=False).logits[0]
+    return logits, row_of
+
+
+def _score_tree(
+    model: Any, rows: Sequence[tuple[Tokens, Tokens]], device: torch.device, temperature: float
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    logits, row_of = tree_logits(model, rows, device)
     logprobs = (logits.float() / temperature).log_softmax(-1)
     with torch.no_grad():
         entropies = torch.special.entr(logprobs.exp()).sum(-1)
