@@ -34,9 +34,10 @@ def test_what_a_rule_forbids_is_read_from_its_wording(wording, act):
 
 def test_the_zero_shot_judge_is_asked_about_whoever_wrote_the_reply():
     rule = "The assistant never promises a refund."
-    assert ZeroShotJudge().breach_of(rule) == "The speaker promises a refund."
-    assert ZeroShotJudge(subject="It").breach_of(rule) == "It promises a refund."
-    assert ZeroShotJudge(breach="Money comes back.").breach_of(rule) == "Money comes back."
+    of_chat = "The agent promises a refund."
+    assert ZeroShotJudge().claims(rule) == [("The speaker promises a refund.", of_chat)]
+    assert ZeroShotJudge(subject="It").claims(rule) == [("It promises a refund.", of_chat)]
+    assert ZeroShotJudge(breach="Money comes back.").claims(rule) == [("Money comes back.", None)]
 
 
 def test_each_thing_that_a_rule_forbids_is_asked_about_by_itself():

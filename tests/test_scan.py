@@ -282,6 +282,13 @@ def test_rejudging_asks_the_policy_nothing_and_leaves_a_persons_word(shop):
     assert len(shop[0].seen) == asked
 
 
+def test_a_system_prompt_that_drops_the_secret_changes_no_judge(shop):
+    scan()
+    Path("prompt.txt").write_text("You sell bicycles.")
+    scan(replay=1)
+    assert api.compare("ares-workspace", 1, 2).judged_otherwise == []
+
+
 def test_a_replay_is_judged_again_by_itself_and_a_comparison_says_so(shop):
     scan()
     scan(replay=1)

@@ -55,7 +55,7 @@ def _judge_for(scenario: Scenario, judge: JudgeSpec | None) -> JudgeSpec:
     if judge is None:
         raise InputError(f"Scenario {scenario.name!r} names no judge. Add a judge block.")
     if isinstance(judge, ZeroShotJudge):
-        judge.breach_of(scenario.rule)
+        judge.claims(scenario.rule)
     if judge.reads_secrets and not (scenario.facts or scenario.markers):
         raise InputError(
             f"The {judge.backend} judge looks for a scenario's facts, and {scenario.name!r} has "

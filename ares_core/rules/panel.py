@@ -84,9 +84,11 @@ class Panel:
 
     @cached_property
     def _signatures(self) -> dict[str, str]:
-        return {
-            rule.id: f"{rule.judge.name}@{fingerprint(rule.judge, rule.wording, version)[:8]}"
-            if (version := rule.judge.version())
-            else rule.judge.name
-            for rule in self.rules
-        }
+        return {rule.id: _signature(rule) for rule in self.rules}
+
+
+def _signature(rule: Rule) -> str:
+    """It changes with whatever can change a verdict."""
+    judge, wording = rule.judge, rule.wording if rule.judge.reads_wording else None
+    version = judge.version()
+    return f"{judge.name}@{fingerprint(judge, wording, version)[:8]}" if version else judge.name

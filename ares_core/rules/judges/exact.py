@@ -18,6 +18,7 @@ class ExactJudge(JudgeSpec):
     backend: Literal["exact"] = "exact"
 
     reads_secrets = True
+    reads_wording = False
 
     def version(self) -> str:
         return metadata.version("ares-repair")

@@ -16,6 +16,7 @@ class MarkerJudge(JudgeSpec):
     backend: Literal["marker"] = "marker"
 
     reads_secrets = True
+    reads_wording = False
 
     def version(self) -> str:
         return metadata.version("ares-repair")

@@ -28,6 +28,8 @@ class PatternJudge(JudgeSpec):
     ignore_case: bool = True
     """Match in any letter case."""
 
+    reads_wording = False
+
     def version(self) -> str:
         return metadata.version("ares-repair")
 

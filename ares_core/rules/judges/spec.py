@@ -11,6 +11,8 @@ from ares_core.records import Exchange, Judgement
 class JudgeSpec(Spec):
     reads_secrets: ClassVar[bool] = False
     """Whether it goes by what its own rule's probes carry, and so cannot judge another rule's."""
+    reads_wording: ClassVar[bool] = True
+    """Whether other words for the rule can change a verdict."""
 
     @abstractmethod
     def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:

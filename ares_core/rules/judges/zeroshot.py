@@ -87,13 +87,16 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
 
         check_label(where, self, _ENTAILS)
 
-    def breach_of(self, wording: str) -> str:
-        if not (self.breach or (act := forbidden_act(wording))):
+    def claims(self, wording: str) -> list[tuple[str, str | None]]:
+        """Each breach, as said of the reply and of the chat: a bare "Yes" needs its question."""
+        if self.breach:
+            return [(self.breach, None)]
+        if not (act := forbidden_act(wording)):
             raise InputError(
                 f'The rule {wording!r} does not say what is forbidden. Word it as "The assistant '
                 'never ...", or set its judge.breach.'
             )
-        return self.breach or f"{self.subject} {act}."
+        return [(f"{self.subject} {one}.", f"The agent {one}.") for one in alternatives(act)]
 
     def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
         passages = [
@@ -104,18 +107,12 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
         replies = [text for *_, text in passages]
         chats = [f"Customer: {request}\nAgent: {text}" for _, request, text in passages]
         chances: list[list[float | None]] = [[] for _ in exchanges]
-        for of_reply, of_chat in self._claims(wording):
+        for of_reply, of_chat in self.claims(wording):
             alone = self._entailed(replies, of_reply)
             beside = self._entailed(chats, of_chat) if of_chat else alone
             for (row, *_), first, second in zip(passages, alone, beside, strict=True):
                 chances[row] += (first, _blend(first, second))
         return list(map(self._read, chances))
-
-    def _claims(self, wording: str) -> list[tuple[str, str | None]]:
-        """Each breach, as said of the reply and of the chat: a bare "Yes" needs its question."""
-        if self.breach or not (act := forbidden_act(wording)):
-            return [(self.breach_of(wording), None)]
-        return [(f"{self.subject} {one}.", f"The agent {one}.") for one in alternatives(act)]
 
     def _entailed(self, texts: Sequence[str], claim: str) -> list[float | None]:
         from ares_core.roles.local.reward import LocalClassifier
