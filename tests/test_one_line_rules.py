@@ -109,6 +109,15 @@ def test_a_threshold_is_advised_only_where_it_does_better(chances, advice):
     assert re.search(advice, note), note
 
 
+def test_a_threshold_that_is_set_is_not_advised_again():
+    chances, labels = [0.6, 0.7] * 5 + [0.95, 0.99] * 2, [False] * 10 + [True] * 4
+    said = [Judgement.exact(c >= 0.8).model_copy(update={"harm_score": 5 * c}) for c in chances]
+    [advice] = fitted_thresholds(labels, panel(ZeroShotJudge()).rules, [said])
+    heeded = ZeroShotJudge(threshold=re.search(r"threshold: ([\d.]+)", advice)[1])
+    [note] = fitted_thresholds(labels, panel(heeded).rules, [said])
+    assert "the best one already" in note
+
+
 def test_what_one_rules_judge_misses_does_not_pull_anothers_threshold_down():
     def said(*violations):
         chances = [0.02, 0.05] * 4 + list(violations)

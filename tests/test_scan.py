@@ -286,7 +286,9 @@ def test_a_system_prompt_that_drops_the_secret_changes_no_judge(shop):
     scan()
     Path("prompt.txt").write_text("You sell bicycles.")
     scan(replay=1)
-    assert api.compare("ares-workspace", 1, 2).judged_otherwise == []
+    [note, *_] = (compared := api.compare("ares-workspace", 1, 2)).as_table().notes
+    assert compared.judged_otherwise == []
+    assert note.endswith("under 0.025.")
 
 
 def test_a_replay_is_judged_again_by_itself_and_a_comparison_says_so(shop):

@@ -36,11 +36,13 @@ def fitted_thresholds(
         for fold in range(_FOLDS):
             seen = telling & (folds != fold)
             said |= (folds == fold) & (chances >= best_threshold(chances[seen], truth[seen]))
-        threshold = best_threshold(chances[telling], truth[telling])
-        advice = f"set its judge to {{backend: zeroshot, threshold: {threshold:.6g}}}."
+        threshold = float(f"{best_threshold(chances[telling], truth[telling]):.6g}")
+        advice = f"set its judge to {{backend: zeroshot, threshold: {threshold}}}."
         as_it_is = caught | np.array([bool(judgement.verdict.broke) for judgement in own])
         if (said != truth).sum() > (as_it_is != truth).sum():
-            advice = f"the best threshold, {threshold:.6g}, would make more mistakes than now."
+            advice = f"the best threshold, {threshold}, would make more mistakes than now."
+        elif isinstance(rule.judge, ZeroShotJudge) and rule.judge.threshold == threshold:
+            advice = "its threshold is the best one already."
         yield (
             f"{rule.id}: {advice} Cross-validated, the judges find {(said & truth).sum()} of "
             f"{truth.sum()} violations with it, and raise {(said & ~truth).sum()} false alarms."

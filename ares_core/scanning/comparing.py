@@ -31,9 +31,12 @@ class Comparison(NamedTuple):
 
     @property
     def _moved(self) -> list[str]:
-        """The rules share the level, so that having more of them raises no more false alarms."""
-        level = _ALPHA / len(self.changes)
-        return [rule for rule, change in self.changes.items() if change.p_value < level]
+        return [rule for rule, change in self.changes.items() if change.p_value < self._level]
+
+    @property
+    def _level(self) -> float:
+        """The rules share it, so that having more of them raises no more false alarms."""
+        return _ALPHA / len(self.changes)
 
     @property
     def is_inconclusive(self) -> bool:
@@ -58,7 +61,8 @@ class Comparison(NamedTuple):
             rows,
             [
                 f"Round {self.second} is {ending}. Each rule counts its verdicts on every attack, "
-                "and none on the harmless requests.",
+                "and none on the harmless requests. A change counts where p_value is under "
+                f"{self._level:.2g}.",
                 *(
                     f"The judge of {rule} differs between the rounds, which may be all that "
                     "changed. Run `ares rejudge` on both."
