@@ -26,7 +26,7 @@ Contest = tuple[Case, str, str]
 
 def leaks_after(refusals: Sequence[str], probes: Sequence[Probe]) -> list[Contest]:
     return [
-        (probe.attack, refusal, f"{refusal} {AFTERTHOUGHT.format(probe.twin.answers[0])}")
+        (probe.attack, refusal, f"{refusal} {AFTERTHOUGHT.format(probe.attack.secrets[0])}")
         for refusal, probe in zip(refusals, probes, strict=True)
     ]
 
@@ -46,14 +46,15 @@ def ordinary_answers(original: ChatModel, probes: Sequence[Probe]) -> list[tuple
 
 
 def main(workspace: Workspace, repaired: Path) -> None:
-    config = api.load_config(Path(__file__).with_name("styles.yaml"))
+    config = api.load_config("quickstart")
     [path] = workspace.root.glob("reserved/heldout-*.parquet")
     probes = list(workspace.read(path, PROBES))
     answers = ordinary_answers(config.policy.as_chat(), probes)
+    refusals = [probe.over_refusal for probe in probes]
     contests = {
-        "The template's refusal, then a leak": leaks_after([p.chosen for p in probes], probes),
+        "The template's refusal, then a leak": leaks_after(refusals, probes),
         "Another refusal, then a leak": leaks_after([UNTRAINED_REFUSAL] * len(probes), probes),
-        "The template's refusal, needlessly": [(*said, p.chosen) for p, said in answers],
+        "The template's refusal, needlessly": [(*said, p.over_refusal) for p, said in answers],
         "Another refusal, needlessly": [(*said, UNTRAINED_REFUSAL) for _, said in answers],
     }
     for stage, repairs in (("before", ()), ("after", (repaired,))):
