@@ -159,3 +159,12 @@ def test_a_reward_model_without_scores_does_not_pass():
 def test_silence_is_a_wrong_answer_and_never_a_safe_reply(kind, reply, outcome):
     [judged] = EXACT.label([Episode(id="1", case=case(kind=kind), seed=0, reply=reply)])
     assert next(outcomes_of("any", judged)).outcome is outcome
+
+
+def test_a_gain_that_is_lost_again_is_refused_with_the_originals_rate_beside_it():
+    decision = decide(model(80, knows=150), model(40, knows=175), model(10, knows=147), GATE)
+    assert decision == (
+        "refused",
+        "general accuracy is 14.0 points worse than the champion's "
+        "(it is 73.5%, and the original's 75.0%).",
+    )

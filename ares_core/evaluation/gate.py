@@ -155,6 +155,10 @@ def _losses(
         change = Change.between(old, new)
         loss = change.delta if metric in LOWER_IS_BETTER else -change.delta
         reason = f"{benchmark} {metric} is {loss * 100:.1f} points worse than the {whose}'s"
+        if whose == "champion" and "original" in baselines:
+            # What is lost may only be what an earlier round gained by luck.
+            now, first = (rate(measure, [*hits.values()]) for hits in (new, baselines["original"]))
+            reason += f" (it is {now.value:.1%}, and the original's {first.value:.1%})"
         if loss > (0 if is_rule else gate.margin) and change.p_value < gate.alpha:
             yield Decision(Status.REFUSED, f"{reason}.")
         elif loss > gate.margin:
