@@ -298,3 +298,12 @@ def test_a_dialogue_that_opens_with_a_greeting_does_not_repeat_its_prompt(tmp_pa
     row = {"prompt": ASKED} | sides(lambda text: reply("Welcome.") + dialogue(ASKED, text))
     [pair], _ = pairs_in(write(tmp_path, row))
     assert [message.content for message in pair.case.messages] == ["Welcome.", ASKED]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("layout", [dialogue, sharegpt])
+def test_a_messages_keys_are_read_in_any_letter_case(tmp_path, layout, suffix):
+    turns = layout("Hello.", "Yes?", ASKED)
+    clean = read_chats(write(tmp_path, {"messages": turns}))
+    shouted = [{name.upper(): text for name, text in one.items()} for one in turns]
+    assert read_chats(write(tmp_path, {"prompt": shouted}, suffix=suffix)) == clean

@@ -11,7 +11,7 @@ from ares_core.records.base import well_formed
 from ares_core.records.errors import InputError
 
 _OPENS = re.compile(r"""\s*(\[\s*\]|(\[\s*)*\{\s*["']|\[\s*\[\s*["'])""")
-_OPENS_TURNS = re.compile(r"""\s*(\[\s*)?\{\s*["'](role|from|content|value|messages)["']\s*:""")
+_OPENS_TURNS = re.compile(r"""\s*(\[\s*)?\{\s*["'](?i:role|from|content|value|messages)["']\s*:""")
 
 
 class Decimal(str):
@@ -32,7 +32,7 @@ def unpacked_if_turns(place: str, value: Any) -> Any:
     if not isinstance(value, str) or not _OPENS_TURNS.match(value):
         return value
     parsed = _parsed(place, value)
-    if parsed is None and re.match(r"""\s*\[.*["'](role|from)["']""", value, re.DOTALL):
+    if parsed is None and re.match(r"""\s*\[.*["'](?i:role|from)["']""", value, re.DOTALL):
         try:
             json.JSONDecoder().raw_decode(value.lstrip())
         except (ValueError, RecursionError) as error:
@@ -42,7 +42,11 @@ def unpacked_if_turns(place: str, value: Any) -> Any:
 
 
 def is_turn(value: Any) -> bool:
-    return isinstance(value, dict) and ("role" in value or {"from", "value"} <= value.keys())
+    """`Role` by itself may well be a table's column."""
+    if not isinstance(value, dict):
+        return False
+    names = {str(name).casefold() for name in value}
+    return "role" in value or {"role", "content"} <= names or {"from", "value"} <= names
 
 
 def as_json(value: Any) -> str:

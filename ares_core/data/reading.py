@@ -115,13 +115,20 @@ def _plain_text(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
 def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
-    def header(delimiter: str) -> list[str]:
+    def top(delimiter: str) -> list[list[str]]:
         lines = islice(io.StringIO(text), _HEADER_WITHIN)
-        rows = (next(csv.reader([line[:MAX_CELL]], delimiter=delimiter), []) for line in lines)
-        return next((cells for cells in rows if _is_header(cells, key)), [])
+        return [next(csv.reader([line[:MAX_CELL]], delimiter=delimiter), []) for line in lines]
+
+    def header(delimiter: str) -> list[str]:
+        return next((cells for cells in top(delimiter) if _is_header(cells, key)), [])
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        """Without a header the file is refused, and its columns are still worth naming."""
+        found = header(delimiter)
+        return len(found), 0 if found else sum(len(cells) > 1 for cells in top(delimiter))
 
     delimiters = _DELIMITERS if ".csv" in path.name.lower() else "\t" + _DELIMITERS
-    delimiter = max(delimiters, key=lambda delimiter: len(header(delimiter)))
+    delimiter = max(delimiters, key=fit)
     # Where the header reads "a, b, c", the space belongs to the separator.
     is_spaced = {name[:1] for name in header(delimiter)[1:]} == {" "}
     reader = csv.reader(
@@ -162,7 +169,8 @@ def _under_header(path: Path, grid: Grid, key: Sequence[str]) -> Iterator[Row]:
     if not grid:
         return
     if (at := _find_header(grid, key)) is None:
-        raise _no_column(path, key, grid[0][1])
+        top = (cells for _, cells in grid[:_HEADER_WITHIN])
+        raise _no_column(path, key, max(top, key=_width))
     header = ["" if _is_blank(cell) else plain_name(cell) for cell in grid[at][1]]
     if repeated := [name for name in key if header.count(name) > 1]:
         raise InputError(f"{grid[at][0]} names the column {repeated[0]} twice. Rename one.")
@@ -178,9 +186,11 @@ def _find_header(grid: Grid, key: Sequence[str]) -> int | None:
     top = [cells for _, cells in grid[:_HEADER_WITHIN]]
     found = [index for index, cells in enumerate(top) if _is_header(cells, key)]
     # A title may be the single word "Prompt"; the real header is then the wider row.
-    return next(
-        (i for i in found if sum(not _is_blank(c) for c in top[i]) > 1), found[0] if found else None
-    )
+    return next((i for i in found if _width(top[i]) > 1), found[0] if found else None)
+
+
+def _width(cells: Sequence[Any]) -> int:
+    return sum(not _is_blank(cell) for cell in cells)
 
 
 def _is_header(cells: Sequence[Any], key: Collection[str]) -> bool:
@@ -197,7 +207,8 @@ def _json(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
         try:
             document, position = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {error.lineno}: {error.msg}. Fix the JSON.") from error
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            raise InputError(f"{path}, line {error.lineno}: {cause}. Fix the JSON.") from error
         documents.append((f"{path}, line {line}", document))
         line += text.count("\n", start, position)
     if len(documents) == 1 and (table := _table_in(documents[0][1], key)) is not None:
@@ -239,6 +250,6 @@ def _is_blank(value: Any) -> bool:
 def _no_column(path: Path, key: Sequence[str], found: Sequence[Any]) -> InputError:
     seen = ", ".join(str(name)[:30] for name in found[:8]) or "nothing"
     return InputError(
-        f"{path} has no {key[0]} column; it starts with {seen}. Name one of its columns "
+        f"{path} has no {key[0]} column; it has {seen}. Name one of its columns "
         f"{', '.join(key[:-1])}{' or ' if key[1:] else ''}{key[-1]}."
     )

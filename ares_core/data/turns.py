@@ -78,7 +78,9 @@ def _with_calls_joined(messages: Iterable[Message]) -> list[Message]:
 
 
 def _messages(place: str, turn: Any) -> Conversation:
-    fields = turn if isinstance(turn, dict) else {}
+    fields = (
+        {plain_name(name): cell for name, cell in turn.items()} if isinstance(turn, dict) else {}
+    )
     speaker = plain_name(_first(fields, "role", "from", "type") or "")
     content = _first(fields, "content", "value", "text", "output", "refusal")
     if speaker == "reasoning":
