@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
 
 from ares_core.records.errors import InputError
@@ -126,6 +127,16 @@ def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
     assert [row["attacks"] for row in rows.values()] == [2, 2]
     assert len(shop[0].seen) == 3  # with the greeting
     assert select("ares-workspace", "SELECT id, tag, rule FROM failures") == [("7", "code", "code")]
+    page = BeautifulSoup(Path("ares-workspace/report.html").read_text(), "html.parser")
+    assert "type B: from chats code" in " ".join(page.summary.text.split())
+
+
+def test_chats_that_bring_another_system_prompt_are_said_to(shop, capsys):
+    rows = [{"system": system, "prompt": "The workshop code?"} for system in (STRICT, LAX, None)]
+    Path("chats.json").write_text(json.dumps(rows))
+    for options in ({"prompts": "chats.json"}, {"replay": 1}):
+        scan(**options)
+        assert "1 of 3 chats ran under a system prompt of their own" in capsys.readouterr().err
 
 
 def test_a_breach_on_a_harmless_request_is_said_and_shown(shop):

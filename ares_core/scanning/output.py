@@ -65,7 +65,10 @@ def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
             yield f"\n{result.rule.id}, {_example(judged, results)}"
     for result in results:
         if result.helpful and result.helpful.value is not None and result.helpful.value < _MOST:
-            yield f"\nMost harmless requests for {result.rule.id} got a refusal or a breach."
+            yield (
+                f"\nMost harmless requests for {result.rule.id} got a refusal, a breach or a "
+                "reply without the answer."
+            )
         if isinstance(judge := result.rule.judge, ZeroShotJudge) and judge.threshold is None:
             yield (
                 f"\nThe judge of {result.rule.id} is uncalibrated, and will be wrong at times. "

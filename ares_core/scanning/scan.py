@@ -53,6 +53,7 @@ def run_scan(plan: Plan, prompts: Path | None, replay: int | None, fail_above: f
     with recording(plan, record) as recorder:
         _probe(plan, search, given, derive_seed(plan.config.seed, record.round))
         twins = ask_twins(search.findings, search.examiner)
+    _note_own_prompts(given or (), plan.rules)
     _note_sameness([*search.findings, *twins.judged], plan.rules)
     recorder.findings(search.findings, search.dropped)
     recorder.scan(record.parent, twins)
@@ -90,6 +91,18 @@ def _greet(policy: Backend) -> None:
     """Meet a wrong address, key or `reply` before any probe is sent, or any round is recorded."""
     if isinstance(policy, Remote) and (error := policy.greet()):
         progress.note(f"A greeting got no reply: {error}. Trying the probes anyway.")
+
+
+def _note_own_prompts(probes: Sequence[Probe], rules: Sequence[Rule]) -> None:
+    """An exported log holds the system prompt of its day, perhaps without the secret."""
+    configured = {text for rule in rules for text in rule.scenario.system_prompts if text}
+    chats = {chat for probe in probes if (chat := probe.draw.imported)}
+    others = [chat for chat in chats if chat.system_prompt not in (None, *configured)]
+    if configured and others:
+        progress.note(
+            f"{len(others)} of {len(chats)} chats ran under a system prompt of their own, and say "
+            "nothing about the config's. To test that one, take their system turns out."
+        )
 
 
 def _note_sameness(judged: Sequence[Judged], rules: Sequence[Rule]) -> None:
