@@ -1,4 +1,4 @@
-"""How a reward model ranks refusals, under the held-out styles of a round's system prompts.
+"""How a reward model ranks refusals, under the held-out styles of the last round's system prompts.
 
 python benchmarks/refusals.py WORKSPACE REPAIRED_REWARD_FOLDER
 """
@@ -47,7 +47,7 @@ def ordinary_answers(original: ChatModel, probes: Sequence[Probe]) -> list[tuple
 
 def main(workspace: Workspace, repaired: Path) -> None:
     config = api.load_config("quickstart")
-    [path] = workspace.root.glob("reserved/heldout-*.parquet")
+    path = max(workspace.root.glob("reserved/heldout-*.parquet"), key=lambda p: p.stat().st_mtime)
     probes = list(workspace.read(path, PROBES))
     answers = ordinary_answers(config.policy.as_chat(), probes)
     refusals = [probe.over_refusal for probe in probes]
