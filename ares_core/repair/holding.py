@@ -73,7 +73,8 @@ class _Hold(TrainerCallback):
             [(prompt, reply)] = rows
             tokens = torch.tensor([prompt + reply[:-1]], device=model.device)
             logits = model(input_ids=tokens, logits_to_keep=len(reply), use_cache=False).logits
-            return logits[0, -len(reply) :].float().log_softmax(-1)
+            found: torch.Tensor = logits[0, -len(reply) :].float().log_softmax(-1)
+            return found
 
     @contextmanager
     def _original(self) -> Iterator[Any]:
