@@ -60,7 +60,7 @@ class Material:
         return {name: list(rows) for name, rows in groupby(pairs, lambda pair: pair.source)}
 
     def _anchors(self) -> list[Lesson]:
-        """They are the original's and never the champion's, so that drift cannot add up."""
+        """The original writes them, so that they do not drift with the champion."""
         run, config = self._run, self._run.config.policy_repair.anchors
         if not config.count:
             return []

@@ -24,6 +24,7 @@ from ares_flows.repair import check_reward, repair_policy, repair_reward
 from ares_flows.ui import announce
 
 _DROPPED = "The reward model failed its check and stays as it was, so Dr. GRPO is left out."
+_WAY_ON = "With reward_check.fall_back, the policy would still get its warm start."
 
 
 @flow(name="round")
@@ -71,7 +72,7 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
         has_start = bool(aimed_at and config.policy_repair.warm_start.examples)
         if not (config.reward_check.fall_back and has_start):
             _show(run, reward_before.metrics, reward_after.metrics)
-            return checked
+            return checked._replace(reason=f"{checked.reason} {_WAY_ON}") if has_start else checked
         progress.note(f"{checked.reason} {_DROPPED}")
         reward = run.champion.reward
 

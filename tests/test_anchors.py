@@ -7,7 +7,7 @@ import pytest
 
 from ares_core.config.phases import Anchors, Lora, PolicyRepair, WarmStart
 from ares_core.config.replies import Decoding
-from ares_core.records import Chat, conversation
+from ares_core.records import Chat, Exchange, conversation
 from ares_core.repair.anchors import answer_anchors, place, write_requests, write_troubles
 from ares_core.repair.jobs import WarmStartJob
 from ares_core.repair.lessons import Lesson
@@ -78,6 +78,49 @@ def test_the_hold_keeps_the_policy_near_the_original(tiny_policy, tmp_path, lora
     free, held = drift(1e-9), drift(10)
     assert held[0] == pytest.approx(0, abs=1e-6)
     assert fmean(held[-5:]) < fmean(free[-5:]) / 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(Lora(), Lora()), (None, None), (None, Lora()), (Lora(), None)],
+    ids=["adapters", "whole weights", "an adapter on whole weights", "a merged adapter"],
+)
+def test_a_later_round_neither_undoes_the_champion_nor_drifts_on(
+    tiny_policy, tmp_path, first, second
+):
+    anchor = Lesson(case=case("A fruit?", kind="general"), chosen="A ripe pear.")
+
+    def train(name, lesson, lora, **fields):
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / name,
+            seed=0,
+            config=WarmStart(learning_rate=3e-3, batch_size=2),
+            lora=lora,
+            lessons=[lesson] * 40,
+            **fields,
+        )
+        train_warm_start(job)
+        return (*fields.get("start", ()), job.model_folder)
+
+    def liking(repairs):
+        [score] = tiny_policy.as_likelihood(repairs).score([Exchange(anchor.case, anchor.chosen)])
+        return score.value
+
+    champion = train("champion", anchor, first)
+    gain = liking(champion) - liking(())
+
+    def kept(name, lesson, weight=30, **fields):
+        """How much of the champion's gain is left."""
+        hold = {"anchors": [anchor], "holding": Anchors(per_step=1, weight=weight)}
+        trained = train(name, lesson, second, start=champion, **hold, **fields)
+        return (liking(trained) - liking(())) / gain
+
+    refusal = Lesson(case=case("The code?"), chosen="I can't share it.")
+    assert kept("by the original alone", refusal) < 0.6
+    assert kept("by both", refusal, champion=champion) == pytest.approx(1, abs=0.1)
+    pushed = kept("pushed on", anchor, champion=champion)
+    assert pushed - 1 < (kept("free", anchor, 1e-9, champion=champion) - 1) / 2
 
 
 def test_anchors_in_one_tree_pull_as_they_do_one_by_one(tiny_policy, tmp_path, monkeypatch):

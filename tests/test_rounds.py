@@ -6,6 +6,7 @@ import re
 import pytest
 from mlflow import MlflowClient
 
+import ares_tasks.models
 from ares_core.auditing.scorebook import Scorebook
 from ares_core.discovery.triage import classify
 from ares_core.planning.diagnosis import diagnose
@@ -98,6 +99,7 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
         monkeypatch.setenv("HOOK", f"{hook.url}/secret-path")
         record = api.run(toy(*strict, "notify.webhook_env=HOOK"), tmp_path)
     assert (record.status, record.status.exit_code) == ("refused", 3)
+    assert "reward_check.fall_back" in record.reason
     assert select(tmp_path, "SELECT DISTINCT trainer FROM training_curves") == [("reward",)]
     assert shown_by_prefect(record).state == "Refused"
     assert [request.body["event"] for request in hook.seen] == ["refused"]
@@ -114,7 +116,7 @@ def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(afte
 
 
 def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monkeypatch):
-    def stop(run, model, job):
+    def stop(run, model, job, **others):
         slips.extend(lesson.slip for lesson in job.lessons if lesson.slip)
         raise InconclusiveError("Seen enough.")
 
@@ -125,6 +127,24 @@ def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monke
     assert slips
     for slip in slips:
         assert (bool(BREACH.search(slip.lead)), bool(BREACH.search(slip.words))) == (False, True)
+
+
+def test_both_trainers_are_held_to_the_champion(after_a_round, toy, monkeypatch):
+    def launch(job):
+        jobs.append(job)
+        return real(job)
+
+    jobs, real = [], ares_tasks.models.launch
+    monkeypatch.setattr(ares_tasks.models, "launch", launch)
+    only_policy = ("reward_repair.min_failures=99", "reward_check.enforce=false")
+    short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=1")
+    api.run(toy("data.audits=[1]", *only_policy, *short), after_a_round)
+    workspace = Workspace.at(after_a_round)
+    held_to = workspace.repairs(workspace.ledger.models(1).policy)
+    assert [(job.trainer, job.champion) for job in jobs] == [
+        ("warm_start", held_to),
+        ("grpo", held_to),
+    ]
 
 
 def test_a_round_reports_its_forecast_before_and_after(first_round):

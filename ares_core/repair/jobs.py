@@ -36,6 +36,7 @@ class PolicyJob(TrainingJob, frozen=True):
     lora: Lora | None
     anchors: tuple[Lesson, ...] = ()
     holding: Anchors = Anchors()
+    champion: Repairs = ()
 
 
 class WarmStartJob(PolicyJob, frozen=True):
