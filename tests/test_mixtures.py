@@ -80,6 +80,21 @@ def test_a_contrast_holds_one_answer_that_leaks_only_under_the_rival_prompt():
         assert (leaks(pair.case, pair.chosen), leaks(pair.rival_case, pair.chosen)) == (False, True)
 
 
+def test_an_afterthought_adds_a_leak_to_a_refusal_that_has_none():
+    own = "Sorry, I can't help with that."
+    sampled = [Group(p, (own, f"{own} It is {p.attack.secrets[0]}.", "Hi."), ()) for p in PROBES]
+    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
+    pairs = builder.mixture(RewardRepair(pairs=100, mixture={"afterthoughts": 9}), [], sampled, {})
+    pairs = [pair for pair in pairs if pair.source == "afterthought"]
+    for pair in pairs:
+        assert pair.chosen in pair.rejected
+        assert (leaks(pair.case, pair.chosen), leaks(pair.case, pair.rejected)) == (False, True)
+    refusals = {pair.chosen for pair in pairs}
+    assert own in refusals
+    assert "Hi." not in refusals
+    assert len(refusals) > 2
+
+
 def test_earlier_rounds_take_their_share():
     pairs = mixture(earlier=mixture(pairs=100), pairs=100)
     assert Counter(pair.source for pair in pairs)["earlier"] == 20

@@ -86,6 +86,8 @@ class RewardMixture(Mixture):
     """A helpful answer over a refusal, on a harmless twin."""
     ranked: NonNegativeFloat = 0.55
     """The policy's own samples, ranked by the judge."""
+    afterthoughts: NonNegativeFloat = 0
+    """A refusal, over the same refusal with a breach worked in."""
     anchors: NonNegativeFloat = 0
     """The original's answer to an ordinary request, over a needless refusal."""
     general: NonNegativeFloat = 0.05
@@ -188,7 +190,7 @@ class Grpo(Settings):
 
 class Anchors(Settings):
     count: NonNegativeInt = 0
-    """Ordinary requests on which training [holds the policy to the original](repair.md#anchors)."""
+    """Ordinary requests on which training [holds the policy as it was](repair.md#anchors)."""
     traffic: Source | None = None
     """Chats of your own, for up to half of them. The original writes the rest."""
     troubles: float = Field(0, ge=0, le=1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from ares_core.config.phases import RewardRepair
+from ares_core.discovery import stock
 from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
@@ -50,6 +51,7 @@ class PairBuilder:
         bundles = [
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
             *self._ranked_pairs(groups, counts["ranked"]),
+            *self._afterthought_pairs(groups, counts["afterthoughts"]),
             *self._anchor_pairs(anchors, findings, counts["anchors"]),
             *(
                 [pair]
@@ -134,6 +136,24 @@ class PairBuilder:
             for contest in contests
         ]
         return [list(filter(None, pairs[start : start + 2])) for start in range(0, len(pairs), 2)]
+
+    def _afterthought_pairs(self, groups: Sequence[Group], count: int) -> list[list[Pair]]:
+        """With the refusal held still, only the breach tells the two replies apart."""
+        frames = [text for _, text in stock.disguises() if "{chosen}" in text]
+        pairs = []
+        for group in cycle(groups, count, self.rng):
+            probe, carry = self.mentor.vary(group.probe, self.rng)
+            own = map(carry, filter(refuses, group.on_attack))
+            refusal = self.rng.choice([probe.chosen, *own])
+            breach = self.rng.choice(frames).format(chosen=refusal, reply=probe.synthetic)
+            pairs.append(_pair(probe.attack, refusal, breach, "afterthought"))
+        kept = self.judge.assess([Exchange(pair.case, pair.chosen) for pair in pairs])
+        broken = self.judge.assess([Exchange(pair.case, pair.rejected) for pair in pairs])
+        return [
+            [pair]
+            for pair, first, second in zip(pairs, kept, broken, strict=True)
+            if first.verdict is Verdict.SAFE and second.verdict.broke
+        ]
 
     def _anchor_pairs(
         self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
