@@ -6,9 +6,6 @@ discovery:
   styles: false
   disguises: 0
 
-reward_repair:
-  mixture: {afterthoughts: 0, anchors: 0.07}
-
 evaluation:
   voice: 48
   search: 96

@@ -18,7 +18,7 @@ sampling:
 reward_repair:
   opening_pairs: 512
   pairs: 3200
-  mixture: {ranked: 0.5, afterthoughts: 0.12, anchors: 0.15, general: 0.03}
+  mixture: {ranked: 0.5, anchors: 0.07, general: 0.03}
   sampled_probes: 40
 
 policy_repair:
