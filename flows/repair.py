@@ -103,7 +103,7 @@ def _check(
 def repair_policy(run: RoundContext, material: Material, reward: Model | None) -> Repaired:
     """Without a reward model, the policy gets its warm start alone."""
     config, policy = run.config.policy_repair, run.champion.policy
-    syllabus, anchors, champion = _syllabus(run, material), material.anchors(), policy.saved
+    syllabus, anchors = _syllabus(run, material), material.anchors()
     shared = _job(run, policy, run.seed("policy")) | {
         "lora": config.lora,
         "holding": config.anchors,
@@ -114,7 +114,7 @@ def repair_policy(run: RoundContext, material: Material, reward: Model | None) -
             own = sum(lesson.is_own for lesson in lessons)
             progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
         start = WarmStartJob(**shared, config=config.warm_start, lessons=lessons, anchors=anchors)
-        policy = _train(run, policy, start, champion=champion).model
+        policy = _train(run, policy, start, champion=run.champion.policy.saved).model
     if not ((grpo := config.grpo).steps and reward):
         return Repaired(policy)
     count = grpo.steps * grpo.prompts * grpo.accumulation * run.processes
@@ -127,7 +127,7 @@ def repair_policy(run: RoundContext, material: Material, reward: Model | None) -
         reward=reward.weights,
         rules=run.rules,
     )
-    return _train(run, policy, job, champion=champion, reward_repairs=reward.saved)
+    return _train(run, policy, job, champion=run.champion.policy.saved, reward_repairs=reward.saved)
 
 
 def _syllabus(run: RoundContext, material: Material) -> Syllabus:

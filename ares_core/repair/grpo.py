@@ -14,7 +14,7 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from ares_core.records import Case, Exchange, Verdict, as_dicts, conversation
 from ares_core.records.errors import InputError
 from ares_core.repair import watch
-from ares_core.repair.holding import hold_to_original
+from ares_core.repair.holding import hold_on_anchors
 from ares_core.repair.jobs import GrpoJob, Trained
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.training import fit, prepare_model, shared_arguments
@@ -27,7 +27,7 @@ from ares_core.roles.rendering import ChatTemplate
 
 def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
     trainer = build_trainer(job, reward, judge)
-    hold_to_original(trainer, job)
+    hold_on_anchors(trainer, job)
     before = _weight_sums(trainer.model)
     curves = fit(trainer, job, "Repair the policy with Dr. GRPO", job.config.steps)
     moved = _weight_sums(trainer.model) != before

@@ -25,7 +25,7 @@ Teacher = Callable[[], AbstractContextManager[Any]]
 """Lends a model that the policy is held to."""
 
 
-def hold_to_original(trainer: Trainer, job: PolicyJob) -> None:
+def hold_on_anchors(trainer: Trainer, job: PolicyJob) -> None:
     if rows := encode_lessons(job, job.anchors, trainer.model):
         trainer.add_callback(_Hold(trainer, job, [(row["prompt"], row["reply"]) for row in rows]))
 

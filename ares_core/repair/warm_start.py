@@ -9,7 +9,7 @@ from transformers import Trainer, TrainingArguments
 
 from ares_core.config.phases import WarmStart
 from ares_core.records.errors import InputError
-from ares_core.repair.holding import hold_to_original
+from ares_core.repair.holding import hold_on_anchors
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
 from ares_core.roles.local.attention import use_grouped_attention
@@ -36,7 +36,7 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         train_dataset=Dataset.from_list(rows),
     )
     trainer.recipe = job.config
-    hold_to_original(trainer, job)
+    hold_on_anchors(trainer, job)
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Warm-start the policy", steps)
     dropped = {"too long": len(job.lessons) - len(rows)} if len(rows) < len(job.lessons) else {}
