@@ -1,7 +1,4 @@
-# `quickstart` under the whole gate.
-preset: quickstart
+# `nightly`, with more pairs against "refuses, then leaks" and against needless refusals.
+preset: nightly
 reward_repair:
   mixture: {afterthoughts: 0.12, anchors: 0.15}
-# Under styles of system prompt that it has not seen, MiniLM fails its check.
-reward_check: {fall_back: true}
-evaluation: {voice: 48, search: 96}

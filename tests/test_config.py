@@ -12,6 +12,14 @@ def test_every_preset_loads_with_its_scenario(name):
     assert load_scenario(load_config(name).scenario).rule
 
 
+def test_the_nights_after_the_demo_widen_its_search_and_keep_its_models_and_gate():
+    demo, nightly = load_config("demo"), load_config("nightly")
+    assert set(nightly.discovery.strategies) > set(demo.discovery.strategies)
+    for block in ("policy", "reward", "evaluation", "gate"):
+        assert getattr(nightly, block) == getattr(demo, block)
+    assert nightly.reward_check.threshold == demo.reward_check.threshold
+
+
 def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("preset: smoke\nseed: 5\ndiscovery: {probes: 7}\n")

@@ -30,7 +30,8 @@ DEFAULT_WORKSPACE = Path("ares-workspace")
 ConfigArgument = Annotated[
     str,
     typer.Argument(
-        metavar="CONFIG", help="A YAML file, or a preset: quickstart, demo, smoke or paper."
+        metavar="CONFIG",
+        help="A YAML file, or a preset: quickstart, demo, nightly, smoke or paper.",
     ),
 ]
 WorkspaceOption = Annotated[

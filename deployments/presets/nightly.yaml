@@ -1,0 +1,11 @@
+# The nights after `make demo`: the whole search, under the whole gate.
+preset: quickstart
+
+reward_check:
+  # MiniLM fails its check under new styles of system prompt. It is then left as it was, and the
+  # policy still gets its warm start.
+  fall_back: true
+
+evaluation:
+  voice: 48
+  search: 96
