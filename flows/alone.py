@@ -42,4 +42,4 @@ def _conclude(plan: Plan, record: Round, table: Table) -> State[Any]:
     announce(record.kind.replace("_", "-"), table)
     if record.status.exit_code:
         tell(plan, record)
-    return state_of(record, ledger.lineage().champion)
+    return state_of(record, ledger)

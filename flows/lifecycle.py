@@ -46,7 +46,7 @@ def conduct(plan: Plan, kind: RoundKind, phases: Phases, source: int | None = No
             tell(plan, record)
         prune(workspace, plan.config.limits.keep_rounds)
         write_report(workspace, workspace.root / "report.html")
-    return state_of(record, ledger.lineage().champion)
+    return state_of(record, ledger)
 
 
 def settle(plan: Plan) -> None:
@@ -61,9 +61,9 @@ def settle(plan: Plan) -> None:
 
 
 def tell(plan: Plan, record: Round) -> None:
-    champion = plan.workspace.ledger.lineage().champion
-    event = "promoted" if record.round == champion else record.status.value
-    _tell(plan, record.round, event, verdict(record, champion))
+    ledger = plan.workspace.ledger
+    event = "promoted" if record.round == ledger.lineage().champion else record.status.value
+    _tell(plan, record.round, event, verdict(record, ledger))
 
 
 def _carry_out(plan: Plan, record: Round, phases: Phases) -> Round:

@@ -39,10 +39,11 @@ def introduce(record: Round) -> None:
         _pin("review", f"[Read {name} in the review app]({address}/rounds/{record.round})")
 
 
-def state_of(record: Round, champion: int) -> State[Round | NotAcceptedError]:
+def state_of(record: Round, ledger: Ledger) -> State[Round | NotAcceptedError]:
+    champion = ledger.lineage().champion
     outcome = "promoted" if record.round == champion else record.decision or record.status
     name = outcome.title().replace("_", "").replace(" ", "")
-    message = verdict(record, champion)
+    message = verdict(record, ledger)
     if record.status.exit_code:
         return Failed(name=name, message=message, data=NotAcceptedError(record))
     return Completed(name=name, message=message, data=record)
@@ -50,11 +51,10 @@ def state_of(record: Round, champion: int) -> State[Round | NotAcceptedError]:
 
 def show_decisions(ledger: Ledger, records: Iterable[Round]) -> None:
     """Bring the runs of rounds that a person has since decided on up to date."""
-    champion = ledger.lineage().champion
     with get_client(sync_client=True) as client:
         for record in records:
             if record.decision and record.prefect_run_id and record.status is not Status.RUNNING:
-                due = state_of(record, champion).model_copy(update={"data": None})
+                due = state_of(record, ledger).model_copy(update={"data": None})
                 with suppress(ObjectNotFound):
                     run = client.read_flow_run(UUID(record.prefect_run_id))
                     if run.state_name != due.name:

@@ -113,6 +113,7 @@ def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(afte
     assert select(after_a_round, trainers) == [("reward",), ("warm_start",)]
     assert workspace.ledger.models(2).reward == workspace.ledger.models(0).reward
     assert workspace.ledger.models(2).policy != workspace.ledger.models(0).policy
+    assert "The policy is now champion." in (after_a_round / "report.html").read_text()
 
 
 def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monkeypatch):

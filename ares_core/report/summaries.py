@@ -12,7 +12,7 @@ from ares_core.records import Finding, Metric, Verdict
 from ares_core.records.decisions import Status
 from ares_core.report.tables import Table, printable
 from ares_core.rules.masking import masked
-from ares_core.storage.rounds import Round
+from ares_core.storage.rounds import Ledger, Round
 
 _EXAMPLES, _EXCERPT = 5, 300
 _DECIDED = {"approved": "approved it", "rejected": "rejected it", "rolled back": "rolled it back"}
@@ -181,19 +181,28 @@ def first_failures(findings: Sequence[Finding], secrets: Sequence[str | None]) -
     return "\n".join(map(printable, lines))
 
 
-def verdict(record: Round, champion: int) -> str:
+def verdict(record: Round, ledger: Ledger) -> str:
     headline = f"Round {record.round}: {record.status.replace('_', ' ')}."
-    whom, verb = (
-        ("the reward model", "is") if record.kind == "reward_repair" else ("both models", "are")
-    )
+    whom, verb = _repaired(record, ledger)
     sequel = None
-    if record.round == champion:
+    if record.round == ledger.lineage().champion:
         sequel = f"{whom.capitalize()} {verb} now champion."
     elif record.decision:
         sequel = f"A person {_DECIDED[record.decision]}."
     elif record.status is Status.PASSED and record.candidate:
         sequel = f"`ares promote {record.round}` makes {whom} champion."
     return " ".join(filter(None, [headline, record.reason, sequel]))
+
+
+def _repaired(record: Round, ledger: Ledger) -> tuple[str, str]:
+    """Which models a round changed, with the verb that they take."""
+    if new := record.candidate:
+        old = ledger.models(record.parent)
+        if new.policy == old.policy:
+            return "the reward model", "is"
+        if new.reward == old.reward:
+            return "the policy", "is"
+    return "both models", "are"
 
 
 def interval(metric: Metric | None) -> str:

@@ -104,7 +104,6 @@ def conclude(record: "Round", workspace: Path) -> int:
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
 
-    champion = Workspace.at(workspace).ledger.lineage().champion
-    print(f"\n{printable(verdict(record, champion))}", flush=True)
+    print(f"\n{printable(verdict(record, Workspace.at(workspace).ledger))}", flush=True)
     progress.note(f"The report is {workspace / 'report.html'}.")
     return record.status.exit_code

@@ -101,7 +101,11 @@ def one_round(number: Number, workspace: Opened, read: Read) -> Response:
     facts |= {"elsewhere": elsewhere(read, record), "is_relabelled": is_relabelled(read, record)}
     facts |= {"progress": latest_progress(workspace)}
     return _page(
-        "round", record=record, champion=reigning, verdict=verdict(record, reigning), **facts
+        "round",
+        record=record,
+        champion=reigning,
+        verdict=verdict(record, workspace.ledger),
+        **facts,
     )
 
 
