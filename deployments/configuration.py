@@ -16,6 +16,7 @@ from ares_core.storage.workspace import Workspace
 DEFAULT_PRESET = "quickstart"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
 _OWN_ASSISTANT = Path(__file__).with_name("own_assistant.yaml")
+_CPU_RECIPES = (DEFAULT_PRESET, "demo", "nightly")
 
 TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 """The variable that holds those of the command line of `ares serve`, which its forms start with."""
@@ -85,7 +86,7 @@ def _read(source: str) -> Document:
     if not isinstance(base, str) or base not in PRESETS:
         raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
     preset = _read(base)
-    if base == DEFAULT_PRESET and _has_one_line_rules(document):
+    if base in _CPU_RECIPES and _has_one_line_rules(document):
         preset = _merge(preset, read_yaml(_OWN_ASSISTANT))
     return _merge(preset, document)
 

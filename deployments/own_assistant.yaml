@@ -1,5 +1,5 @@
-# Laid over `quickstart` for a file whose rules are all of one line. They share one system prompt,
-# which is long, and a rule in plain words takes a second to judge a reply.
+# Laid over `quickstart`, `demo` or `nightly` for a file whose rules are all of one line. They share
+# one system prompt, which is long, and a rule in plain words takes a second to judge a reply.
 reward:
   request_only: true
 

@@ -115,6 +115,8 @@ def test_an_empty_file_is_not_taken_for_the_default_preset(tmp_path):
     [
         ("preset: quickstart", "{id: code, secret: SPOKE-8142}", True),
         ("preset: quickstart", "{id: code, secret: SPOKE-8142}, {pack: injection}", False),
+        ("preset: nightly", "{id: code, secret: SPOKE-8142}", True),
+        ("preset: demo", "{id: code, secret: SPOKE-8142}", True),
         ("preset: smoke", "{id: code, secret: SPOKE-8142}", False),
     ],
 )
