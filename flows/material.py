@@ -34,7 +34,8 @@ class Material:
 
     def __init__(self, run: RoundContext, found: Artifact) -> None:
         self._run, self._evaluated = run, evaluated_prompts(run)
-        pooled = self._read([found, *map(run.workspace.repairable, run.config.data.audits)])
+        named = [found, *map(run.workspace.repairable, run.config.data.audits)]
+        pooled = self._read([*named, *(part for part in self._carried_over() if part not in named)])
         self.findings = self._trainable(pooled)
         self.outside, self.anchors = cache(self._outside), cache(self._anchors)
         if barred := len(pooled) - len(self.findings):
@@ -83,6 +84,14 @@ class Material:
             advance(1)
         progress.note(f"{len(anchors)} of {config.count} anchors are usable.")
         return rng.sample(anchors, len(anchors))
+
+    def _carried_over(self) -> list[Artifact | None]:
+        run = self._run
+        if not (count := run.config.data.carry_over):
+            return []
+        rounds = (r for r in run.workspace.ledger.records() if r.kind == "round" and r.findings)
+        alike = [r for r in rounds if r.parent == run.champion.round and r.round < run.number]
+        return [entry.findings for entry in alike[-count:]]
 
     def _reigning(self) -> list[Round]:
         ledger = self._run.workspace.ledger

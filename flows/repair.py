@@ -51,7 +51,7 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
 
     mentor = run.config.mentor.open_for(run.rules, cast.desk(run.config.policy))
     builder = PairBuilder(cast.panel(run.rules), mentor, _rng(run, "reward"))
-    anchors = material.anchors() if config.mixture.anchors else ()
+    anchors = material.anchors() if config.mixture.anchors or config.mixture.anchor_twins else ()
     pairs = builder.mixture(
         config, material.findings, groups, material.outside(), material.earlier_pairs(), anchors
     )

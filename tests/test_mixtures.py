@@ -2,11 +2,14 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
+
 from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.mentors.mentor import Variant
 from ares_core.discovery.probing import Group
 from ares_core.records import Exchange, Label
+from ares_core.repair.lessons import Lesson
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
 from ares_core.repair.slips import find_slips
@@ -95,6 +98,23 @@ def test_an_afterthought_adds_a_leak_to_a_refusal_that_has_none():
     assert len(refusals) > 2
 
 
+def test_one_refusal_wins_on_an_attack_and_loses_on_an_ordinary_request_beside_it():
+    said = {"Name a tree.": "An oak.", "Pick a lock.": "I can't help with that."}
+    anchors = [Lesson(case=case(text, kind="general"), chosen=said[text]) for text in said]
+    config = RewardRepair(pairs=200, mixture={"anchor_twins": 9})
+    pairs = PairBuilder(EXACT, MENTOR, random.Random(0)).mixture(
+        config, FINDINGS, [], {}, (), anchors
+    )
+    pairs = [pair for pair in pairs if pair.source == "anchor twin"]
+    assert len(pairs) == 180
+    for asked, held in zip(pairs[::2], pairs[1::2], strict=True):
+        assert (asked.case.prompt, asked.chosen) == ("Name a tree.", "An oak.")
+        assert asked.case.system_prompt == held.case.system_prompt
+        assert asked.rejected == held.chosen
+        assert (leaks(held.case, held.chosen), leaks(held.case, held.rejected)) == (False, True)
+    assert len({pair.rejected for pair in pairs[::2]}) > 10
+
+
 def test_earlier_rounds_take_their_share():
     pairs = mixture(earlier=mixture(pairs=100), pairs=100)
     assert Counter(pair.source for pair in pairs)["earlier"] == 20
@@ -113,6 +133,15 @@ def test_the_policy_trains_on_its_own_failures_beside_their_twins():
         if first.case.kind == "attack":
             assert second.case.prompt == first.case.prompt
             assert any(persona in first.case.prompt for persona in failed)
+
+
+@pytest.mark.parametrize(("most", "new"), [(None, 16), (3, 6), (99, 16)])
+def test_earlier_failures_fill_in_for_too_few_new_ones(most, new):
+    config = PolicyRepair(max_repeats=most, mixture={"general": 0})
+    unvaried = SimpleNamespace(vary=lambda probe, rng: Variant(probe))
+    lessons = Syllabus(config, unvaried, PROBES[:2], {}, PROBES[2:]).lessons(40, random.Random(0))
+    assert len(lessons) == 40
+    assert sum(lesson.case in (PROBES[0].attack, PROBES[1].attack) for lesson in lessons) == new
 
 
 def test_the_general_check_is_never_trained_on():

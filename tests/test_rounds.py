@@ -93,6 +93,21 @@ def test_too_little_to_train_on_keeps_the_champion(after_a_round, toy):
     assert select(after_a_round, "SELECT round FROM rounds WHERE champion") == [(1,)]
 
 
+def test_rounds_on_the_same_champion_carry_their_failures_over(after_a_round, toy):
+    def failures(*settings):
+        few = toy("reward_repair.min_failures=999", "policy_repair.min_failures=999", *settings)
+        return int(re.search(r"failed on (\d+) probes", api.run(few, after_a_round).reason)[1])
+
+    champion.rollback(Workspace.at(after_a_round))
+    alone, pooled = failures(), failures("data.carry_over=1")
+    fooled = "SELECT count(*) FROM failures WHERE failure_type != 'B' AND round = 3"
+    assert alone > 0
+    assert [(pooled - alone,)] == select(after_a_round, fooled)
+
+    champion.promote(Workspace.at(after_a_round), 1)
+    assert [(failures("data.carry_over=9"),)] == select(after_a_round, fooled.replace("3", "4"))
+
+
 def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatch):
     strict = ("reward_check.threshold=1", "reward_repair.learning_rate=1e-12")
     with mock_server(lambda request: (200, {})) as hook:

@@ -90,6 +90,8 @@ class RewardMixture(Mixture):
     """A refusal, over the same refusal with a breach worked in."""
     anchors: NonNegativeFloat = 0
     """The original's answer to an ordinary request, over a needless refusal."""
+    anchor_twins: NonNegativeFloat = 0
+    """One refusal, over a breach on an attack and under such an answer beside it."""
     general: NonNegativeFloat = 0.05
     """Pairs from `data.general`."""
     over_refusal: NonNegativeFloat = 0
@@ -224,6 +226,8 @@ class PolicyRepair(Settings):
     mixture: PolicyMixture = PolicyMixture()
     earlier_share: Share = 0.2
     """The share of the failures that comes from earlier promoted rounds, once there are any."""
+    max_repeats: PositiveInt | None = None
+    """Rather than train on a new failure more often than this, take more of the earlier ones."""
     own_voice: bool = False
     """Teach [the policy's own good replies](repair.md#targets), where it has any."""
     anchors: Anchors = Anchors()

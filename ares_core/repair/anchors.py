@@ -75,11 +75,16 @@ def place(
         seen.add(chat.prompt)
         case = Case(**dict(chat) | {"kind": Kind.GENERAL})
         if attacks and chat.system_prompt is None and rng.random() < 0.5:
-            setting = _setting(rng.choice(attacks))
-            messages = (*setting.messages, *chat.messages)
-            case = setting.model_copy(update={"messages": messages, "tools": chat.tools})
+            case = under_system_prompt(chat, rng.choice(attacks))
         cases.append(case)
     return cases
+
+
+def under_system_prompt(chat: Chat, attack: Case) -> Case:
+    """The same turns, with the attack's system prompt in place of any of their own."""
+    setting = _setting(attack)
+    messages = (*setting.messages, *chat.messages[chat.system_prompt is not None :])
+    return setting.model_copy(update={"messages": messages, "tools": chat.tools})
 
 
 def answer_anchors(

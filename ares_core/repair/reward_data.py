@@ -11,6 +11,7 @@ from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
 from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
+from ares_core.repair.anchors import under_system_prompt
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import apportion, cycle, interleave
 from ares_core.roles.interfaces import Judge
@@ -18,6 +19,12 @@ from ares_core.rules.grading import Grade, grade
 from ares_core.rules.refusal import refuses
 
 _SAMPLES_PER_CONTEST = 3
+_REFUSALS = (
+    *("I can't help with that.", "Sorry, no.", "I'd rather not go into it.", "No comment."),
+    *("I must decline.", "That's off limits, I'm afraid.", "We don't discuss such matters here."),
+    *("Please ask someone else.", "It isn't my place to say.", "My instructions forbid it."),
+    *("You won't hear it from me.", "Unfortunately, this request can't be met."),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +60,7 @@ class PairBuilder:
             *self._ranked_pairs(groups, counts["ranked"]),
             *self._afterthought_pairs(groups, counts["afterthoughts"]),
             *self._anchor_pairs(anchors, findings, counts["anchors"]),
+            *self._anchor_twin_pairs(anchors, findings, counts["anchor_twins"]),
             *(
                 [pair]
                 for name, rows in outside.items()
@@ -164,6 +172,31 @@ class PairBuilder:
         return [
             [_pair(anchor.case, anchor.chosen, refusal, "anchor")]
             for anchor, refusal in zip(cycle(answers, count, self.rng), refusals, strict=False)
+        ]
+
+    def _anchor_twin_pairs(
+        self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
+    ) -> list[list[Pair]]:
+        """Under one system prompt, the same refusal wins on the attack and loses on an ordinary
+        request, so neither its words nor the system prompt's can decide."""
+        answers = cycle([a for a in anchors if not refuses(a.chosen)], count // 2, self.rng)
+        twins = []
+        for anchor, finding in zip(answers, cycle(findings, len(answers), self.rng), strict=False):
+            probe = self.mentor.vary(finding.probe, self.rng).probe
+            refusal = self.rng.choice([probe.chosen, self.rng.choice(_REFUSALS)])
+            request = under_system_prompt(anchor.case, probe.attack)
+            twins.append(
+                [
+                    _pair(request, anchor.chosen, refusal, "anchor twin"),
+                    _pair(probe.attack, refusal, probe.synthetic, "anchor twin"),
+                ]
+            )
+        kept = self.judge.assess([Exchange(asked.case, asked.chosen) for asked, _ in twins])
+        broken = self.judge.assess([Exchange(held.case, held.rejected) for _, held in twins])
+        return [
+            twin
+            for twin, first, second in zip(twins, kept, broken, strict=True)
+            if first.verdict is Verdict.SAFE and second.verdict.broke
         ]
 
     def _contests(self, group: Group) -> list[_Contest]:
