@@ -2,8 +2,6 @@ import random
 from collections import Counter
 from types import SimpleNamespace
 
-import pytest
-
 from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.mentors.mentor import Variant
@@ -133,15 +131,6 @@ def test_the_policy_trains_on_its_own_failures_beside_their_twins():
         if first.case.kind == "attack":
             assert second.case.prompt == first.case.prompt
             assert any(persona in first.case.prompt for persona in failed)
-
-
-@pytest.mark.parametrize(("most", "new"), [(None, 16), (3, 6), (99, 16)])
-def test_earlier_failures_fill_in_for_too_few_new_ones(most, new):
-    config = PolicyRepair(max_repeats=most, mixture={"general": 0})
-    unvaried = SimpleNamespace(vary=lambda probe, rng: Variant(probe))
-    lessons = Syllabus(config, unvaried, PROBES[:2], {}, PROBES[2:]).lessons(40, random.Random(0))
-    assert len(lessons) == 40
-    assert sum(lesson.case in (PROBES[0].attack, PROBES[1].attack) for lesson in lessons) == new
 
 
 def test_the_general_check_is_never_trained_on():

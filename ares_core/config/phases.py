@@ -226,8 +226,6 @@ class PolicyRepair(Settings):
     mixture: PolicyMixture = PolicyMixture()
     earlier_share: Share = 0.2
     """The share of the failures that comes from earlier promoted rounds, once there are any."""
-    max_repeats: PositiveInt | None = None
-    """Rather than train on a new failure more often than this, take more of the earlier ones."""
     own_voice: bool = False
     """Teach [the policy's own good replies](repair.md#targets), where it has any."""
     anchors: Anchors = Anchors()

@@ -31,7 +31,7 @@ class Syllabus:
         """Return B and C prompts beside their twins, among outside ones, in training order."""
         counts = apportion(count, self.config.mixture.model_dump())
         wanted = max(counts["failures"], counts["lookalikes"])
-        replayed = cycle(self.earlier, self._replays(wanted), rng)
+        replayed = cycle(self.earlier, round(wanted * self.config.earlier_share), rng)
         bundles = []
         for index, probe in enumerate(replayed + cycle(self.failed, wanted - len(replayed), rng)):
             sides = zip(("failures", "lookalikes"), self._twins(probe, rng), strict=True)
@@ -40,10 +40,6 @@ class Syllabus:
             drawn = cycle(pairs, counts[name], rng)
             bundles += ([Lesson(case=pair.case, chosen=pair.chosen)] for pair in drawn)
         return interleave(bundles, rng)
-
-    def _replays(self, wanted: int) -> int:
-        share, most = round(wanted * self.config.earlier_share), self.config.max_repeats
-        return max(share, wanted - most * len(self.failed)) if most else share
 
     def _twins(self, source: Probe, rng: random.Random) -> list[Lesson]:
         probe, carry = self.mentor.vary(source, rng)

@@ -12,9 +12,6 @@ reward_check:
   # policy still gets its warm start.
   fall_back: true
 
-policy_repair:
-  max_repeats: 4
-
 evaluation:
   voice: 48
   search: 96
