@@ -1,4 +1,4 @@
-# `nightly`, with more pairs against "refuses, then leaks" and against needless refusals.
+# `nightly`, with more plain anchor pairs in place of the anchors' twins.
 preset: nightly
 reward_repair:
-  mixture: {afterthoughts: 0.12, anchors: 0.15}
+  mixture: {anchors: 0.15, anchor_twins: 0}
