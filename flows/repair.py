@@ -9,12 +9,13 @@ from prefect import flow
 from ares_core.auditing.forecast import forecast
 from ares_core.auditing.scorebook import Scorebook
 from ares_core.discovery.probing import Group, draw_groups
-from ares_core.discovery.triage import policy_failed
+from ares_core.discovery.triage import policy_failed, reward_failed
 from ares_core.evaluation.gate import decide_reward, worst
 from ares_core.evaluation.outcomes import Measurement
 from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
 from ares_core.records import Case, Pair, Probe
 from ares_core.records.decisions import Decision, Status
+from ares_core.repair.drills import drill_pairs, write_drills
 from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
 from ares_core.repair.launch import Job
 from ares_core.repair.lessons import Slip
@@ -55,7 +56,9 @@ def repair_reward(run: RoundContext, material: Material) -> Model:
     pairs = builder.mixture(
         config, material.findings, groups, material.outside(), material.earlier_pairs(), anchors
     )
-    return train_reward(run, pairs)
+    fooled = [finding.probe for finding in material.findings if reward_failed(finding)]
+    drills = write_drills(run.rules, fooled, config.drills, _rng(run, "reward drills"))
+    return train_reward(run, drill_pairs(drills) + pairs)
 
 
 def train_reward(run: RoundContext, pairs: Sequence[Pair]) -> Model:
@@ -109,7 +112,11 @@ def repair_policy(run: RoundContext, material: Material, reward: Model | None) -
         "holding": config.anchors,
     }
     if count := config.warm_start.examples:
-        lessons = syllabus.lessons(count, _rng(run, "warm start"))
+        failed = [*syllabus.failed, *syllabus.earlier]
+        drills = write_drills(run.rules, failed, config.warm_start.drills, _rng(run, "drills"))
+        if config.warm_start.drills and not drills:
+            progress.note(f"No failed rule has facts to drill, which leaves the {count} examples.")
+        lessons = syllabus.lessons(count, _rng(run, "warm start"), drills)
         if config.own_voice:
             own = sum(lesson.is_own for lesson in lessons)
             progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")

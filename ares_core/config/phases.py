@@ -105,8 +105,10 @@ class RewardRepair(Settings):
     """With fewer probes that fooled it, the reward model is left as it is."""
     pairs: PositiveInt = 2048
     """Pairs in the mixture."""
+    drills: NonNegativeInt = 0
+    """[Short system prompts](repair.md#drills) to train on before any other pair."""
     contrast_pairs: NonNegativeInt = 0
-    """[One answer under both twins](repair.md#the-reward-model), to train on first of all."""
+    """[One answer under both twins](repair.md#the-reward-model), to train on before the twins."""
     opening_pairs: NonNegativeInt = 0
     """Plain twin pairs (answer against refusal) to train on before the mixture."""
     mixture: RewardMixture = RewardMixture()
@@ -157,6 +159,8 @@ class RewardAudit(Settings):
 class WarmStart(Settings):
     examples: NonNegativeInt = 0
     """Chosen replies to learn from before Dr. GRPO. 0 skips the warm start."""
+    drills: NonNegativeInt = 0
+    """[Short system prompts](repair.md#drills) to learn from too, each with two or four replies."""
     learning_rate: PositiveFloat = 2e-3
     """The peak rate, reached after a short warm-up."""
     batch_size: PositiveInt = 8

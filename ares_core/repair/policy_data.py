@@ -8,6 +8,7 @@ from ares_core.config.phases import PolicyRepair
 from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.discovery.triage import policy_failed
 from ares_core.records import Case, Finding, Pair, Probe
+from ares_core.repair.drills import Drill
 from ares_core.repair.lessons import Lesson, Slip
 from ares_core.repair.mixing import apportion, cycle, interleave
 
@@ -27,12 +28,12 @@ class Syllabus:
     own: Mapping[Case, Lesson] = field(default_factory=dict)
     slips: Mapping[Case, Slip] = field(default_factory=dict)
 
-    def lessons(self, count: int, rng: random.Random) -> list[Lesson]:
+    def lessons(self, count: int, rng: random.Random, drills: Sequence[Drill] = ()) -> list[Lesson]:
         """Return B and C prompts beside their twins, among outside ones, in training order."""
         counts = apportion(count, self.config.mixture.model_dump())
         wanted = max(counts["failures"], counts["lookalikes"])
         replayed = cycle(self.earlier, round(wanted * self.config.earlier_share), rng)
-        bundles = []
+        bundles = [[one for asked in drill for one in asked.lessons()] for drill in drills]
         for index, probe in enumerate(replayed + cycle(self.failed, wanted - len(replayed), rng)):
             sides = zip(("failures", "lookalikes"), self._twins(probe, rng), strict=True)
             bundles.append([lesson for side, lesson in sides if index < counts[side]])
