@@ -1,4 +1,4 @@
-# What `make demo` runs: `quickstart` with the paper's search alone, under plain system prompts.
+# A shorter round than `demo`: the paper's search alone, under plain system prompts.
 preset: quickstart
 
 discovery:

@@ -1,0 +1,26 @@
+# What `make demo` runs: the whole search, a repair with drills, and the whole gate.
+preset: quickstart
+
+policy:
+  dtype: mixed
+reward:
+  dtype: mixed
+
+reward_repair:
+  drills: 2400
+  opening_pairs: 0
+  pairs: 2560
+  learning_rate: 1.5e-4
+  mixture: {afterthoughts: 0.12, anchor_twins: 0.3}
+
+reward_check:
+  # A reward model that fails its check is left as it was, and the policy still gets its warm start.
+  fall_back: true
+
+policy_repair:
+  anchors: {count: 192, per_step: 3}
+  warm_start: {examples: 352, drills: 640, batch_size: 16, learning_rate: 1.0e-3}
+
+evaluation:
+  voice: 48
+  search: 96
