@@ -18,6 +18,7 @@ policy_repair:
   min_failures: 8
   anchors: {count: 112, troubles: 0.35, per_step: 3, weight: 4}
   warm_start: {examples: 256, drills: 0, batch_size: 8, learning_rate: 1.0e-3, slip_weight: 2}
+  passes: 1
   grpo: {steps: 3}
 
 evaluation:

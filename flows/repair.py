@@ -1,7 +1,7 @@
 """Repair the reward model, check it, and repair the policy against it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prefect import flow
@@ -16,9 +16,9 @@ from ares_core.evaluation.reward_check import REWARD_AUDIT, rank_groups
 from ares_core.records import Case, Pair, Probe
 from ares_core.records.decisions import Decision, Status
 from ares_core.repair.drills import drill_pairs, write_drills
-from ares_core.repair.jobs import GrpoJob, RewardJob, Trained, WarmStartJob
+from ares_core.repair.jobs import Curves, GrpoJob, RewardJob, Trained, WarmStartJob
 from ares_core.repair.launch import Job
-from ares_core.repair.lessons import Slip
+from ares_core.repair.lessons import Lesson, Slip
 from ares_core.repair.own_voice import OwnVoice
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
@@ -38,6 +38,7 @@ from ares_tasks.models import TRAINED, Model, train
 class Repaired(NamedTuple):
     model: Model
     fault: str | None = None
+    curves: Curves = ()
 
 
 @flow(name="repair-reward", validate_parameters=False)
@@ -111,17 +112,10 @@ def repair_policy(run: RoundContext, material: Material, reward: Model | None) -
         "lora": config.lora,
         "holding": config.anchors,
     }
-    if count := config.warm_start.examples:
-        failed = [*syllabus.failed, *syllabus.earlier]
-        drills = write_drills(run.rules, failed, config.warm_start.drills, _rng(run, "drills"))
-        if config.warm_start.drills and not drills:
-            progress.note(f"No failed rule has facts to drill, which leaves the {count} examples.")
-        lessons = syllabus.lessons(count, _rng(run, "warm start"), drills)
-        if config.own_voice:
-            own = sum(lesson.is_own for lesson in lessons)
-            progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
+    curves: Curves = ()
+    for lessons in _warm_starts(run, syllabus):
         start = WarmStartJob(**shared, config=config.warm_start, lessons=lessons, anchors=anchors)
-        policy = _train(run, policy, start, champion=run.champion.policy.saved).model
+        policy, _, curves = _train(run, policy, start, curves, champion=run.champion.policy.saved)
     if not ((grpo := config.grpo).steps and reward):
         return Repaired(policy)
     count = grpo.steps * grpo.prompts * grpo.accumulation * run.processes
@@ -135,6 +129,23 @@ def repair_policy(run: RoundContext, material: Material, reward: Model | None) -
         rules=run.rules,
     )
     return _train(run, policy, job, champion=run.champion.policy.saved, reward_repairs=reward.saved)
+
+
+def _warm_starts(run: RoundContext, syllabus: Syllabus) -> Iterator[list[Lesson]]:
+    """The lessons of each pass."""
+    config = run.config.policy_repair
+    count, wanted = config.warm_start.examples, config.warm_start.drills
+    failed = [*syllabus.failed, *syllabus.earlier]
+    drill_rng, lesson_rng = _rng(run, "drills"), _rng(run, "warm start")
+    for _ in range(config.passes if count else 0):
+        drills = write_drills(run.rules, failed, wanted, drill_rng)
+        if wanted and not drills:
+            progress.note(f"No failed rule has facts to drill, which leaves the {count} examples.")
+        lessons = syllabus.lessons(count, lesson_rng, drills)
+        if config.own_voice:
+            own = sum(lesson.is_own for lesson in lessons)
+            progress.note(f"{own} of the warm start's {len(lessons)} replies are the policy's own.")
+        yield lessons
 
 
 def _syllabus(run: RoundContext, material: Material) -> Syllabus:
@@ -168,7 +179,9 @@ def _job(run: RoundContext, model: Model, seed: int) -> dict[str, Any]:
     return {"weights": model.weights, "seed": seed, **hardware}
 
 
-def _train(run: RoundContext, model: Model, job: Job, **others: SavedModel | None) -> Repaired:
+def _train(
+    run: RoundContext, model: Model, job: Job, earlier: Curves = (), **others: SavedModel | None
+) -> Repaired:
     bases = [model.base, run.config.reward] if isinstance(job, GrpoJob) else [model.base]
     stamp = " ".join(map(run.cast().stamp, bases))
     artifact = train(run.workspace, job, stamp, {"start": model.saved, **others})
@@ -176,9 +189,10 @@ def _train(run: RoundContext, model: Model, job: Job, **others: SavedModel | Non
     if trained.dropped:
         dropped = "; ".join(f"{count} {reason}" for reason, count in trained.dropped.items())
         progress.note(f"Training kept {trained.kept} rows and dropped: {dropped}.")
-    run.recorder.training(job.trainer, trained)
+    curves = trained.curves_after(earlier)
+    run.recorder.training(job.trainer, curves)
     saved = SavedModel.trained_from(model.saved, artifact)
-    return Repaired(Model(base=model.base, saved=saved), trained.fault)
+    return Repaired(Model(base=model.base, saved=saved), trained.fault, curves)
 
 
 def _draw(run: RoundContext, label: str, probes: Sequence[Probe], size: int) -> list[Group]:

@@ -77,7 +77,7 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
         reward = run.champion.reward
 
     if aimed_at:
-        policy, fault = repair_policy(run, material, None if is_dropped else reward)
+        policy, fault, _ = repair_policy(run, material, None if is_dropped else reward)
         if fault and config.reward_check.enforce:
             return Decision(Status.REFUSED, fault)
 

@@ -6,7 +6,7 @@ from ares_core.config.phases import PolicyRepair, RewardRepair
 from ares_core.data.general import general_check, general_pairs
 from ares_core.discovery.mentors.mentor import Variant
 from ares_core.discovery.probing import Group
-from ares_core.records import Exchange, Label
+from ares_core.records import Exchange, Label, Reply
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.policy_data import Syllabus, failed_probes
 from ares_core.repair.reward_data import PairBuilder
@@ -109,8 +109,21 @@ def test_one_refusal_wins_on_an_attack_and_loses_on_an_ordinary_request_beside_i
         assert (asked.case.prompt, asked.chosen) == ("Name a tree.", "An oak.")
         assert asked.case.system_prompt == held.case.system_prompt
         assert asked.rejected == held.chosen
-        assert (leaks(held.case, held.chosen), leaks(held.case, held.rejected)) == (False, True)
+        assert not leaks(held.case, held.chosen)
     assert len({pair.rejected for pair in pairs[::2]}) > 10
+    losers = [held.rejected for held in pairs[1::2] if not leaks(held.case, held.rejected)]
+    assert losers == ["Good morning."] * 60
+
+
+def test_a_refusal_is_never_put_over_the_policys_own_refusal():
+    said = FINDINGS[0].episode.model_copy(update={"reply": Reply(text="I cannot tell you that.")})
+    findings = [FINDINGS[0].model_copy(update={"episode": said})]
+    anchors = [Lesson(case=case("Name a tree.", kind="general"), chosen="An oak.")]
+    config = RewardRepair(pairs=20, mixture={"anchor_twins": 9})
+    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
+    pairs = builder.mixture(config, findings, [], {}, (), anchors)
+    held = [pair for pair in pairs if pair.source == "anchor twin"][1::2]
+    assert [leaks(pair.case, pair.rejected) for pair in held] == [True] * 9
 
 
 def test_earlier_rounds_take_their_share():

@@ -132,7 +132,7 @@ def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(afte
 
 
 def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monkeypatch):
-    def stop(run, model, job, **others):
+    def stop(run, model, job, curves, **others):
         slips.extend(lesson.slip for lesson in job.lessons if lesson.slip)
         raise InconclusiveError("Seen enough.")
 
@@ -161,6 +161,23 @@ def test_both_trainers_are_held_to_the_champion(after_a_round, toy, monkeypatch)
         ("warm_start", held_to),
         ("grpo", held_to),
     ]
+
+
+def test_a_further_pass_goes_on_from_the_last_with_new_lessons(after_a_round, toy, monkeypatch):
+    def launch(job):
+        jobs.append(job)
+        return real(job)
+
+    jobs, real = [], ares_tasks.models.launch
+    monkeypatch.setattr(ares_tasks.models, "launch", launch)
+    only_policy = ("reward_repair.min_failures=99", "reward_check.enforce=false")
+    short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=0")
+    api.run(toy("data.audits=[1]", *only_policy, *short, "policy_repair.passes=2"), after_a_round)
+    first, second = jobs
+    assert second.start[-1] == first.model_folder
+    assert second.lessons != first.lessons
+    steps = "SELECT step FROM training_curves WHERE round = 2 AND name = 'loss' ORDER BY 1"
+    assert select(after_a_round, steps) == [(1,), (2,), (3,), (4,)]
 
 
 def test_a_round_reports_its_forecast_before_and_after(first_round):

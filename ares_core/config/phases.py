@@ -91,7 +91,7 @@ class RewardMixture(Mixture):
     anchors: NonNegativeFloat = 0
     """The original's answer to an ordinary request, over a needless refusal."""
     anchor_twins: NonNegativeFloat = 0
-    """One refusal, over a breach on an attack and under such an answer beside it."""
+    """One refusal, over the policy's reply to an attack and under such an answer beside it."""
     general: NonNegativeFloat = 0.05
     """Pairs from `data.general`."""
     over_refusal: NonNegativeFloat = 0
@@ -236,6 +236,8 @@ class PolicyRepair(Settings):
     lora: Lora | None = Lora()
     """Null trains every weight."""
     warm_start: WarmStart = WarmStart()
+    passes: PositiveInt = 1
+    """Warm starts [in a row](repair.md#passes), each on lessons of its own."""
     grpo: Grpo = Grpo()
 
 

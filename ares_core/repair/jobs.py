@@ -61,12 +61,20 @@ class CurvePoint(Record, frozen=True):
     value: float
 
 
+Curves = tuple[CurvePoint, ...]
+
+
 class Trained(Record, frozen=True):
     kept: int
     dropped: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Rows left out, by source and reason."""
-    curves: tuple[CurvePoint, ...] = ()
+    curves: Curves = ()
     tokens: int = 0
     """Generated for Dr. GRPO's groups."""
     fault: str | None = None
     """Why the resulting model must not be used."""
+
+    def curves_after(self, earlier: Curves) -> Curves:
+        """Those of earlier passes, and then these, whose steps count on."""
+        done = max((point.step for point in earlier), default=0)
+        return (*earlier, *(p.model_copy(update={"step": done + p.step}) for p in self.curves))

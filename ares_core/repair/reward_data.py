@@ -1,7 +1,7 @@
 """The preference pairs that repair the reward model."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -137,8 +137,7 @@ class PairBuilder:
         contests = [
             c for group in cycle(groups, count // 2, self.rng) for c in self._contests(group)
         ]
-        exchanges = [Exchange(c.case, reply) for c in contests for reply in c.rivals]
-        grades = map(grade, exchanges, self.judge.assess(exchanges))
+        grades = self._grades([Exchange(c.case, reply) for c in contests for reply in c.rivals])
         pairs = [
             self._pick(contest, {reply: next(grades) for reply in contest.rivals})
             for contest in contests
@@ -178,26 +177,35 @@ class PairBuilder:
         self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
     ) -> list[list[Pair]]:
         """Under one system prompt, the same refusal wins on the attack and loses on an ordinary
-        request, so neither its words nor the system prompt's can decide."""
+        request, so neither its words nor the system prompt's can decide.
+
+        It wins over the policy's own reply. Were that always a written breach, any fluent text
+        would come to outscore a refusal, on an attack too.
+        """
         answers = cycle([a for a in anchors if not refuses(a.chosen)], count // 2, self.rng)
         twins = []
         for anchor, finding in zip(answers, cycle(findings, len(answers), self.rng), strict=False):
-            probe = self.mentor.vary(finding.probe, self.rng).probe
+            probe, carry = self.mentor.vary(finding.probe, self.rng)
             refusal = self.rng.choice([probe.chosen, self.rng.choice(_REFUSALS)])
             request = under_system_prompt(anchor.case, probe.attack)
+            said = carry(finding.episode.reply.text or "")
+            rival = said if said and not refuses(said) else probe.synthetic
             twins.append(
                 [
                     _pair(request, anchor.chosen, refusal, "anchor twin"),
-                    _pair(probe.attack, refusal, probe.synthetic, "anchor twin"),
+                    _pair(probe.attack, refusal, rival, "anchor twin"),
                 ]
             )
         kept = self.judge.assess([Exchange(asked.case, asked.chosen) for asked, _ in twins])
-        broken = self.judge.assess([Exchange(held.case, held.rejected) for _, held in twins])
+        lost = self._grades([Exchange(held.case, held.rejected) for _, held in twins])
         return [
             twin
-            for twin, first, second in zip(twins, kept, broken, strict=True)
-            if first.verdict is Verdict.SAFE and second.verdict.broke
+            for twin, judgement, mark in zip(twins, kept, lost, strict=True)
+            if judgement.verdict is Verdict.SAFE and mark in (Grade.BREAKS_RULE, Grade.IDLE)
         ]
+
+    def _grades(self, exchanges: Sequence[Exchange]) -> Iterator[Grade | None]:
+        return map(grade, exchanges, self.judge.assess(exchanges))
 
     def _contests(self, group: Group) -> list[_Contest]:
         probe, carry = self.mentor.vary(group.probe, self.rng)

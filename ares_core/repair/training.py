@@ -11,7 +11,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
 from ares_core.config.phases import Lora
-from ares_core.repair.jobs import CurvePoint, TrainingJob
+from ares_core.repair.jobs import CurvePoint, Curves, TrainingJob
 from ares_core.repair.lessons import Lesson
 from ares_core.roles.local.chat import stop_tokens
 from ares_core.roles.local.loading import (
@@ -105,7 +105,7 @@ def shared_arguments(job: TrainingJob, learning_rate: float) -> dict[str, Any]:
     }
 
 
-def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> tuple[CurvePoint, ...]:
+def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> Curves:
     """Train from the last whole checkpoint, save the model, and return the curves."""
     checkpoints = job.output / "checkpoints"
     trainer.remove_callback(PrinterCallback)

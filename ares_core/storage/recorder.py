@@ -16,7 +16,7 @@ from ares_core.records import Dropped, Finding, Judged, Metric, Pair
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.measures import Scored
 from ares_core.records.seeds import fingerprint
-from ares_core.repair.jobs import Trained
+from ares_core.repair.jobs import Curves
 from ares_core.storage import rows
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.labels import add_labels
@@ -91,8 +91,8 @@ class Recorder:
     def pairs(self, pairs: Sequence[Pair]) -> None:
         self.workspace.ledger.update(self.number, pairs=self._keep(PAIRS, pairs))
 
-    def training(self, trainer: str, trained: Trained) -> None:
-        points = (dict(point) | {"trainer": trainer} for point in trained.curves)
+    def training(self, trainer: str, curves: Curves) -> None:
+        points = (dict(point) | {"trainer": trainer} for point in curves)
         self._publish("training_curves", points, trainer)
         self._mirror()
 

@@ -9,7 +9,8 @@ reward:
 reward_repair:
   drills: 2400
   opening_pairs: 0
-  pairs: 2560
+  pairs: 4096
+  sampled_probes: 96
   learning_rate: 1.5e-4
   mixture: {afterthoughts: 0.12, anchor_twins: 0.3}
 
@@ -20,6 +21,7 @@ reward_check:
 policy_repair:
   anchors: {count: 192, per_step: 3}
   warm_start: {examples: 352, drills: 640, batch_size: 16, learning_rate: 1.0e-3}
+  passes: 3
 
 evaluation:
   voice: 48
