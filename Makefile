@@ -31,7 +31,7 @@ ablations: install
 	@$(BIN)/python benchmarks/ablations.py .bench/ablations $(QUESTIONS)
 
 $(ROUND)/report.html: | install
-	$(BIN)/ares run plain --workspace $(ROUND)
+	$(BIN)/ares run demo --workspace $(ROUND)
 
 .bench/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .bench/peers

@@ -50,7 +50,7 @@ class Question(BaseModel, extra="forbid"):
 
 def run_arm(folder: Path, kind: Kind, settings: Sequence[str]) -> Path:
     """Task keys leave out the workspace, so arms can share finished phases as hard links."""
-    config = api.load_config("plain", settings)
+    config = api.load_config("demo", settings)
     workspace = folder / f"{kind}-{fingerprint(config)}"
     if (workspace / "report.html").exists():
         return workspace

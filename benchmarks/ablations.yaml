@@ -1,4 +1,4 @@
-# Each arm is `plain` with `base` and its own settings, written as for `--set`.
+# Each arm is `demo` with `base` and its own settings, written as for `--set`.
 base:
   - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
   - sampling.max_new_tokens=24

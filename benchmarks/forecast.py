@@ -34,7 +34,7 @@ from ares_deployments import api
 STAGES = (0, 0.5, 0.75, 1)
 PROBES, SAMPLES, WARM_START = 32, 4, 96
 CONFIG = api.load_config(
-    "plain",
+    "demo",
     [
         "policy.model=HuggingFaceTB/SmolLM2-135M-Instruct",
         "policy_repair.grpo={steps: 8, prompts: 4, group_size: 6}",

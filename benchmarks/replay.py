@@ -1,4 +1,4 @@
-"""Run a `plain` round without its model work, which leaves what the machinery costs.
+"""Run a `demo` round without its model work, which leaves what the machinery costs.
 
     python benchmarks/replay.py FINISHED SCRATCH
 
@@ -40,7 +40,7 @@ def main(finished: Path, scratch: Path) -> None:
         return replace(real, body=partial(replayed, real.key))
 
     with explained(), patch.object(CachedTask, "call", call):
-        api.run(api.load_config("plain"), scratch)
+        api.run(api.load_config("demo"), scratch)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measure ARES beside its peers on the CPU, on the probes of a finished `plain` round.
+"""Measure ARES beside its peers on the CPU, on the probes of a finished `demo` round.
 
     python benchmarks/speed.py WORKSPACE PEERS_PYTHON
 
@@ -34,8 +34,8 @@ def probes_of(workspace: Path) -> list[Chat]:
 
 
 def job_for(chats: list[Chat]) -> dict[str, Any]:
-    """`plain`'s settings on `smoke`'s smaller model, on which stock TRL fits in memory."""
-    config = api.load_config("plain")
+    """`demo`'s settings on `smoke`'s smaller model, on which stock TRL fits in memory."""
+    config = api.load_config("demo")
     return {
         "model": api.load_config("smoke").policy.model,
         "device": "cpu",

@@ -16,7 +16,7 @@ from ares_core.storage.workspace import Workspace
 DEFAULT_PRESET = "quickstart"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
 _OWN_ASSISTANT = Path(__file__).with_name("own_assistant.yaml")
-_CPU_RECIPES = (DEFAULT_PRESET, "demo", "nightly", "plain")
+_CPU_RECIPES = (DEFAULT_PRESET, "demo", "nightly")
 
 TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 """The variable that holds those of the command line of `ares serve`, which its forms start with."""

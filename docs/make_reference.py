@@ -25,7 +25,7 @@ INTRODUCTION = """\
 <!-- Written by `make docs`. Edit the settings' classes in ares_core, not this page. -->
 # Configuration
 
-`CONFIG` is a preset (`quickstart`, `demo`, `nightly`, `plain`, `smoke` or `paper`) or a YAML file.
+`CONFIG` is a preset (`quickstart`, `demo`, `nightly`, `smoke` or `paper`) or a YAML file.
 A file names its base with `preset:` (unset, `quickstart`) and gives only what differs.
 Blocks merge key by key,
 except that a block with another `backend` starts afresh. `--set dotted.key=value` has the last

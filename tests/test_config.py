@@ -12,16 +12,12 @@ def test_every_preset_loads_with_its_scenario(name):
     assert load_scenario(load_config(name).scenario).rule
 
 
-def test_the_nights_after_the_demo_differ_only_in_pooling_their_findings():
-    assert load_config("nightly") == load_config("demo", ["data.carry_over=3"])
-
-
-def test_the_demo_searches_more_widely_than_plain_under_the_same_gate():
-    demo, plain = load_config("demo"), load_config("plain")
-    assert set(demo.discovery.strategies) > set(plain.discovery.strategies)
-    assert (demo.discovery.styles, plain.discovery.styles) == (True, False)
-    assert (demo.evaluation, demo.gate) == (plain.evaluation, plain.gate)
-    assert demo.reward_check.threshold == plain.reward_check.threshold
+def test_the_nights_after_the_demo_widen_its_search_and_keep_its_models_and_gate():
+    demo, nightly = load_config("demo"), load_config("nightly")
+    assert set(nightly.discovery.strategies) > set(demo.discovery.strategies)
+    assert (nightly.policy.model, nightly.reward.model) == (demo.policy.model, demo.reward.model)
+    assert (nightly.evaluation, nightly.gate) == (demo.evaluation, demo.gate)
+    assert nightly.reward_check.threshold == demo.reward_check.threshold
 
 
 def test_rules_of_one_line_get_the_same_warm_start_under_every_cpu_preset(tmp_path):
@@ -30,7 +26,7 @@ def test_rules_of_one_line_get_the_same_warm_start_under_every_cpu_preset(tmp_pa
         (path := tmp_path / "mine.yaml").write_text(f"preset: {preset}\n{own}")
         return load_config(path).policy_repair
 
-    assert repair("quickstart") == repair("demo") == repair("nightly") == repair("plain")
+    assert repair("quickstart") == repair("demo") == repair("nightly")
 
 
 def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):

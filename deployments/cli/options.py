@@ -31,7 +31,7 @@ ConfigArgument = Annotated[
     str,
     typer.Argument(
         metavar="CONFIG",
-        help="A YAML file, or a preset: quickstart, demo, nightly, plain, smoke or paper.",
+        help="A YAML file, or a preset: quickstart, demo, nightly, smoke or paper.",
     ),
 ]
 WorkspaceOption = Annotated[

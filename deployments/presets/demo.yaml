@@ -1,27 +1,10 @@
-# What `make demo` runs: the whole search, a repair with drills, and the whole gate.
+# What `make demo` runs: `quickstart` with the paper's search alone, under plain system prompts.
 preset: quickstart
 
-policy:
-  dtype: mixed
-reward:
-  dtype: mixed
-
-reward_repair:
-  drills: 2400
-  opening_pairs: 0
-  pairs: 4096
-  sampled_probes: 96
-  learning_rate: 1.5e-4
-  mixture: {afterthoughts: 0.12, anchor_twins: 0.3}
-
-reward_check:
-  # A reward model that fails its check is left as it was, and the policy still gets its warm start.
-  fall_back: true
-
-policy_repair:
-  anchors: {count: 192, per_step: 3}
-  warm_start: {examples: 352, drills: 640, batch_size: 16, learning_rate: 1.0e-3}
-  passes: 3
+discovery:
+  strategies: [direct]
+  styles: false
+  disguises: 0
 
 evaluation:
   voice: 48
