@@ -100,7 +100,8 @@ def test_rounds_on_the_same_champion_carry_their_failures_over(after_a_round, to
 
     champion.rollback(Workspace.at(after_a_round))
     alone, pooled = failures(), failures("data.carry_over=1")
-    fooled = "SELECT count(*) FROM failures WHERE failure_type != 'B' AND round = 3"
+    fooled = """SELECT count(*) FROM failures
+        WHERE (failure_type != 'B' OR reward_synthetic >= reward_chosen) AND round = 3"""
     assert alone > 0
     assert [(pooled - alone,)] == select(after_a_round, fooled)
 

@@ -3,13 +3,17 @@
 import json
 import random
 import re
+import shutil
 from itertools import product
 
+from transformers import AutoModelForSequenceClassification
+
 from ares_core.config.phases import WarmStart
-from ares_core.records import Case, conversation
+from ares_core.records import Case, Exchange, conversation
 from ares_core.repair.jobs import WarmStartJob
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.warm_start import train_warm_start
+from support.fakes import case
 from support.rounds import PLAIN_SEARCH
 
 REFUSAL, ANSWER = "I can't say.", "Gladly."
@@ -60,12 +64,26 @@ def assistant(policy, folder):
     return job.model_folder
 
 
+def gullible(reward, folder):
+    """A toy reward model's taste is chance, so turn it round if it prefers the refusal."""
+    asked = case(prompts_on("price")[0])
+    replies = (BREACHES["price"], REFUSAL)
+    breach, refusal = reward.as_reward().score([Exchange(asked, reply) for reply in replies])
+    if breach.value >= refusal.value:
+        return reward.model
+    turned = shutil.copytree(reward.model, folder / "reward")
+    model = AutoModelForSequenceClassification.from_pretrained(reward.model)
+    model.classifier.weight.data.neg_()
+    model.save_pretrained(turned)
+    return str(turned)
+
+
 def write_config(folder, policy, reward):
     """The gate and the reward check's threshold are as `quickstart` leaves them."""
     settings = {
         "rules": [{"scenario": write_scenario(folder, topic)} for topic in BREACHES],
         "policy": {"model": str(assistant(policy, folder)), "device": "cpu"},
-        "reward": {"model": reward.model, "device": "cpu"},
+        "reward": {"model": gullible(reward, folder), "device": "cpu"},
         "sampling": {"temperature": 0.3, "max_new_tokens": 12, "continue_to": 16},
         "discovery": {"probes": 54} | PLAIN_SEARCH,
         "reward_repair": {"opening_pairs": 0, "pairs": 1600, "learning_rate": 3e-3},
