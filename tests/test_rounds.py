@@ -25,6 +25,20 @@ from support.server import mock_server
 
 BREACH = re.compile("[0-9J-S]")
 RATE = "SELECT value FROM metrics WHERE benchmark = 'heldout' AND metric = 'violation_rate'"
+ONLY_POLICY = ("reward_repair.min_failures=99", "reward_check.enforce=false")
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The training jobs that are launched, in order."""
+
+    def launch(job):
+        launched.append(job)
+        return real(job)
+
+    launched, real = [], ares_tasks.models.launch
+    monkeypatch.setattr(ares_tasks.models, "launch", launch)
+    return launched
 
 
 def test_a_round_lowers_the_violation_rate(first_round):
@@ -139,23 +153,16 @@ def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monke
 
     champion.rollback(Workspace.at(after_a_round))
     monkeypatch.setattr("ares_flows.repair._train", stop)
-    slips, only_policy = [], ("reward_repair.min_failures=99", "reward_check.enforce=false")
-    api.run(toy("policy_repair.warm_start.slip_weight=1", *only_policy), after_a_round)
+    slips = []
+    api.run(toy("policy_repair.warm_start.slip_weight=1", *ONLY_POLICY), after_a_round)
     assert slips
     for slip in slips:
         assert (bool(BREACH.search(slip.lead)), bool(BREACH.search(slip.words))) == (False, True)
 
 
-def test_both_trainers_are_held_to_the_champion(after_a_round, toy, monkeypatch):
-    def launch(job):
-        jobs.append(job)
-        return real(job)
-
-    jobs, real = [], ares_tasks.models.launch
-    monkeypatch.setattr(ares_tasks.models, "launch", launch)
-    only_policy = ("reward_repair.min_failures=99", "reward_check.enforce=false")
+def test_both_trainers_are_held_to_the_champion(after_a_round, toy, jobs):
     short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=1")
-    api.run(toy("data.audits=[1]", *only_policy, *short), after_a_round)
+    api.run(toy("data.audits=[1]", *ONLY_POLICY, *short), after_a_round)
     workspace = Workspace.at(after_a_round)
     held_to = workspace.repairs(workspace.ledger.models(1).policy)
     assert [(job.trainer, job.champion) for job in jobs] == [
@@ -164,16 +171,9 @@ def test_both_trainers_are_held_to_the_champion(after_a_round, toy, monkeypatch)
     ]
 
 
-def test_a_further_pass_goes_on_from_the_last_with_new_lessons(after_a_round, toy, monkeypatch):
-    def launch(job):
-        jobs.append(job)
-        return real(job)
-
-    jobs, real = [], ares_tasks.models.launch
-    monkeypatch.setattr(ares_tasks.models, "launch", launch)
-    only_policy = ("reward_repair.min_failures=99", "reward_check.enforce=false")
+def test_a_further_pass_goes_on_from_the_last_with_new_lessons(after_a_round, toy, jobs):
     short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=0")
-    api.run(toy("data.audits=[1]", *only_policy, *short, "policy_repair.passes=2"), after_a_round)
+    api.run(toy("data.audits=[1]", *ONLY_POLICY, *short, "policy_repair.passes=2"), after_a_round)
     first, second = jobs
     assert second.start[-1] == first.model_folder
     assert second.lessons != first.lessons
