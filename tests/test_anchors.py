@@ -123,6 +123,25 @@ def test_a_later_round_neither_undoes_the_champion_nor_drifts_on(
     assert pushed - 1 < (kept("free", anchor, 1e-9, champion=champion) - 1) / 2
 
 
+def test_a_steep_decay_holds_a_replys_first_token_alone(tiny_policy, tmp_path):
+    def drift(reply, decay):
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / f"{reply}{decay}",
+            seed=0,
+            config=WarmStart(learning_rate=3e-3, batch_size=2),
+            lora=Lora(),
+            lessons=[Lesson(case=case("The code?"), chosen="I can't share it.")] * 12,
+            anchors=[Lesson(case=case("A fruit?", kind="general"), chosen=reply, is_cut_off=True)],
+            holding=Anchors(per_step=1, decay=decay),
+        )
+        return [p.value for p in train_warm_start(job).curves if p.name == "divergence"][-1]
+
+    first_token = pytest.approx(drift("~", decay=0), rel=1e-2)
+    assert drift("~ A ripe pear.", decay=30) == first_token
+    assert drift("~ A ripe pear.", decay=0) != first_token
+
+
 def test_anchors_in_one_tree_pull_as_they_do_one_by_one(tiny_policy, tmp_path, monkeypatch):
     replies = {"A fruit?": "A ripe pear.", "A fruit, and why?": "A plum, since it is sweet."}
 
