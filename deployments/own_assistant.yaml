@@ -4,9 +4,7 @@ reward:
   request_only: true
 
 reward_repair:
-  drills: 0
   opening_pairs: 0
-  learning_rate: 1.0e-4
   pairs: 1536
   sampled_probes: 24
 reward_check:
@@ -17,8 +15,7 @@ policy_repair:
   # The rules share the probes, and a failure yields one example, with no values to vary.
   min_failures: 8
   anchors: {count: 112, troubles: 0.35, per_step: 3, weight: 4}
-  warm_start: {examples: 256, drills: 0, batch_size: 8, learning_rate: 1.0e-3, slip_weight: 2}
-  passes: 1
+  warm_start: {examples: 256, learning_rate: 1.0e-3, slip_weight: 2}
   grpo: {steps: 3}
 
 evaluation:

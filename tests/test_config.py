@@ -20,11 +20,12 @@ def test_the_nights_after_the_demo_widen_its_search_and_keep_its_models_and_gate
     assert nightly.reward_check.threshold == demo.reward_check.threshold
 
 
-def test_rules_of_one_line_get_the_same_warm_start_under_every_cpu_preset(tmp_path):
+def test_rules_of_one_line_get_the_same_repairs_under_every_cpu_preset(tmp_path):
     def repair(preset):
         own = "assistant: {system_prompt: Sell bikes.}\nrules: [{id: code, secret: SPOKE-8142}]"
         (path := tmp_path / "mine.yaml").write_text(f"preset: {preset}\n{own}")
-        return load_config(path).policy_repair
+        config = load_config(path)
+        return config.reward_repair, config.policy_repair
 
     assert repair("quickstart") == repair("demo") == repair("nightly")
 
