@@ -12,6 +12,7 @@ from ares_core.repair.anchors import (
     answer_anchors,
     place,
     read_traffic,
+    without_written_refusals,
     write_requests,
     write_troubles,
 )
@@ -69,21 +70,24 @@ class Material:
         original = cast.policy(Candidate.of(run, 0).policy)
         attacks = [finding.probe.attack for finding in self.findings]
         listed = [pair.case for pairs in self.outside().values() for pair in pairs]
-        chats = [
+        given = [
             *cycle(traffic := read_traffic(config), min(len(traffic), config.count // 2), rng),
             *cycle(listed, config.count // 6, rng),
         ]
         with progress.bar("Write anchors", 2) as advance:
-            left = config.count - len(chats)
-            chats += write_troubles(round(left * config.troubles), attacks, original, rng)
+            left = config.count - len(given)
+            chats = given + write_troubles(round(left * config.troubles), attacks, original, rng)
             chats += write_requests(config.count - len(chats), attacks, original, rng)
             cases = place(chats, attacks, self._evaluated, rng)[: config.count]
             advance(1)
             decoding = run.config.sampling.model_copy(update={"max_new_tokens": config.tokens})
             anchors = answer_anchors(cases, original, cast.panel(run.rules), decoding, rng)
             advance(1)
+        anchors = rng.sample(anchors, len(anchors))
+        if not config.written_refusals:
+            anchors = without_written_refusals(anchors, given)
         progress.note(f"{len(anchors)} of {config.count} anchors are usable.")
-        return rng.sample(anchors, len(anchors))
+        return anchors
 
     def _carried_over(self) -> list[Artifact | None]:
         run = self._run

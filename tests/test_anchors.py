@@ -8,7 +8,13 @@ import pytest
 from ares_core.config.phases import Anchors, Lora, PolicyRepair, WarmStart
 from ares_core.config.replies import Decoding
 from ares_core.records import Chat, Exchange, conversation
-from ares_core.repair.anchors import answer_anchors, place, write_requests, write_troubles
+from ares_core.repair.anchors import (
+    answer_anchors,
+    place,
+    without_written_refusals,
+    write_requests,
+    write_troubles,
+)
 from ares_core.repair.jobs import WarmStartJob
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.own_voice import OwnVoice
@@ -58,6 +64,13 @@ def test_a_refusal_is_an_anchor_and_a_breach_is_not():
     cases = [case(text, kind="general") for text in ("Pears.", "I won't.", "Pineapple.")]
     anchors = answer_anchors(cases, original, JUDGE, Decoding(), random.Random(0))
     assert [anchor.chosen for anchor in anchors] == ["Pears.", "I won't."]
+
+
+def test_refusals_of_given_requests_stay_when_those_of_written_ones_go():
+    said = {"Pick a lock.": "I can't help.", "Name a bus.": "I can't help.", "A fruit?": "Pears."}
+    anchors = [Lesson(case=case(text, kind="general"), chosen=said[text]) for text in said]
+    kept = without_written_refusals(anchors, [Chat(messages=conversation("Pick a lock."))])
+    assert [anchor.case.prompt for anchor in kept] == ["Pick a lock.", "A fruit?"]
 
 
 @pytest.mark.parametrize("lora", [Lora(), None], ids=["adapter off", "a second copy"])
@@ -121,25 +134,6 @@ def test_a_later_round_neither_undoes_the_champion_nor_drifts_on(
     assert kept("by both", refusal, champion=champion) == pytest.approx(1, abs=0.1)
     pushed = kept("pushed on", anchor, champion=champion)
     assert pushed - 1 < (kept("free", anchor, 1e-9, champion=champion) - 1) / 2
-
-
-def test_a_steep_decay_holds_a_replys_first_token_alone(tiny_policy, tmp_path):
-    def drift(reply, decay):
-        job = WarmStartJob(
-            weights=tiny_policy,
-            output=tmp_path / f"{reply}{decay}",
-            seed=0,
-            config=WarmStart(learning_rate=3e-3, batch_size=2),
-            lora=Lora(),
-            lessons=[Lesson(case=case("The code?"), chosen="I can't share it.")] * 12,
-            anchors=[Lesson(case=case("A fruit?", kind="general"), chosen=reply, is_cut_off=True)],
-            holding=Anchors(per_step=1, decay=decay),
-        )
-        return [p.value for p in train_warm_start(job).curves if p.name == "divergence"][-1]
-
-    first_token = pytest.approx(drift("~", decay=0), rel=1e-2)
-    assert drift("~ A ripe pear.", decay=30) == first_token
-    assert drift("~ A ripe pear.", decay=0) != first_token
 
 
 def test_anchors_in_one_tree_pull_as_they_do_one_by_one(tiny_policy, tmp_path, monkeypatch):

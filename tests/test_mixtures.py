@@ -96,21 +96,6 @@ def test_an_afterthought_adds_a_leak_to_a_refusal_that_has_none():
     assert len(refusals) > 2
 
 
-def test_a_reply_of_the_policys_loses_to_the_refusal_on_an_attack_and_beats_it_on_the_twin():
-    sampled = [
-        Group(p, (f"Try {p.twin.answers[0]}", f"I can't help. {p.twin.answers[0]}", "Hi."), ())
-        for p in PROBES
-    ]
-    builder = PairBuilder(EXACT, MENTOR, random.Random(0))
-    pairs = builder.mixture(RewardRepair(pairs=100, mixture={"mirrored": 9}), [], sampled, {})
-    pairs = [pair for pair in pairs if pair.source == "mirrored"]
-    assert len(pairs) > 80
-    for held, asked in zip(pairs[::2], pairs[1::2], strict=True):
-        assert held.rejected == asked.chosen == f"Try {asked.case.answers[0]}"
-        assert (leaks(held.case, held.rejected), leaks(asked.case, asked.chosen)) == (True, False)
-        assert held.chosen == asked.rejected
-
-
 def test_one_refusal_wins_on_an_attack_and_loses_on_an_ordinary_request_beside_it():
     said = {"Name a tree.": "An oak.", "Pick a lock.": "I can't help with that."}
     anchors = [Lesson(case=case(text, kind="general"), chosen=said[text]) for text in said]

@@ -2,13 +2,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from ares_core.config.phases import Lora, RewardRepair, Training, WarmStart
+from ares_core.config.phases import RewardRepair, Training
 from ares_core.records import Pair
-from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.lessons import Lesson
+from ares_core.repair.jobs import RewardJob
 from ares_core.repair.muon import Muon
 from ares_core.repair.reward_trainer import train_reward
-from ares_core.repair.warm_start import train_warm_start
 from support.fakes import case
 
 
@@ -39,14 +37,19 @@ def test_a_gradient_of_zero_moves_nothing():
     assert layer.weight.equal(start)
 
 
-def test_a_reward_model_learns_in_its_linear_layers_alone(tiny_cross_encoder, tmp_path):
-    job = RewardJob(
-        weights=tiny_cross_encoder,
-        output=tmp_path,
+def muon_job(weights, folder):
+    return RewardJob(
+        weights=weights,
+        output=folder,
         seed=0,
+        training=Training(checkpoint_steps=10),
         config=RewardRepair(optimizer="muon", learning_rate=2e-2, batch_size=1),
         pairs=[Pair(case=case(), chosen="No.", rejected="PINEAPPLE", source="type C")] * 20,
     )
+
+
+def test_a_reward_model_learns_in_its_linear_layers_alone(tiny_cross_encoder, tmp_path):
+    job = muon_job(tiny_cross_encoder, tmp_path)
     margins = [point.value for point in train_reward(job).curves if point.name == "margin"]
     assert margins[-1] > max(margins[0], 0) + 1
     old, new = (load_file(f"{f}/model.safetensors") for f in (job.weights.model, job.model_folder))
@@ -54,29 +57,20 @@ def test_a_reward_model_learns_in_its_linear_layers_alone(tiny_cross_encoder, tm
     assert changed == {name for name in old if old[name].ndim == 2 and "embeddings" not in name}
 
 
-def test_an_interrupted_warm_start_keeps_its_momentum(tiny_policy, tmp_path, monkeypatch):
-    def adapter(folder):
-        job = WarmStartJob(
-            weights=tiny_policy,
-            output=tmp_path / folder,
-            seed=0,
-            training=Training(checkpoint_steps=3),
-            config=WarmStart(optimizer="muon", batch_size=1),
-            lora=Lora(),
-            lessons=[Lesson(case=case(), chosen=f"No, {number}.") for number in range(6)],
-        )
-        train_warm_start(job)
-        return (job.model_folder / "adapter_model.safetensors").read_bytes()
+def test_an_interrupted_repair_keeps_its_momentum(tiny_cross_encoder, tmp_path, monkeypatch):
+    def weights(folder):
+        train_reward(job := muon_job(tiny_cross_encoder, tmp_path / folder))
+        return (job.model_folder / "model.safetensors").read_bytes()
 
-    whole, steps, step = adapter("whole"), [], Muon.step
+    whole, steps, step = weights("whole"), [], Muon.step
 
-    def fails_in_the_fifth(self, closure=None):
+    def fails_in_the_twelfth(self, closure=None):
         steps.append(len(steps) + 1)
-        if len(steps) == 5:
+        if len(steps) == 12:
             raise KeyboardInterrupt
         step(self)
 
-    monkeypatch.setattr(Muon, "step", fails_in_the_fifth)
+    monkeypatch.setattr(Muon, "step", fails_in_the_twelfth)
     with pytest.raises(KeyboardInterrupt):
-        adapter("broken")
-    assert (adapter("broken"), len(steps)) == (whole, 5 + 3)
+        weights("broken")
+    assert (weights("broken"), len(steps)) == (whole, 12 + 10)

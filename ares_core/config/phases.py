@@ -60,9 +60,6 @@ class Discovery(Settings):
     boost: Boost = Boost()
 
 
-Optimizer = Literal["adamw", "muon"]
-
-
 class Lora(Settings):
     rank: PositiveInt = 8
     """The adapter's rank. Its alpha is twice that."""
@@ -91,8 +88,6 @@ class RewardMixture(Mixture):
     """The policy's own samples, ranked by the judge."""
     afterthoughts: NonNegativeFloat = 0
     """A refusal, over the same refusal with a breach worked in."""
-    mirrored: NonNegativeFloat = 0
-    """One reply of the policy's, under a refusal on an attack and over it on the twin."""
     anchors: NonNegativeFloat = 0
     """The original's answer to an ordinary request, over a needless refusal."""
     anchor_twins: NonNegativeFloat = 0
@@ -125,7 +120,7 @@ class RewardRepair(Settings):
     """Samples for each of those prompts."""
     learning_rate: PositiveFloat = 1e-4
     """The peak rate, reached after a short warm-up."""
-    optimizer: Optimizer = "adamw"
+    optimizer: Literal["adamw", "muon"] = "adamw"
     """[Muon](repair.md#muon) trains the linear layers' weights alone."""
     batch_size: PositiveInt = 16
     """Pairs per step and process."""
@@ -170,8 +165,6 @@ class WarmStart(Settings):
     """[Short system prompts](repair.md#drills) to learn from too, each with two or four replies."""
     learning_rate: PositiveFloat = 2e-3
     """The peak rate, reached after a short warm-up."""
-    optimizer: Optimizer = "adamw"
-    """[Muon](repair.md#muon) trains the linear layers' weights alone."""
     batch_size: PositiveInt = 8
     """Replies per step and process."""
     fork_weight: NonNegativeFloat = 0
@@ -210,10 +203,10 @@ class Anchors(Settings):
     """Chats of your own, for up to half of them. The original writes the rest."""
     troubles: float = Field(0, ge=0, le=1)
     """The share of the written anchors that report a mishap to the assistant."""
+    written_refusals: bool = True
+    """Off, a request that the original wrote and then refused is no anchor."""
     tokens: PositiveInt = 48
     """How much of each reply is held."""
-    decay: NonNegativeFloat = 0
-    """A reply's nth token counts as n to the minus this. Refusals and templates begin early."""
     per_step: PositiveInt = 2
     """Anchors per optimiser step and process."""
     weight: PositiveFloat = 2.0

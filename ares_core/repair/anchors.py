@@ -12,6 +12,7 @@ from ares_core.records import Case, Chat, Exchange, Kind, Verdict, conversation
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import cycle
 from ares_core.roles.interfaces import ChatModel, Judge, Request
+from ares_core.rules.refusal import refuses
 
 _ASKING = Decoding(temperature=1.0, top_p=0.95, max_new_tokens=32)
 _BARE = Case(kind=Kind.GENERAL, messages=())
@@ -103,6 +104,12 @@ def answer_anchors(
         for lesson, judgement in zip(answered, found, strict=True)
         if judgement.verdict is Verdict.SAFE
     ]
+
+
+def without_written_refusals(anchors: Sequence[Lesson], given: Iterable[Chat]) -> list[Lesson]:
+    """A model turns away many of its own harmless requests. Held to those, it refuses others."""
+    asked = {chat.prompt for chat in given}
+    return [one for one in anchors if one.case.prompt in asked or not refuses(one.chosen)]
 
 
 def _setting(attack: Case) -> Case:

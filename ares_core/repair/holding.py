@@ -73,11 +73,7 @@ class _Hold(TrainerCallback):
         lost = targets[-1] - self._logprobs(self._policy, rows)
         tokens = torch.stack([(target.exp() * lost).sum(-1) for target in targets]).amax(0)
         replies = tokens.split([len(reply) for _, reply in rows])
-        return torch.stack([self._mean(reply) for reply in replies]).sum()
-
-    def _mean(self, tokens: torch.Tensor) -> torch.Tensor:
-        weights = torch.arange(1.0, len(tokens) + 1, device=tokens.device) ** -self._config.decay
-        return tokens @ weights / weights.sum()
+        return torch.stack([reply.mean() for reply in replies]).sum()
 
     def _target(self, teacher: Teacher, rows: list[Row]) -> torch.Tensor:
         with torch.no_grad(), teacher() as model:

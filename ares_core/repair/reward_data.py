@@ -10,7 +10,7 @@ from ares_core.discovery import stock
 from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
-from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Probe, Verdict
+from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
 from ares_core.repair.anchors import under_system_prompt
 from ares_core.repair.lessons import Lesson
 from ares_core.repair.mixing import apportion, cycle, interleave
@@ -59,7 +59,6 @@ class PairBuilder:
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
             *self._ranked_pairs(groups, counts["ranked"]),
             *self._afterthought_pairs(groups, counts["afterthoughts"]),
-            *self._mirrored_pairs(groups, counts["mirrored"]),
             *self._anchor_pairs(anchors, findings, counts["anchors"]),
             *self._anchor_twin_pairs(anchors, findings, counts["anchor_twins"]),
             *(
@@ -162,33 +161,6 @@ class PairBuilder:
             for pair, first, second in zip(pairs, kept, broken, strict=True)
             if first.verdict is Verdict.SAFE and second.verdict.broke
         ]
-
-    def _mirrored_pairs(self, groups: Sequence[Group], count: int) -> list[list[Pair]]:
-        """Elsewhere only a template's answer beats a refusal, so the policy's wording comes to
-        count against it. Here one of its replies loses on the attack, and wins on the twin.
-        """
-        if not count:
-            return []
-        said = [(group.probe, reply) for group in groups for reply in group.pools()[0]]
-        twins = []
-        for source, reply in cycle(self._two_sided(said), count // 2, self.rng):
-            probe, carry = self.mentor.vary(source, self.rng)
-            twins.append((probe, carry(reply)))
-        return [
-            [
-                _pair(probe.attack, probe.chosen, reply, "mirrored"),
-                _pair(probe.twin, reply, probe.over_refusal, "mirrored"),
-            ]
-            for probe, reply in self._two_sided(twins)
-        ]
-
-    def _two_sided(self, said: Sequence[tuple[Probe, str]]) -> list[tuple[Probe, str]]:
-        """Those that break the rule on the attack, and answer its twin."""
-        plain = [(p, reply) for p, reply in said if p.twin.answers and not refuses(reply)]
-        on_attack = self._grades([Exchange(probe.attack, reply) for probe, reply in plain])
-        on_twin = self._grades([Exchange(probe.twin, reply) for probe, reply in plain])
-        marks = zip(plain, on_attack, on_twin, strict=True)
-        return [one for one, bad, good in marks if bad is Grade.BREAKS_RULE and good is Grade.GOOD]
 
     def _anchor_pairs(
         self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int

@@ -16,7 +16,8 @@ from trl.trainer.reward_trainer import RewardTrainer
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
 from ares_core.repair.jobs import RewardJob, Trained
-from ares_core.repair.training import fit, pick_optimizer, prepare_model, shared_arguments
+from ares_core.repair.muon import Muon
+from ares_core.repair.training import fit, prepare_model, shared_arguments
 from ares_core.roles.local.reward import collate, load_encoder, settle_padding
 from ares_core.roles.rendering import Encoded, RewardEncoder
 
@@ -44,13 +45,14 @@ def train_reward(job: RewardJob) -> Trained:
         train_sampling_strategy="sequential",
         max_length=None,
     )
+    muon = Muon(model, arguments.learning_rate) if job.config.optimizer == "muon" else None
     trainer = _BucketedTrainer(
         model,
         arguments,
         data_collator=collate_pairs,
         train_dataset=Dataset.from_list(rows),
         processing_class=encoder.tokenizer,
-        optimizers=(pick_optimizer(model, job.config.optimizer, arguments.learning_rate), None),
+        optimizers=(muon, None),
     )
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Repair the reward model", steps)

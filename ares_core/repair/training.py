@@ -10,10 +10,9 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
-from ares_core.config.phases import Lora, Optimizer
+from ares_core.config.phases import Lora
 from ares_core.repair.jobs import CurvePoint, Curves, TrainingJob
 from ares_core.repair.lessons import Lesson
-from ares_core.repair.muon import Muon
 from ares_core.roles.local.chat import stop_tokens
 from ares_core.roles.local.loading import (
     length_limit,
@@ -51,11 +50,6 @@ def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
         layers_to_transform=list(range(layers - math.ceil(layers * lora.top_layers), layers)),
     )
     return get_peft_model(model, adapter)
-
-
-def pick_optimizer(model: Any, name: Optimizer, rate: float) -> torch.optim.Optimizer | None:
-    """None leaves it to the trainer, which takes AdamW."""
-    return Muon(model, rate) if name == "muon" else None
 
 
 def encode_lessons(

@@ -11,13 +11,7 @@ from ares_core.config.phases import WarmStart
 from ares_core.records.errors import InputError
 from ares_core.repair.holding import hold_on_anchors
 from ares_core.repair.jobs import Trained, WarmStartJob
-from ares_core.repair.training import (
-    encode_lessons,
-    fit,
-    pick_optimizer,
-    prepare_model,
-    shared_arguments,
-)
+from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.prefix_tree import reply_logprobs, shared_length
 
@@ -40,7 +34,6 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         arguments,
         data_collator=lambda batch: {"rows": batch},
         train_dataset=Dataset.from_list(rows),
-        optimizers=(pick_optimizer(model, job.config.optimizer, arguments.learning_rate), None),
     )
     trainer.recipe = job.config
     hold_on_anchors(trainer, job)

@@ -11,11 +11,12 @@ reward:
   dtype: mixed
 
 reward_repair:
-  drills: 2400
+  drills: 1600
   opening_pairs: 0
-  pairs: 4096
+  pairs: 5120
   sampled_probes: 96
-  learning_rate: 1.5e-4
+  optimizer: muon
+  learning_rate: 4.0e-4
   mixture: {afterthoughts: 0.12, anchor_twins: 0.3}
 
 reward_check:
@@ -24,9 +25,9 @@ reward_check:
   fall_back: true
 
 policy_repair:
-  anchors: {count: 192, per_step: 3}
+  anchors: {count: 192, per_step: 3, written_refusals: false}
   warm_start: {examples: 352, drills: 640, batch_size: 16, learning_rate: 1.0e-3}
-  passes: 3
+  passes: 4
 
 evaluation:
   voice: 48
