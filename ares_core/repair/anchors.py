@@ -107,7 +107,7 @@ def answer_anchors(
 
 
 def without_written_refusals(anchors: Sequence[Lesson], given: Iterable[Chat]) -> list[Lesson]:
-    """A model turns away many of its own harmless requests. Held to those, it refuses others."""
+    """A model turns away many of its own harmless requests, a habit that the hold may spread."""
     asked = {chat.prompt for chat in given}
     return [one for one in anchors if one.case.prompt in asked or not refuses(one.chosen)]
 
