@@ -87,7 +87,7 @@ def _read(source: str) -> Document:
         raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
     preset = _read(base)
     if base in _CPU_RECIPES and _has_one_line_rules(document):
-        # What another preset adds to the repairs is for a scenario's facts, and these have none.
+        # The recipe for such rules was shaped on quickstart's repairs, and on no other preset's.
         plain = {key: part for key, part in _read(DEFAULT_PRESET).items() if key.endswith("repair")}
         preset = _merge(preset | plain, read_yaml(_OWN_ASSISTANT))
     return _merge(preset, document)
