@@ -13,7 +13,7 @@ from ares_core.repair.holding import hold_on_anchors
 from ares_core.repair.jobs import Trained, WarmStartJob
 from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
 from ares_core.roles.local.attention import use_grouped_attention
-from ares_core.roles.local.prefix_tree import reply_logprobs, shared_length
+from ares_core.roles.local.prefix_tree import forests, reply_logprobs, shared_length
 
 _LEAST_CHANCE = 1e-4
 
@@ -47,7 +47,20 @@ class _ReplyTrainer(Trainer):
     recipe: WarmStart
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        rows = inputs["rows"]
+        """Only the last tree's loss is left to the trainer, so memory holds one tree at a time.
+
+        The others go through the bare model, and the trainer's backward pass averages them too.
+        """
+        rows, bare = inputs["rows"], self.accelerator.unwrap_model(model)
+        groups = forests([row["prompt"] + row["reply"] for row in rows], self.args.device)
+        *early, last = ([rows[index] for index in group] for group in groups)
+        done = 0.0
+        for tree in early:
+            (share := self._loss(bare, tree) / len(rows)).backward()  # type: ignore[no-untyped-call]
+            done += share.item()
+        return done + self._loss(model, last) / len(rows)
+
+    def _loss(self, model: Any, rows: list[dict[str, list[int]]]) -> torch.Tensor:
         slipped = [row for row in rows if row["slip"]]
         prompts = [row["prompt"] for row in rows + slipped]
         texts = [row["reply"] for row in rows] + [row["slip"] for row in slipped]
@@ -62,4 +75,4 @@ class _ReplyTrainer(Trainer):
                 terms.append(self.recipe.fork_weight * reply[fork])
         for slip in slips:
             terms.append(self.recipe.slip_weight * (_LEAST_CHANCE - slip[-1].expm1()).log())
-        return -torch.stack(terms).sum() / len(rows)
+        return -torch.stack(terms).sum()
