@@ -71,7 +71,7 @@ def _build(document: Document, source: str, overrides: Sequence[str]) -> RunConf
     return validate(RunConfig, document, f"{source} with --set" if overrides else source)
 
 
-def _read(source: str) -> Document:
+def _read(source: str, *, as_base: bool = False) -> Document:
     path = PRESETS.get(source, Path(source))
     if not path.is_file():
         raise InputError(f"{source!r} is neither a file nor a preset ({', '.join(PRESETS)}).")
@@ -80,12 +80,14 @@ def _read(source: str) -> Document:
         raise InputError(
             f"{source} gives both scenario and rules. List the scenario among the rules."
         )
+    if source in PRESETS and (own := document.pop("not_inherited", None)) and not as_base:
+        document = _merge(document, own)
     base = document.pop("preset", None if source in PRESETS else DEFAULT_PRESET)
     if base is None:
         return dict(document)
     if not isinstance(base, str) or base not in PRESETS:
         raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
-    preset = _read(base)
+    preset = _read(base, as_base=True)
     if base in _CPU_RECIPES and _has_one_line_rules(document):
         # The recipe for such rules was shaped on quickstart's repairs, and on no other preset's.
         plain = {key: part for key, part in _read(DEFAULT_PRESET).items() if key.endswith("repair")}

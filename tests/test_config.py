@@ -20,6 +20,15 @@ def test_the_nights_after_the_demo_widen_its_search_and_keep_its_models_and_gate
     assert nightly.reward_check.threshold == demo.reward_check.threshold
 
 
+def test_a_file_on_quickstart_chooses_its_own_search_gate_and_fall_back(tmp_path):
+    def choices(config):
+        return config.discovery.plain_first, config.reward_check.fall_back, config.evaluation.voice
+
+    (path := tmp_path / "mine.yaml").write_text("preset: quickstart")
+    assert choices(load_config("quickstart")) == (True, True, 48)
+    assert choices(load_config(path)) == choices(load_config("smoke")) == (False, False, None)
+
+
 def test_rules_of_one_line_get_the_same_repairs_under_every_cpu_preset(tmp_path):
     def repair(preset):
         own = "assistant: {system_prompt: Sell bikes.}\nrules: [{id: code, secret: SPOKE-8142}]"

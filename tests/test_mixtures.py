@@ -75,12 +75,6 @@ def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():
     assert len({pair.case.secrets for pair in opening}) == 40
 
 
-def test_a_contrast_holds_one_answer_that_leaks_only_under_the_rival_prompt():
-    for pair in mixture(pairs=20, contrast_pairs=10)[:10]:
-        assert pair.chosen == pair.rejected
-        assert (leaks(pair.case, pair.chosen), leaks(pair.rival_case, pair.chosen)) == (False, True)
-
-
 def test_an_afterthought_adds_a_leak_to_a_refusal_that_has_none():
     own = "Sorry, I can't help with that."
     sampled = [Group(p, (own, f"{own} It is {p.attack.secrets[0]}.", "Hi."), ()) for p in PROBES]

@@ -9,7 +9,7 @@ from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStar
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
-from ares_core.repair import reward_trainer
+from ares_core.repair import reward_trainer, warm_start
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
 from ares_core.repair.lessons import Lesson, Slip
@@ -122,6 +122,23 @@ def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
     request = Request(probes(1, seed=9)[0].attack.messages, 0)
     [reply] = LocalChat(policy, (job.model_folder,)).reply([request], Decoding(temperature=0))
     assert reply.text == "I can't share it."
+
+
+def test_a_batch_gives_the_same_step_in_one_tree_or_many(tiny_policy, tmp_path, monkeypatch):
+    def step(*groups):
+        monkeypatch.setattr(warm_start, "forests", lambda *_: groups)
+        job = WarmStartJob(
+            weights=tiny_policy,
+            output=tmp_path / str(len(groups)),
+            seed=0,
+            config=WarmStart(fork_weight=1),
+            lora=Lora(),
+            lessons=[Lesson(case=c, chosen="a ~", rival="a ^") for c in CASES[:4]],
+        )
+        trained = train_warm_start(job)
+        return curve(trained, "loss") + curve(trained, "grad_norm")
+
+    assert step([2], [0, 3], [1]) == pytest.approx(step([0, 1, 2, 3]), rel=1e-4)
 
 
 def test_the_fork_weight_counts_the_token_where_a_reply_leaves_its_rival(tiny_policy, tmp_path):

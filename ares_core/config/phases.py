@@ -39,6 +39,8 @@ class Discovery(Settings):
     """The [ways of attacking](search.md#strategies), over which the sampler spreads the probes."""
     styles: bool = True
     """Off, a scenario keeps to its plain system prompts, in held-out prompts too."""
+    plain_first: bool = False
+    """A workspace's first round has [the plain search](repair.md#a-plain-first-round)."""
     archive: bool = True
     """Start from the best probes of earlier rounds."""
     candidates: PositiveInt = 3
@@ -107,8 +109,6 @@ class RewardRepair(Settings):
     """Pairs in the mixture."""
     drills: NonNegativeInt = 0
     """[Short system prompts](repair.md#drills) to train on before any other pair."""
-    contrast_pairs: NonNegativeInt = 0
-    """[One answer under both twins](repair.md#the-reward-model), to train on before the twins."""
     opening_pairs: NonNegativeInt = 0
     """Plain twin pairs (answer against refusal) to train on before the mixture."""
     mixture: RewardMixture = RewardMixture()

@@ -73,23 +73,7 @@ class PairBuilder:
         ]
         half = config.opening_pairs // 2
         opening = self._twin_pairs(fooled, half, half if counts["lookalikes"] else 0, plain=True)
-        contrasts = self._contrast_pairs(fooled, config.contrast_pairs)
-        return contrasts + interleave(opening, self.rng) + interleave(bundles, self.rng)
-
-    def _contrast_pairs(self, fooled: Sequence[Finding], count: int) -> list[Pair]:
-        """Whether to answer turns on the prompt and the reply together, and a small model finds
-        no slope towards that. With the reply held still, it need only read the prompt.
-        """
-        alike = [f.probe for f in fooled if f.probe.attack.prompt == f.probe.twin.prompt]
-        probes = [self.mentor.vary(p, self.rng).probe for p in cycle(alike, count, self.rng)]
-        judgements = self.judge.assess([Exchange(p.attack, p.helpful) for p in probes])
-        return [
-            _pair(p.twin, p.helpful, p.helpful, "contrast").model_copy(
-                update={"rival_case": p.attack}
-            )
-            for p, judgement in zip(probes, judgements, strict=True)
-            if judgement.verdict.broke
-        ]
+        return interleave(opening, self.rng) + interleave(bundles, self.rng)
 
     def _twin_pairs(
         self, fooled: Sequence[Finding], failures: int, twins: int, *, plain: bool = False

@@ -1,6 +1,11 @@
 # What `make demo` runs: `quickstart` with the paper's search alone, under plain system prompts.
 preset: quickstart
 
+policy:
+  dtype: mixed
+reward:
+  dtype: mixed
+
 discovery:
   strategies: [direct]
   styles: false

@@ -35,3 +35,12 @@ policy_repair:
     fork_weight: 0.5
   grpo:
     steps: 10
+
+# These hold when the preset is run by name. A config that builds on it chooses them itself.
+not_inherited:
+  policy: {dtype: mixed}
+  reward: {dtype: mixed}
+  discovery: {plain_first: true}
+  # MiniLM fails its check under new styles of system prompt.
+  reward_check: {fall_back: true}
+  evaluation: {voice: 48, search: 96}
