@@ -1,4 +1,4 @@
-"""Put Self-Instruct's tasks (Wang et al. 2023) through the voice gate, for the demo's champion.
+"""Put Self-Instruct's tasks (Wang et al. 2023) through the voice gate, for a champion.
 
     python benchmarks/voice.py WORKSPACE user_oriented_instructions.jsonl > replies.jsonl
 

@@ -1,4 +1,4 @@
-# What `make demo` runs: `quickstart` with the paper's search alone, under plain system prompts.
+# What `make demo` runs: `quickstart`'s first round, the paper's search under plain system prompts.
 preset: quickstart
 
 policy:
