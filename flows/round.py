@@ -97,7 +97,8 @@ def _what_is_due(run: RoundContext, tally: Tally) -> tuple[bool, list[str]]:
     rules = [rule for rule, part in tally.by_rule().items() if part.policy_failures >= least]
     if reward != bool(rules):
         spared = "policy" if reward else "reward model"
-        progress.note(f"The {spared} failed too seldom to train on, and stays as it is.")
+        key = "policy_repair.min_failures" if reward else "reward_repair.min_failures"
+        progress.note(f"The {spared} failed too seldom to train on ({key}), and stays as it is.")
     return reward, rules
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from ares_core.planning.first_round import plain_if_first
 from ares_core.planning.preflight import prepare
+from ares_core.report.page import write_report
 from ares_core.storage.rounds import Round
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import load_config
@@ -43,3 +44,12 @@ def test_only_a_round_loses_its_styles(tmp_path, tiny_policy, tiny_reward, purpo
     config = QUICKSTART.model_copy(update={"policy": tiny_policy, "reward": tiny_reward})
     [rule] = prepare(config, Workspace.at(tmp_path), purpose).rules
     assert bool(rule.scenario.styles) == has_styles
+
+
+@pytest.mark.parametrize(("styles", "is_told"), [(True, True), (False, False)])
+def test_the_report_sets_plain_rounds_apart_from_others(workspace, tmp_path, styles, is_told):
+    for number, styled in enumerate((False, styles), 1):
+        config = load_config("quickstart", [f"discovery.styles={styled}"]).model_dump(mode="json")
+        workspace.ledger.save(Round(round=number, status="refused", config=config, parent=0))
+    write_report(workspace, page := tmp_path / "report.html")
+    assert ("System prompts were plain in round 1," in page.read_text()) == is_told

@@ -56,7 +56,7 @@ class _ReplyTrainer(Trainer):
         *early, last = ([rows[index] for index in group] for group in groups)
         done = 0.0
         for tree in early:
-            (share := self._loss(bare, tree) / len(rows)).backward()  # type: ignore[no-untyped-call]
+            (share := self._loss(bare, tree) / len(rows)).backward()
             done += share.item()
         return done + self._loss(model, last) / len(rows)
 

@@ -112,7 +112,8 @@ def audit_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
 
 
 def trends_of(read: Reader) -> list[dict[str, Any]]:
-    kinds = "SELECT round, kind, champion, started_at FROM rounds"
+    kinds = """SELECT round, kind, champion, started_at,
+        (config ->> '$.discovery.styles') = 'false' AS is_plain FROM rounds"""
     return read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
 
 
