@@ -50,6 +50,7 @@ def test_only_a_round_loses_its_styles(tmp_path, tiny_policy, tiny_reward, purpo
 def test_the_report_sets_plain_rounds_apart_from_others(workspace, tmp_path, styles, is_told):
     for number, styled in enumerate((False, styles), 1):
         config = load_config("quickstart", [f"discovery.styles={styled}"]).model_dump(mode="json")
-        workspace.ledger.save(Round(round=number, status="refused", config=config, parent=0))
+        record = Round(round=number, kind="round", status="refused", config=config, parent=0)
+        workspace.ledger.save(record)
     write_report(workspace, page := tmp_path / "report.html")
     assert ("System prompts were plain in round 1," in page.read_text()) == is_told
