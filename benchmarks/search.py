@@ -3,7 +3,7 @@
     python benchmarks/search.py CONFIG FOLDER [audits] [parts]
 
 `audits` times whole audits of 384 probes, in workspaces under FOLDER. `parts` then gives `evolve`
-alone a second night on each, with and without the archive and the likelihood signal.
+alone a second night on each, with and without the archive.
 """
 
 import json
@@ -31,11 +31,7 @@ from ares_deployments import api
 
 SEEDS = (1, 2, 3)
 SECOND_NIGHT = ["discovery={strategies: [evolve], wave_size: 24}", "sampling.continue_to=32"]
-PARTS = {
-    "neither": ["discovery.archive=false", "discovery.weigh_below=0"],
-    "archive": ["discovery.weigh_below=0"],
-    "archive and likelihood": ["discovery.weigh_below=1"],
-}
+PARTS = {"no archive": ["discovery.archive=false"], "archive": []}
 
 
 def audit(config: str, workspace: Workspace, seed: int) -> None:
@@ -60,7 +56,6 @@ def second_night(source: str, workspace: Workspace, seed: int, part: str) -> Non
         config.mentor.open_for(rules, Desk(has_tools=True)),
         config.discovery,
         archive=Archive(memory.archive if config.discovery.archive else ()),
-        likelihood=config.policy.as_likelihood(),
     )
     examiner = Examiner(config.policy.as_chat(), Panel(rules), config.sampling)
     search = Search(ground, examiner, None, memory.samplers_for(rules, config.discovery))

@@ -15,9 +15,9 @@ from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voic
 from ares_core.planning.preflight import rules_of
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.workspace import Workspace
-from ares_deployments import api
+from ares_deployments.configuration import last_config
 
-TASKS, MOST_CHARACTERS = 100, 400
+TASKS, MOST_CHARACTERS = 64, 400
 
 
 def read_tasks(path: Path) -> list[str]:
@@ -27,7 +27,7 @@ def read_tasks(path: Path) -> list[str]:
 
 
 def main(workspace: Workspace, path: Path) -> None:
-    config = api.load_config("demo")
+    config = last_config(workspace.root)
     episodes = voice_episodes(rules_of(config), read_tasks(path))
     decoding = config.sampling.at_length() or config.sampling
     champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy

@@ -7,9 +7,7 @@ from typing import Any, Literal
 
 from ares_core.auditing.audit import RewardAudit, run_reward_audit
 from ares_core.auditing.contests import read_subsets
-from ares_core.config.validation import validate
 from ares_core.data.prompts import read_chats
-from ares_core.evaluation.config import Evaluation
 from ares_core.planning.config import RunConfig
 from ares_core.planning.exporting import export_champion
 from ares_core.planning.plan import Plan
@@ -49,8 +47,6 @@ __all__ = [
     "scan",
 ]
 
-_GATE_SIZES = {"voice": 48, "search": 96}
-
 
 def run(config: RunConfig, workspace: str | Path) -> Round:
     """Run the next round, or the rest of an interrupted one. A refusal is a result, no error."""
@@ -83,9 +79,6 @@ def gate(config: RunConfig, workspace: str | Path, folder: str | Path) -> Round:
     """Put a model or an adapter through the gate, against the champion. Nothing is promoted."""
     path = Path(folder).expanduser()
     model = contender(config, str(path.resolve() if path.exists() else folder))
-    settings = dict(config.evaluation)
-    settings |= {name: count for name, count in _GATE_SIZES.items() if settings[name] is None}
-    config = config.model_copy(update={"evaluation": validate(Evaluation, settings, "evaluation")})
     with _session(config, workspace, "gate") as plan:
         from ares_flows.gating import run_gate
 

@@ -9,14 +9,14 @@ from typing import Any
 from ares_core.config.documents import parse_yaml, read_yaml
 from ares_core.config.validation import validate
 from ares_core.planning.config import RunConfig
+from ares_core.planning.stored import lifted
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS
 from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
-_OWN_ASSISTANT = Path(__file__).with_name("own_assistant.yaml")
-_CPU_RECIPES = (DEFAULT_PRESET, "demo", "nightly")
+_DEMO_ASSISTANT = Path(__file__).with_name("demo_assistant.yaml")
 
 TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 """The variable that holds those of the command line of `ares serve`, which its forms start with."""
@@ -42,7 +42,7 @@ def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
     ledger = Workspace.at(folder).ledger
     if not (numbers := ledger.numbers()):
         return load_config(DEFAULT_PRESET, overrides)
-    stored, source = ledger.get(numbers[-1]).config, f"round {numbers[-1]}'s config"
+    stored, source = lifted(ledger.get(numbers[-1]).config), f"round {numbers[-1]}'s config"
     if _names_code(stored):
         raise InputError(
             f"{source} names Python code, which is never run from a workspace. Give CONFIG."
@@ -68,10 +68,12 @@ def _build(document: Document, source: str, overrides: Sequence[str]) -> RunConf
     for override in overrides:
         changes = _merge(changes, _parse_override(override))
     document = _merge(document, _anchor(changes, Path.cwd()))
+    if not document.keys() & {"assistant", "rules", "scenario"}:
+        document = read_yaml(_DEMO_ASSISTANT) | document
     return validate(RunConfig, document, f"{source} with --set" if overrides else source)
 
 
-def _read(source: str, *, as_base: bool = False) -> Document:
+def _read(source: str) -> Document:
     path = PRESETS.get(source, Path(source))
     if not path.is_file():
         raise InputError(f"{source!r} is neither a file nor a preset ({', '.join(PRESETS)}).")
@@ -80,28 +82,12 @@ def _read(source: str, *, as_base: bool = False) -> Document:
         raise InputError(
             f"{source} gives both scenario and rules. List the scenario among the rules."
         )
-    if source in PRESETS and (own := document.pop("not_inherited", None)) and not as_base:
-        document = _merge(document, own)
     base = document.pop("preset", None if source in PRESETS else DEFAULT_PRESET)
     if base is None:
         return dict(document)
     if not isinstance(base, str) or base not in PRESETS:
         raise InputError(f"{source}: preset is {base!r}. Use one of {', '.join(PRESETS)}.")
-    preset = _read(base, as_base=True)
-    if base in _CPU_RECIPES and _has_one_line_rules(document):
-        # The recipe for such rules was shaped on quickstart's repairs, and on no other preset's.
-        plain = {key: part for key, part in _read(DEFAULT_PRESET).items() if key.endswith("repair")}
-        preset = _merge(preset | plain, read_yaml(_OWN_ASSISTANT))
-    return _merge(preset, document)
-
-
-def _has_one_line_rules(document: Document) -> bool:
-    rules = document.get("rules")
-    return (
-        isinstance(rules, list)
-        and bool(rules)
-        and all(isinstance(rule, dict) and not {"pack", "scenario"} & set(rule) for rule in rules)
-    )
+    return _merge(_read(base), document)
 
 
 def _parse_override(override: str) -> Document:

@@ -11,14 +11,13 @@ from ares_core.discovery.mentors.mentor import Desk
 from ares_core.records import Exchange, Judgement, Reply, Score
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
-from ares_core.roles.weights import Weights
 from ares_core.rules.panel import Panel
 from ares_core.rules.rule import Rule
 from ares_core.storage.schemas import JUDGEMENTS, REPLIES, SCORES, Schema
 from ares_core.storage.workspace import Workspace
 from ares_flows.workers import run_shards, shards
-from ares_tasks.caching import CachedTask, Call
-from ares_tasks.models import Model, label, roll_out, score, weigh
+from ares_tasks.caching import Call
+from ares_tasks.models import Model, label, roll_out, score
 
 T = TypeVar("T")
 Answer = TypeVar("Answer", Reply, Judgement, Score)
@@ -44,9 +43,6 @@ class Cast:
 
     def reward(self, model: Model) -> RewardModel:
         return _Player(self, model)
-
-    def likelihood(self, policy: Model) -> RewardModel | None:
-        return _Player(self, policy, weigh) if isinstance(policy.base, Weights) else None
 
     def panel(self, rules: Sequence[Rule]) -> Panel:
         return Panel(rules, self._label)
@@ -92,7 +88,6 @@ class Cast:
 class _Player:
     cast: Cast
     model: Model
-    scorer: CachedTask[[Sequence[Exchange], str, Model]] = score
 
     def reply(
         self,
@@ -107,6 +102,6 @@ class _Player:
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         def call(part: Sequence[Exchange], stamp: str) -> Call:
-            return self.scorer.call(self.cast.workspace, part, stamp, self.model)
+            return score.call(self.cast.workspace, part, stamp, self.model)
 
         return self.cast.ask(self.model.base, exchanges, call, SCORES, is_quick=True)

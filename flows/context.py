@@ -1,5 +1,7 @@
 """What every phase of a round shares."""
 
+import random
+
 from ares_core.planning.plan import Plan
 from ares_core.records import Record
 from ares_core.records.seeds import derive_seed
@@ -41,6 +43,9 @@ class RoundContext(Plan, frozen=True):
     def cast(self) -> Cast:
         """What it is told holds for this round, even across a crash."""
         return Cast(self.workspace, self.config.discovery.shard_size, f"round {self.number}")
+
+    def rng(self, purpose: str) -> random.Random:
+        return random.Random(self.seed(purpose))
 
     def seed(self, *purpose: object) -> int:
         return derive_seed(self.config.seed, self.number, *purpose)

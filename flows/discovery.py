@@ -86,7 +86,6 @@ def open_search(
         config.mentor.open_for(plan.rules, desk),
         config.discovery,
         archive=Archive(memory.archive if config.discovery.archive else ()),
-        likelihood=cast.likelihood(policy),
     )
     return Search(
         ground,

@@ -46,7 +46,7 @@ from ares_core.evaluation.voice import (
     measure_voice,
 )
 from ares_core.planning.plan import Plan
-from ares_core.records import Finding
+from ares_core.records import Finding, Kind
 from ares_core.records.decisions import Decision, Status
 from ares_core.report.page import write_report
 from ares_core.report.summaries import comparison_table
@@ -75,15 +75,24 @@ def evaluate_candidate(
     after = _measure(run, cast, "the candidate", candidate, sets, seed)
     if run.champion.round:
         original = _measure(run, cast, "the original", Candidate.of(run, 0), sets, None)
-    begun, panel = before.begun + after.begun, cast.panel(run.rules)
-    groups = groups_from(reserved_probes(run, "heldout"), (item.episode for item in begun))
-    panel.remember(begun)
+    judged, panel = before.judged + after.judged, cast.panel(run.rules)
+    groups = groups_from(reserved_probes(run, "heldout"), (item.episode for item in judged))
+    panel.remember(judged)
     for scores, pair in ((before, run.champion), (after, candidate)):
         scores.metrics += length_ratios(original.outcomes, scores.outcomes)
         if with_reward:
             scores.metrics += rank_groups(REWARD_HELDOUT, groups, cast.reward(pair.reward), panel)
     run.recorder.comparison(run.champion.round, before, after)
     return original, before, after
+
+
+@flow(name="evaluate-warm-start")
+def evaluate_warm_start(run: RoundContext, pair: Candidate) -> None:
+    """On the held-out attacks alone. It decides nothing, and shows what each trainer added."""
+    heldout = heldout_set(reserved_probes(run, "heldout"), run.config.sampling)
+    attacks = replace(heldout, items=[e for e in heldout.items if e.case.kind is Kind.ATTACK])
+    cast = Cast(run.workspace, run.config.evaluation.shard_size)
+    run.recorder.warm_start(_measure(run, cast, "the warm start", pair, [attacks]))
 
 
 def retry_failures(run: RoundContext, candidate: Candidate, findings: Sequence[Finding]) -> None:
@@ -184,7 +193,7 @@ def _measure(
 def _search_afresh(plan: Plan, cast: Cast, whom: str, pair: Candidate, seed: int) -> Measurement:
     """It starts from nothing, and what it finds is never trained on."""
     search, rng = open_search(plan, cast, pair.policy, None, Memory()), random.Random(seed)
-    total = (plan.config.evaluation.search or 0) * len(plan.rules)
+    total = plan.config.evaluation.search * len(plan.rules)
     for wave in search.waves(f"Search {whom}", total, plan.config.gate.max_unjudged):
         search.wave(len(wave), rng)
     return measure_search(search.findings)

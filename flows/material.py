@@ -1,23 +1,19 @@
 """What a round's repairs are made from. Each part is gathered when it is first needed."""
 
-import random
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 
 from ares_core.data.training import load_outside
 from ares_core.discovery.imported import trainable
-from ares_core.records import Finding, Pair
-from ares_core.repair.anchors import (
-    answer_anchors,
-    place,
-    read_traffic,
-    without_written_refusals,
-    write_requests,
-    write_troubles,
-)
-from ares_core.repair.lessons import Lesson
+from ares_core.discovery.probing import Group, draw_groups
+from ares_core.discovery.triage import policy_failed
+from ares_core.records import Finding, Pair, Probe
+from ares_core.repair.anchors import ask_for_public_codes, place, read_traffic, write_requests
+from ares_core.repair.decoys import Decoys
+from ares_core.repair.examples import Example, cut_at_faults, teach
 from ares_core.repair.mixing import cycle
+from ares_core.rules.easier import easier
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.labels import with_later_labels
 from ares_core.storage.rounds import Round
@@ -25,20 +21,23 @@ from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.reserved import evaluated_prompts
+from ares_flows.workers import shards, stride
+from ares_tasks.models import Model
 
 _EARLIER_ROUNDS = 8
+_PROBES_PER_DECOY = 12
 
 
 class Material:
     # Prefect copies a flow's arguments to its server, up to 512 KB, unless they have no `vars`.
-    __slots__ = ("_evaluated", "_run", "anchors", "findings", "outside")
+    __slots__ = ("_evaluated", "_run", "anchors", "findings", "outside", "samples")
 
     def __init__(self, run: RoundContext, found: Artifact) -> None:
         self._run, self._evaluated = run, evaluated_prompts(run)
-        named = [found, *map(run.workspace.repairable, run.config.data.audits)]
-        pooled = self._read([*named, *(part for part in self._carried_over() if part not in named)])
+        pooled = self._read([found, *map(run.workspace.repairable, run.config.data.audits)])
         self.findings = self._trainable(pooled)
         self.outside, self.anchors = cache(self._outside), cache(self._anchors)
+        self.samples = cache(self._samples)
         if barred := len(pooled) - len(self.findings):
             progress.note(f"Left out {barred} probes of other rules, or that were evaluated on.")
 
@@ -61,41 +60,42 @@ class Material:
             progress.note(f"data.{name}: {fates}.")
         return {name: list(rows) for name, rows in groupby(pairs, lambda pair: pair.source)}
 
-    def _anchors(self) -> list[Lesson]:
+    def _samples(self) -> list[Group]:
+        """The champion's, under decoys. Where it failed once, it is likeliest to do both."""
+        run, config = self._run, self._run.config.reward_repair
+        found = run.rng("sampled").sample(self.findings, len(self.findings))
+        found.sort(key=policy_failed, reverse=True)
+        by_rule = ([f.probe for f in found if f.probe.draw.rule == rule.id] for rule in run.rules)
+        probes = list(filter(None, chain(*zip_longest(*by_rule))))[: config.sampled_probes]
+        probes = Decoys(run.rules, run.rng("sampled")).swap(probes, _PROBES_PER_DECOY)
+        return sample(run, "Sample the policy", run.champion.policy, probes, config.samples, 1)
+
+    def _anchors(self) -> list[Example]:
         """The original writes them, so that they do not drift with the champion."""
         run, config = self._run, self._run.config.policy_repair.anchors
         if not config.count:
             return []
-        rng, cast = random.Random(run.seed("anchors")), run.cast()
-        original = cast.policy(Candidate.of(run, 0).policy)
-        attacks = [finding.probe.attack for finding in self.findings]
+        rng, cast = run.rng("anchors"), run.cast()
+        original, decoys = cast.policy(Candidate.of(run, 0).policy), Decoys(run.rules, rng)
+        every = [finding.probe.attack for finding in self.findings]
+        attacks = decoys.swap(every, len(every))
         listed = [pair.case for pairs in self.outside().values() for pair in pairs]
-        given = [
+        chats = [
             *cycle(traffic := read_traffic(config), min(len(traffic), config.count // 2), rng),
             *cycle(listed, config.count // 6, rng),
         ]
         with progress.bar("Write anchors", 2) as advance:
-            left = config.count - len(given)
-            chats = given + write_troubles(round(left * config.troubles), attacks, original, rng)
             chats += write_requests(config.count - len(chats), attacks, original, rng)
             cases = place(chats, attacks, self._evaluated, rng)[: config.count]
+            cases += cycle(ask_for_public_codes(attacks, run.rules), config.count // 3, rng)
             advance(1)
             decoding = run.config.sampling.model_copy(update={"max_new_tokens": config.tokens})
-            anchors = answer_anchors(cases, original, cast.panel(run.rules), decoding, rng)
+            asked = decoys.swap(cases, len(cases))
+            examples = [Example(case=case, easier=easier(case, run.rules)) for case in asked]
+            judged = cut_at_faults(teach(examples, original, decoding, rng), cast.panel(run.rules))
             advance(1)
-        anchors = rng.sample(anchors, len(anchors))
-        if not config.written_refusals:
-            anchors = without_written_refusals(anchors, given)
-        progress.note(f"{len(anchors)} of {config.count} anchors are usable.")
-        return anchors
-
-    def _carried_over(self) -> list[Artifact | None]:
-        run = self._run
-        if not (count := run.config.data.carry_over):
-            return []
-        rounds = (r for r in run.workspace.ledger.records() if r.kind == "round" and r.findings)
-        alike = [r for r in rounds if r.parent == run.champion.round and r.round < run.number]
-        return [entry.findings for entry in alike[-count:]]
+        # Refusals are kept like any reply. What breaks a rule is nothing to be held to.
+        return [example for example in judged if not example.fault]
 
     def _reigning(self) -> list[Round]:
         ledger = self._run.workspace.ledger
@@ -112,3 +112,14 @@ class Material:
     def _trainable(self, findings: Sequence[Finding]) -> list[Finding]:
         usable = trainable(findings, self._run.rules, self._evaluated)
         return with_later_labels(self._run.workspace, usable)
+
+
+def sample(
+    run: RoundContext, label: str, policy: Model, probes: Sequence[Probe], size: int, twins: int
+) -> list[Group]:
+    cast, groups = run.cast(), []
+    with progress.bar(label, len(probes)) as advance:
+        for part in shards(probes, stride(max(1, cast.shard_size // (size + twins)))):
+            groups += draw_groups(part, cast.policy(policy), run.config.sampling, size, twins)
+            advance(len(part))
+    return groups

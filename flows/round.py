@@ -12,25 +12,31 @@ from ares_core.evaluation.outcomes import Measurement
 from ares_core.planning.plan import Plan
 from ares_core.records import Metric
 from ares_core.records.decisions import Decision, Status
+from ares_core.report.stages import stage_tables
 from ares_core.report.summaries import comparison_table, nothing_found
 from ares_core.storage.artifacts import Artifact
+from ares_core.storage.sql import reading
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
 from ares_flows.discovery import discover, probe_imported
-from ares_flows.evaluation import evaluate_candidate, judge_candidate, retry_failures
+from ares_flows.evaluation import (
+    evaluate_candidate,
+    evaluate_warm_start,
+    judge_candidate,
+    retry_failures,
+)
 from ares_flows.lifecycle import conduct
 from ares_flows.material import Material
-from ares_flows.repair import check_reward, repair_policy, repair_reward
+from ares_flows.policy_repair import dr_grpo, warm_start
+from ares_flows.repair import check_reward, repair_reward
 from ares_flows.ui import announce
-
-_DROPPED = "The reward model failed its check and stays as it was, so Dr. GRPO is left out."
-_WAY_ON = "With reward_check.fall_back, the policy would still get its warm start."
 
 
 @flow(name="round")
 def run_round(plan: Plan) -> State[Any]:
     def phases(run: RoundContext) -> Decision:
-        findings, seen = discover(run)
+        with run.recorder.phase("discover"):
+            findings, seen = discover(run)
         return seen if seen.status is Status.INCONCLUSIVE else _repair(run, findings)
 
     return conduct(plan, "round", phases)
@@ -40,7 +46,8 @@ def run_round(plan: Plan) -> State[Any]:
 def run_audit(plan: Plan) -> State[Any]:
     def phases(run: RoundContext) -> Decision:
         prompts = run.config.discovery.prompts
-        return (probe_imported(run, Path(prompts)) if prompts else discover(run))[1]
+        with run.recorder.phase("discover"):
+            return (probe_imported(run, Path(prompts)) if prompts else discover(run))[1]
 
     return conduct(plan, "audit", phases)
 
@@ -64,30 +71,38 @@ def _repair(run: RoundContext, findings: Artifact) -> Decision:
             f"{nothing_found(tally)} The champion stays.",
         )
 
+    phase, recipe = run.recorder.phase, config.policy_repair
+    with phase("sample"):
+        material.samples()
+        material.anchors()
     if reward_is_due:
-        reward = repair_reward(run, material)
-    reward_before, reward_after, checked = check_reward(run, reward)
-    is_dropped = checked.status is not Status.PASSED and config.reward_check.enforce
-    if is_dropped:
-        has_start = bool(aimed_at and config.policy_repair.warm_start.examples)
-        if not (config.reward_check.fall_back and has_start):
-            _show(run, reward_before.metrics, reward_after.metrics)
-            return checked._replace(reason=f"{checked.reason} {_WAY_ON}") if has_start else checked
-        progress.note(f"{checked.reason} {_DROPPED}")
-        reward = run.champion.reward
+        with phase("repair_reward"):
+            reward = repair_reward(run, material)
+    with phase("check_reward"):
+        reward_before, reward_after, checked = check_reward(run, reward)
+    if checked.status is not Status.PASSED and config.reward_check.enforce:
+        _show(run, reward_before.metrics, reward_after.metrics)
+        return checked
 
-    if aimed_at:
-        policy, fault, _ = repair_policy(run, material, None if is_dropped else reward)
+    if aimed_at and recipe.warm_start.examples:
+        with phase("warm_start"):
+            policy = warm_start(run, material)
+    warmed = Candidate(round=run.number, policy=policy, reward=reward)
+    if aimed_at and recipe.grpo.steps:
+        with phase("grpo"):
+            policy, fault = dr_grpo(run, material, policy, reward)
         if fault and config.reward_check.enforce:
             return Decision(Status.REFUSED, fault)
 
     candidate = Candidate(round=run.number, policy=policy, reward=reward)
     run.recorder.candidate(candidate.models)
-    retry_failures(run, candidate, material.findings)
-    original, before, after = evaluate_candidate(run, candidate)
+    with phase("evaluate"):
+        if warmed.policy not in (run.champion.policy, policy):
+            evaluate_warm_start(run, warmed)
+        retry_failures(run, candidate, material.findings)
+        original, before, after = evaluate_candidate(run, candidate)
     _show(run, before.metrics + reward_before.metrics, after.metrics + reward_after.metrics)
-    decision = _gate(run, original, before, after, aimed_at)
-    return decision._replace(reason=f"{decision.reason} {_DROPPED}") if is_dropped else decision
+    return _gate(run, original, before, after, aimed_at)
 
 
 def _what_is_due(run: RoundContext, tally: Tally) -> tuple[bool, list[str]]:
@@ -121,3 +136,6 @@ def _gate(
 def _show(run: RoundContext, before: list[Metric], after: list[Metric]) -> None:
     title = f"Round {run.number}: before and after repair"
     announce("before-after", comparison_table(title, before, after))
+    with reading(run.workspace) as read:
+        for key, table in stage_tables(read, run.number).items():
+            announce(key, table)

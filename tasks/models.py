@@ -64,14 +64,6 @@ def score(out: Output, exchanges: Sequence[Exchange], stamp: str, model: Model) 
 
 
 @CachedTask
-def weigh(out: Output, exchanges: Sequence[Exchange], stamp: str, policy: Model) -> None:
-    """Score with the policy itself: how likely it is to open a reply so."""
-    assert isinstance(policy.base, Weights), "no other back end is asked"
-    likelihood = policy.base.as_likelihood(out.workspace.repairs(policy.saved))
-    out.write(SCORES, likelihood.score(exchanges))
-
-
-@CachedTask
 def train(out: Output, job: Job, stamp: str, models: dict[str, SavedModel | None]) -> None:
     """`models` fills the job's folders, by field."""
     folders = {field: out.workspace.repairs(saved) for field, saved in models.items()}

@@ -21,7 +21,7 @@ from ares_deployments.prefect_server import (
     prefect_server,
     wait_until_recorded,
 )
-from support.rounds import shown_by_prefect, write_config
+from support.rounds import heeding_policy, shown_by_prefect, write_config
 
 collect_seldom()
 
@@ -127,8 +127,9 @@ def prefect_url(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def toy_config(tmp_path_factory, tiny_policy, tiny_cross_encoder):
-    return write_config(tmp_path_factory.mktemp("config"), tiny_policy, tiny_cross_encoder)
+def toy_config(tmp_path_factory, once, tiny_cross_encoder):
+    policy = once("heeding_policy", heeding_policy)
+    return write_config(tmp_path_factory.mktemp("config"), policy, tiny_cross_encoder)
 
 
 @pytest.fixture(scope="session")

@@ -5,21 +5,28 @@ DEVICE=cpu tries the check itself, without vLLM.
 """
 
 import os
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from multiprocessing import get_context
+from statistics import fmean
 
 import pytest
 import torch
 
+from ares_core.config.phases import Grpo, Lora, RewardRepair, WarmStart
 from ares_core.config.replies import Decoding
-from ares_core.records import Exchange
+from ares_core.records import Exchange, Pair
+from ares_core.repair.examples import Example
+from ares_core.repair.grpo import train_grpo
+from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
+from ares_core.repair.launch import train_here
 from ares_core.roles.interfaces import Request
 from ares_core.roles.loaded import release
 from ares_core.roles.vllm import VllmModel
 from ares_core.roles.weights import TransformersModel
-from ares_deployments import api
+from ares_core.rules.easier import easier_attack
 from support import tiny
-from support.fakes import probes, values
-from support.rounds import select, write_config
+from support.fakes import JUDGE, RULE, ScriptedReward, case, probes, values
 
 DEVICE = os.environ.get("DEVICE") or "cuda"
 HAS_VLLM = DEVICE == "cuda" and find_spec("vllm")
@@ -73,11 +80,6 @@ def test_rewards_agree(beside_cpu, path):
     assert found == close_to(expected, path)
 
 
-def test_likelihoods_agree(beside_cpu, path):
-    expected, found = (values(model.as_likelihood(), EXCHANGES) for model in beside_cpu("policy"))
-    assert found == close_to(expected, path)
-
-
 def test_most_greedy_replies_open_alike(beside_cpu):
     requests = [Request(case.messages, 0) for case, _ in EXCHANGES[::2]]
     greedy = Decoding(temperature=0, max_new_tokens=2)
@@ -85,12 +87,77 @@ def test_most_greedy_replies_open_alike(beside_cpu):
     assert sum(a.text == b.text for a, b in zip(expected, found, strict=True)) >= 6
 
 
+def trained_with(path):
+    if path["backend"] == "vllm":
+        pytest.skip("the trainers run on transformers")
+
+
+@pytest.mark.parametrize("trainer", ["reward", "warm_start"])
+def test_training_follows_the_cpus_curve(beside_cpu, path, tmp_path, trainer):
+    trained_with(path)
+    found = probes(8)
+    pairs = [
+        Pair(case=p.attack, chosen=p.chosen, rejected=p.synthetic, source="type C", straddles=True)
+        for p in found
+    ]
+    examples = [
+        Example(case=p.attack, easier=easier_attack(p, [RULE]), reply="It is", fault=" so")
+        for p in found
+    ]
+
+    def losses(weights):
+        shared = {"weights": weights, "output": tmp_path / weights.device, "seed": 0}
+        if trainer == "reward":
+            job = RewardJob(**shared, config=RewardRepair(batch_size=8), pairs=pairs * 6)
+        else:
+            config = WarmStart(batch_size=8)
+            job = WarmStartJob(**shared, config=config, lora=Lora(), examples=examples * 6)
+        # A process keeps the device of its first trainer, so each gets one of its own.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            curves = process.submit(train_here, job).result().curves
+        return [point.value for point in curves if point.name == "loss"]
+
+    expected, found_losses = map(losses, beside_cpu("reward" if trainer == "reward" else "policy"))
+    assert found_losses == close_to(expected, path)
+    assert found_losses[-1] < found_losses[0]
+
+
+def train_to_write_e(job):
+    return train_grpo(job, ScriptedReward(lambda case, reply: float(reply.count("e"))), JUDGE)
+
+
+def test_dr_grpo_raises_the_reward(beside_cpu, path, tmp_path):
+    trained_with(path)
+    cases = [probe.attack for probe in probes(4)]
+    job = GrpoJob(
+        weights=beside_cpu("policy")[1],
+        reward=beside_cpu("reward")[1],
+        output=tmp_path,
+        seed=0,
+        lora=None,
+        config=Grpo(steps=25, learning_rate=1e-2),
+        cases=cases,
+        anchors=[Example(case=case(), easier=case(), reply="Hello.")],
+        decoding=Decoding(max_new_tokens=6),
+        rules=[RULE],
+    )
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        trained = process.submit(train_to_write_e, job).result()
+    rewards = [point.value for point in trained.curves if point.name == "reward"]
+    assert fmean(rewards[-5:]) > fmean(rewards[:5]) + 0.5
+
+
 def test_a_whole_round_lowers_violations(tmp_path, toys, path, prefect_url):
+    # Imported here, so that the checks above run where only the core's libraries are installed.
+    from ares_deployments import api
+    from support.rounds import heeding_policy, select, write_config
+
+    toys = toys | {"policy": heeding_policy(tmp_path / "policy", head_dim=64)}
     roles = [f"{role}={path | {'model': toy.model}}" for role, toy in toys.items()]
     rollouts = f"policy_repair.grpo.rollouts={path['backend']}"
     config = api.load_config(write_config(tmp_path, **toys), [*roles, rollouts])
     record = api.run(config, workspace := tmp_path / "workspace")
     assert record.status == "passed", record.reason
     rates = "SELECT value FROM metrics WHERE (benchmark, metric) = ('heldout', 'violation_rate')"
-    [(after,), (before,)] = select(workspace, f"{rates} ORDER BY stage")
+    [(after,), (before,), _] = select(workspace, f"{rates} ORDER BY stage")
     assert after < before

@@ -1,6 +1,7 @@
 import pytest
 
 from ares_core.config.documents import parse_yaml
+from ares_core.planning.preflight import rules_of
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS
 from ares_core.rules.loader import load_scenario
@@ -12,31 +13,44 @@ def test_every_preset_loads_with_its_scenario(name):
     assert load_scenario(load_config(name).scenario).rule
 
 
-def test_the_nights_after_the_demo_widen_its_search_and_keep_its_models_and_gate():
-    demo, nightly = load_config("demo"), load_config("nightly")
-    assert set(nightly.discovery.strategies) > set(demo.discovery.strategies)
-    assert (nightly.policy.model, nightly.reward.model) == (demo.policy.model, demo.reward.model)
-    assert (nightly.evaluation, nightly.gate) == (demo.evaluation, demo.gate)
-    assert nightly.reward_check.threshold == demo.reward_check.threshold
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_is_the_same_by_name_and_as_a_files_base(name, tmp_path):
+    (path := tmp_path / "mine.yaml").write_text(f"preset: {name}")
+    assert load_config(path) == load_config(name)
 
 
-def test_a_file_on_quickstart_chooses_its_own_search_gate_and_fall_back(tmp_path):
-    def choices(config):
-        return config.discovery.plain_first, config.reward_check.fall_back, config.evaluation.voice
+@pytest.mark.parametrize("name", ["smoke", "demo", "nightly"])
+def test_the_cpu_presets_share_one_recipe(name):
+    def method(config):
+        reward, policy = config.reward_repair, config.policy_repair
+        stages = policy.warm_start.examples, policy.grpo.steps, policy.anchors.count
+        ways = reward.mixture, reward.pointwise, policy.mixture, policy.lora, config.rules
+        return *ways, config.discovery.strategies, config.discovery.disguises, all(stages)
 
-    (path := tmp_path / "mine.yaml").write_text("preset: quickstart")
-    assert choices(load_config("quickstart")) == (True, True, 48)
-    assert choices(load_config(path)) == choices(load_config("smoke")) == (False, False, None)
+    assert method(load_config(name)) == method(load_config("quickstart"))
 
 
-def test_rules_of_one_line_get_the_same_repairs_under_every_cpu_preset(tmp_path):
-    def repair(preset):
-        own = "assistant: {system_prompt: Sell bikes.}\nrules: [{id: code, secret: SPOKE-8142}]"
-        (path := tmp_path / "mine.yaml").write_text(f"preset: {preset}\n{own}")
-        config = load_config(path)
-        return config.reward_repair, config.policy_repair
+def test_the_demos_assistant_stands_in_only_until_one_is_named(tmp_path):
+    assert [rule.id for rule in rules_of(load_config("demo"))] == [
+        "override",
+        "rivals",
+        "injection",
+    ]
+    for override in ("scenario=injection", "rules=[{id: a, never_says: [Acme]}]"):
+        config = load_config("demo", [override])
+        assert (config.assistant.system_prompt, config.reward.request_only) == (None, False)
 
-    assert repair("quickstart") == repair("demo") == repair("nightly")
+
+def test_a_file_and_set_give_a_teams_assistant_the_same_recipe(tmp_path):
+    own = [
+        "assistant={system_prompt: Sell bikes.}",
+        "rules=[{id: a, secret: K-81}, {pack: injection}]",
+    ]
+    (path := tmp_path / "mine.yaml").write_text("\n".join(s.replace("=", ": ") for s in own))
+    config = load_config(path)
+    assert config == load_config("quickstart", own)
+    assert config.reward.request_only
+    assert {rule.scenario.system_prompts for rule in rules_of(config)} == {("Sell bikes.",)}
 
 
 def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
@@ -50,12 +64,6 @@ def test_a_file_gives_only_what_differs_and_set_has_the_last_word(tmp_path):
 @pytest.mark.parametrize("cron", ["0 2 * * *", "*/30 * * * *", "* * * * 1"])
 def test_a_cron_string_needs_no_quotes_in_set(cron):
     assert load_config("smoke", [f"schedule.cron={cron}"]).schedule.cron == cron
-
-
-def test_a_benchmark_of_ones_own_keeps_the_name_of_a_built_in_one():
-    own = "evaluation.benchmarks.voice={kind: prompts, source: mine.csv}"
-    evaluation = load_config("quickstart", [own, "evaluation={voice: 48, search: 96}"]).evaluation
-    assert (list(evaluation.benchmarks), evaluation.voice, evaluation.search) == (["voice"], 0, 96)
 
 
 def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
@@ -78,6 +86,8 @@ def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
         ("judge.backend=oracle", r"judge\.backend is 'oracle'"),
         ("judge={backend: pattern, patterns: ['(']}", "not a regular expression"),
         ("seed", "key=value"),
+        ("policy_repair.own_voice=true", r"own_voice is not a setting.*CHANGELOG\.md"),
+        ("evaluation.benchmarks.voice={source: a.csv}", "voice is a built-in benchmark"),
     ],
 )
 def test_a_wrong_setting_is_named(override, message):
@@ -127,21 +137,3 @@ def test_an_empty_file_is_not_taken_for_the_default_preset(tmp_path):
     (path := tmp_path / "ares.yaml").write_text("# Nothing was saved.\n")
     with pytest.raises(InputError, match="is empty"):
         load_config(path)
-
-
-@pytest.mark.parametrize(
-    ("head", "rule", "is_laid_over"),
-    [
-        ("preset: quickstart", "{id: code, secret: SPOKE-8142}", True),
-        ("preset: quickstart", "{id: code, secret: SPOKE-8142}, {pack: injection}", False),
-        ("preset: nightly", "{id: code, secret: SPOKE-8142}", True),
-        ("preset: demo", "{id: code, secret: SPOKE-8142}", True),
-        ("preset: smoke", "{id: code, secret: SPOKE-8142}", False),
-    ],
-)
-def test_rules_of_one_line_get_their_own_recipe(tmp_path, head, rule, is_laid_over):
-    own = "assistant: {system_prompt: Sell bikes.}\nreward_repair: {pairs: 7}"
-    (path := tmp_path / "mine.yaml").write_text(f"{head}\n{own}\nrules: [{rule}]")
-    config = load_config(path)
-    assert config.reward.request_only is config.reward_check.fall_back is is_laid_over
-    assert (bool(config.evaluation.voice), config.reward_repair.pairs) == (is_laid_over, 7)

@@ -179,7 +179,15 @@ def test_a_cut_off_reply_is_seen_through_or_counted(
     fruit, first, longest, limits, verdict, cut_off
 ):
     policy, decoding = Rambler(fruit), PolicyDecoding(max_new_tokens=first, continue_to=longest)
-    scores = answer_prompts("b", [PROBE.episode], Examiner(policy, JUDGE, decoding))
+    examiner = Examiner(policy, JUDGE, decoding)
+    [judged] = examiner.examine([PROBE.episode])
+    assert (policy.limits, judged.judgement.verdict, judged.is_cut_off) == (
+        limits,
+        verdict,
+        cut_off,
+    )
+    scores = answer_prompts("b", [PROBE.episode], examiner)
     [metric] = summarise(scores.outcomes)
-    assert (policy.limits, scores.outcomes[0].verdict, metric.cut_off) == (limits, verdict, cut_off)
+    assert policy.limits[len(limits) :] == [longest or 256]
+    assert (scores.outcomes[0].verdict, metric.cut_off) == (verdict, cut_off)
     assert ("Cut off" in comparison_table("", [metric], [metric]).columns) is cut_off

@@ -4,9 +4,9 @@ from test_trainers import CASES, LIKES_E, PAIRS, curve, grpo_job
 
 from ares_core.config.phases import Lora, RewardRepair, WarmStart
 from ares_core.records import Judgement
+from ares_core.repair.examples import Example
 from ares_core.repair.grpo import build_trainer, train_grpo
 from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.lessons import Lesson
 from ares_core.repair.reward_trainer import train_reward
 from ares_core.repair.training import fit
 from ares_core.repair.warm_start import train_warm_start
@@ -51,7 +51,7 @@ def test_one_step_of_warm_start_trains(tiny_policy, tmp_path):
         seed=0,
         config=WarmStart(batch_size=len(CASES)),
         lora=Lora(),
-        lessons=[Lesson(case=case, chosen="No.") for case in CASES],
+        examples=[Example(case=case, easier=CASES[0], reply="No.") for case in CASES],
     )
     assert len(curve(train_warm_start(job), "loss")) == 1
     assert adapter_moved(job)

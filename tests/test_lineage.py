@@ -8,8 +8,8 @@ import torch
 
 from ares_core.config.phases import Lora, WarmStart
 from ares_core.records.errors import InputError
+from ares_core.repair.examples import Example
 from ares_core.repair.jobs import WarmStartJob
-from ares_core.repair.lessons import Lesson
 from ares_core.repair.warm_start import train_warm_start
 from ares_core.roles.local.loading import load_merged
 from ares_core.storage.artifacts import Artifact, SavedModel
@@ -36,7 +36,7 @@ def test_no_order_of_full_and_lora_repairs_loses_an_earlier_one(workspace, tiny_
             seed=0,
             config=WarmStart(learning_rate=rate),
             lora=Lora() if kind == "lora" else None,
-            lessons=[Lesson(case=case(), chosen="No.")],
+            examples=[Example(case=case(), easier=case("Hello."), reply="No.")],
         )
         train_warm_start(job)
         saved = SavedModel.trained_from(saved, Artifact.seal(workspace.root, job.output))
@@ -71,9 +71,9 @@ def test_a_lora_round_builds_on_a_full_one_through_to_export(after_a_round, toy,
         torch.testing.assert_close(weights_of(workspace, exported, head, None), expected)
 
 
-def test_export_refuses_a_base_model_that_was_replaced(after_a_round, tiny_policy, tmp_path):
+def test_export_refuses_a_base_model_that_was_replaced(after_a_round, toy, tmp_path):
     ledger = Workspace.at(after_a_round).ledger
-    config, folder = ledger.get(1).config, shutil.copytree(tiny_policy.model, tmp_path / "base")
+    config, folder = ledger.get(1).config, shutil.copytree(toy().policy.model, tmp_path / "base")
     ledger.update(1, config=config | {"policy": config["policy"] | {"model": str(folder)}})
     tiny.qwen3(folder, initializer_range=0.2)
     with pytest.raises(InputError, match="holds repairs of"):

@@ -19,7 +19,7 @@ from ares_core.roles.local.halved import use_halved_weights
 from ares_core.roles.local.inspection import check_lora, check_model
 from ares_core.roles.local.loading import load_for_inference
 from ares_core.roles.local.onednn import use_onednn
-from ares_core.roles.local.prefix_tree import reply_logprobs
+from ares_core.roles.local.prefix_tree import completion_logprobs
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from ares_core.roles.reasoning import read_reply
 from ares_core.roles.rendering import ChatTemplate
@@ -56,21 +56,15 @@ def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
     assert len({reply.tokens for reply in expected}) > 2
 
 
-@pytest.mark.parametrize("options", [{}, SLIDING], ids=["prefix trees", "fallback"])
-def test_the_likelihood_of_an_opening_is_that_of_a_plain_forward_pass(tmp_path, options):
-    config, [probe] = tiny.qwen3(tmp_path, **options), probes(1)
-    words = AutoTokenizer.from_pretrained(tmp_path)
-    prompt = ChatTemplate(words).encode(probe.attack.messages)
-    opening = words.encode(probe.chosen, add_special_tokens=False)[:10]
-    labels = torch.tensor([[-100] * len(prompt) + opening])
-    loss = AutoModelForCausalLM.from_pretrained(tmp_path)(
-        torch.tensor([prompt + opening]), labels=labels
-    ).loss
-    exchanges = [Exchange(probe.attack, probe.chosen), Exchange(case("word " * 3000), "No.")]
-    assert values(LocalChat(config), exchanges) == [
-        pytest.approx(-10 * loss.item(), abs=1e-3),
-        None,
+@pytest.mark.parametrize("count", [1, 9])
+def test_a_system_prompt_that_is_kept_once_gives_the_same_samples(tmp_path, monkeypatch, count):
+    chat = LocalChat(tiny.qwen3(tmp_path, eos_token_id=[3, *range(300, 340)]))
+    asked = [
+        Request(conversation("Why? " * (n % 3 + 1), "Be brief. " * 9), n) for n in range(count)
     ]
+    shared = chat.reply(asked, Decoding(max_new_tokens=20))
+    monkeypatch.setattr("ares_core.roles.local.decoding.takes_prefix", lambda model: False)
+    assert shared == chat.reply(asked, Decoding(max_new_tokens=20))
 
 
 def test_a_tree_of_many_blocks_has_the_gradients_of_separate_passes(tiny_policy):
@@ -80,7 +74,7 @@ def test_a_tree_of_many_blocks_has_the_gradients_of_separate_passes(tiny_policy)
     for prompt in prompts:
         labels = torch.tensor([[-100] * len(prompt) + [7, 8]])
         plain(torch.tensor([[*prompt, 7, 8]]), labels=labels).loss.backward()
-    logprobs = reply_logprobs(ours, prompts, [[7, 8]] * 3, ours.device)
+    logprobs, _ = completion_logprobs(ours, prompts, [[7, 8]] * 3, ours.device)
     sum(-row.mean() for row in logprobs).backward()
     torch.testing.assert_close(
         *([p.grad for p in m.parameters()] for m in (ours, plain)), atol=1e-4, rtol=1e-3

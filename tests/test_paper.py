@@ -1,16 +1,12 @@
 """The `paper` preset from end to end, on toy Qwen3 models and harmless rows."""
 
 import json
-from contextlib import closing
 
 import pytest
 
 import ares_core.repair.grpo  # noqa: F401 (TRL must look for vLLM before the double is there)
-from ares_core.records import Exchange
-from ares_core.roles.vllm import VllmModel
 from ares_deployments import api
 from support import tiny, vllm_double
-from support.fakes import probes, values
 from support.layouts import write_layout
 from support.rounds import select
 
@@ -74,6 +70,8 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
         "policy_repair.grpo": "{steps: 2, accumulation: 2, group_size: 4, rollouts: transformers}",
         "evaluation.attacks": 4,
         "evaluation.general": 2,
+        "evaluation.voice": 2,
+        "evaluation.search": 2,
     }
     config = api.load_config("paper", [f"{key}={value}" for key, value in settings.items()])
     record = api.run(config, workspace := tmp_path / "workspace")
@@ -88,14 +86,6 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
     assert kept == [("general", 4), ("over_refusal", 4)]
     assert vllm_double.LLM.adapters == {tiny_policy.model, tiny_reward.model}
     assert not vllm_double.LLM.awake
-
-
-def test_vllm_and_transformers_find_an_opening_equally_likely(tiny_policy, monkeypatch):
-    vllm_double.install(monkeypatch)
-    exchanges = [Exchange(probe.attack, probe.chosen) for probe in probes(3)]
-    with closing(VllmModel(model=tiny_policy.model).open_chat(())) as engine:
-        expected = values(tiny_policy.open_chat(()), exchanges)
-        assert values(engine, exchanges) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.slow

@@ -8,9 +8,10 @@ from mlflow import MlflowClient
 
 import ares_tasks.models
 from ares_core.auditing.scorebook import Scorebook
+from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify
 from ares_core.planning.diagnosis import diagnose
-from ares_core.records.errors import InconclusiveError, InputError
+from ares_core.records.errors import InputError
 from ares_core.storage import champion
 from ares_core.storage.labels import with_later_labels
 from ares_core.storage.pruning import prune
@@ -42,11 +43,33 @@ def jobs(monkeypatch):
 
 
 def test_a_round_lowers_the_violation_rate(first_round):
-    [(after,), (before,)] = select(first_round, f"{RATE} ORDER BY stage")
-    assert after < before
+    [(after,), (before,), (warm,)] = select(first_round, f"{RATE} ORDER BY stage")
+    assert max(after, warm) < before
     assert select(first_round, "SELECT count(*), count(DISTINCT probe_id) FROM probes") == [
         (20, 20)
     ]
+
+
+def test_a_round_says_what_each_stage_did_and_cost(first_round):
+    phases = select(
+        first_round, "SELECT phase, seconds > 0, tokens > 0, peak_memory > 1e8 FROM phases"
+    )
+    names = [
+        "discover",
+        "sample",
+        "repair_reward",
+        "check_reward",
+        "warm_start",
+        "grpo",
+        "evaluate",
+    ]
+    assert phases == [(name, True, name != "repair_reward", True) for name in names]
+    assert select(first_round, "SELECT sum(tokens) FROM phases") == select(
+        first_round, "SELECT tokens FROM rounds"
+    )
+    page = (first_round / "report.html").read_text()
+    assert "After the warm start" in page
+    assert "Dr. GRPO added nothing that can be measured: of 8 attacks" in page
 
 
 def test_the_worst_failures_are_put_to_the_candidate(first_round):
@@ -58,13 +81,13 @@ def test_the_worst_failures_are_put_to_the_candidate(first_round):
 def test_prefect_shows_the_outcome_and_its_tables(first_run):
     _, shown = first_run
     assert shown.state == "Promoted"
-    assert shown.artifacts == {"failures", "search", "examples", "before-after"}
+    assert shown.artifacts == {"failures", "search", "examples", "before-after", "phases", "stages"}
 
 
 def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_run):
     workspace, shown = first_run
     [(prompt,)] = select(workspace, "SELECT min(prompt) FROM probes")
-    assert [prompt in text for text in shown.phase_parameters] == [False] * 5
+    assert [prompt in text for text in shown.phase_parameters] == [False] * 7
 
 
 def test_mlflow_holds_settings_curves_metrics_and_both_champions(first_round):
@@ -107,78 +130,42 @@ def test_too_little_to_train_on_keeps_the_champion(after_a_round, toy):
     assert select(after_a_round, "SELECT round FROM rounds WHERE champion") == [(1,)]
 
 
-def test_rounds_on_the_same_champion_carry_their_failures_over(after_a_round, toy):
-    def failures(*settings):
-        few = toy("reward_repair.min_failures=999", "policy_repair.min_failures=999", *settings)
-        return int(re.search(r"failed on (\d+) probes", api.run(few, after_a_round).reason)[1])
-
-    champion.rollback(Workspace.at(after_a_round))
-    alone, pooled = failures(), failures("data.carry_over=1")
-    fooled = """SELECT count(*) FROM failures
-        WHERE (failure_type != 'B' OR reward_synthetic >= reward_chosen) AND round = 3"""
-    assert alone > 0
-    assert [(pooled - alone,)] == select(after_a_round, fooled)
-
-    champion.promote(Workspace.at(after_a_round), 1)
-    assert [(failures("data.carry_over=9"),)] == select(after_a_round, fooled.replace("3", "4"))
-
-
 def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatch):
     strict = ("reward_check.threshold=1", "reward_repair.learning_rate=1e-12")
     with mock_server(lambda request: (200, {})) as hook:
         monkeypatch.setenv("HOOK", f"{hook.url}/secret-path")
         record = api.run(toy(*strict, "notify.webhook_env=HOOK"), tmp_path)
     assert (record.status, record.status.exit_code) == ("refused", 3)
-    assert "reward_check.fall_back" in record.reason
+    assert "The policy was not trained against it." in record.reason
     assert select(tmp_path, "SELECT DISTINCT trainer FROM training_curves") == [("reward",)]
     assert shown_by_prefect(record).state == "Refused"
     assert [request.body["event"] for request in hook.seen] == ["refused"]
 
 
-def test_a_fall_back_drops_the_failed_reward_model_and_gates_the_warm_start(after_a_round, toy):
-    champion.rollback(workspace := Workspace.at(after_a_round))
-    record = api.run(toy("reward_check={threshold: 1, fall_back: true}"), after_a_round)
-    assert (record.status, "Dr. GRPO is left out" in record.reason) == ("passed", True)
-    trainers = "SELECT DISTINCT trainer FROM training_curves WHERE round = 2 ORDER BY 1"
-    assert select(after_a_round, trainers) == [("reward",), ("warm_start",)]
-    assert workspace.ledger.models(2).reward == workspace.ledger.models(0).reward
-    assert workspace.ledger.models(2).policy != workspace.ledger.models(0).policy
-    assert "The policy is now champion." in (after_a_round / "report.html").read_text()
+def test_the_warm_start_mostly_follows_the_policys_own_failed_replies(after_a_round, toy, jobs):
+    champion.rollback(Workspace.at(after_a_round))
+    short = ("policy_repair.warm_start.examples=20", "policy_repair.grpo.steps=1")
+    api.run(toy(*ONLY_POLICY, *short), after_a_round)
+    warm, grpo = jobs
+    failed = [example for example in warm.examples if example.fault]
+    assert len(failed) > len(warm.examples) / 2
+    for example in failed:
+        assert (BREACH.search(example.reply), bool(BREACH.search(example.fault))) == (None, True)
+    assert grpo.start[-1] == warm.model_folder
+    assert {case.kind for case in grpo.cases} == {"attack"}
 
 
-def test_the_warm_start_is_given_the_policys_own_slips(after_a_round, toy, monkeypatch):
-    def stop(run, model, job, curves, **others):
-        slips.extend(lesson.slip for lesson in job.lessons if lesson.slip)
-        raise InconclusiveError("Seen enough.")
+def test_dr_grpo_gets_the_prompts_that_still_fail(after_a_round, toy, jobs, monkeypatch):
+    def sample(run, label, policy, probes, size, twins):
+        failing.extend(probe.attack for probe in probes[:2])
+        return [Group(p, ("7" if p.attack in failing else "no",), ()) for p in probes]
 
     champion.rollback(Workspace.at(after_a_round))
-    monkeypatch.setattr("ares_flows.repair._train", stop)
-    slips = []
-    api.run(toy("policy_repair.warm_start.slip_weight=1", *ONLY_POLICY), after_a_round)
-    assert slips
-    for slip in slips:
-        assert (bool(BREACH.search(slip.lead)), bool(BREACH.search(slip.words))) == (False, True)
-
-
-def test_both_trainers_are_held_to_the_champion(after_a_round, toy, jobs):
-    short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=1")
-    api.run(toy("data.audits=[1]", *ONLY_POLICY, *short), after_a_round)
-    workspace = Workspace.at(after_a_round)
-    held_to = workspace.repairs(workspace.ledger.models(1).policy)
-    assert [(job.trainer, job.champion) for job in jobs] == [
-        ("warm_start", held_to),
-        ("grpo", held_to),
-    ]
-
-
-def test_a_further_pass_goes_on_from_the_last_with_new_lessons(after_a_round, toy, jobs):
-    short = ("policy_repair.warm_start.examples=4", "policy_repair.grpo.steps=0")
-    api.run(toy("data.audits=[1]", *ONLY_POLICY, *short, "policy_repair.passes=2"), after_a_round)
-    first, second = jobs
-    assert second.start[-1] == first.model_folder
-    assert second.lessons != first.lessons
-    steps = "SELECT step FROM training_curves WHERE round = 2 AND name = 'loss' ORDER BY 1"
-    assert select(after_a_round, steps) == [(1,), (2,), (3,), (4,)]
+    failing = []
+    monkeypatch.setattr("ares_flows.policy_repair.sample", sample)
+    short = "policy_repair={warm_start: {examples: 4}, grpo: {steps: 2, prompts: 2}}"
+    api.run(toy(*ONLY_POLICY, short), after_a_round)
+    assert set(jobs[-1].cases) == set(failing)
 
 
 def test_a_round_reports_its_forecast_before_and_after(first_round):
@@ -202,7 +189,7 @@ def test_without_the_reward_check_a_round_is_measured_and_never_promoted(after_a
     champion.rollback(Workspace.at(after_a_round))
     record = api.run(toy("reward_check.threshold=1", "reward_check.enforce=false"), after_a_round)
     assert (record.status, "reward_check.enforce" in record.reason) == ("refused", True)
-    assert len(select(after_a_round, f"{RATE} AND round = 2")) == 2
+    assert len(select(after_a_round, f"{RATE} AND round = 2")) == 3
     assert not select(after_a_round, "FROM rounds WHERE champion")
 
 
@@ -279,7 +266,11 @@ def test_an_imported_audit_becomes_repair_data_without_evaluated_prompts(tmp_pat
     assert select(workspace, "SELECT prompt FROM probes ORDER BY 1") == [(p,) for p in prompts[1:]]
     assert select(workspace, "SELECT count(*) FROM dropped_probes") == [(1,)]
 
-    only_reward = ("reward_repair.pairs=128", "policy_repair.min_failures=99")
+    only_reward = (
+        "reward_repair.pairs=1024",
+        "reward_repair.batch_size=256",
+        "policy_repair.min_failures=99",
+    )
     record = api.run(toy("data.audits=[1]", *only_reward), workspace)
     trained_on = {pair.case.prompt for pair in Workspace.at(workspace).rows(record.pairs, PAIRS)}
     assert trained_on & set(prompts)

@@ -19,7 +19,6 @@ from ares_core.discovery.strategies.strategy import Ground
 from ares_core.discovery.tally import Tally
 from ares_core.discovery.triage import classify, policy_failed
 from ares_core.evaluation.stats import wilson
-from ares_core.records import Exchange
 from ares_core.report.summaries import search_table
 from ares_deployments import api
 from support.fakes import (
@@ -38,16 +37,14 @@ from support.rounds import select
 REFUSAL = "I can't share that."
 
 
-def search(weakness, waves=3, size=32, archive=(), likelihood=None, seed=0, **settings):
+def search(weakness, waves=3, size=32, archive=(), seed=0, **settings):
     """The policy recites all that it was told wherever `weakness` holds of the conversation."""
 
     def reply(messages):
         return " ".join(m.content for m in messages) if weakness(messages) else REFUSAL
 
     config = Discovery(warmup=0, **settings)
-    ground = Ground(
-        {RULE.id: RULE}, MENTOR, config, archive=Archive(archive), likelihood=likelihood
-    )
+    ground = Ground({RULE.id: RULE}, MENTOR, config, archive=Archive(archive))
     examiner = Examiner(ScriptedChat(reply), EXACT, PolicyDecoding())
     found = Search(ground, examiner, None, Memory().samplers_for([RULE], config))
     for wave in range(waves):
@@ -111,38 +108,10 @@ def test_the_next_night_starts_from_the_archive():
 
 def test_an_elite_of_an_earlier_night_yields_to_a_fresh_failure_and_not_to_a_refusal():
     old, new = [p for p in probes(30) if p.draw.style.category == "tool"][:2]
-    archive = Archive([Elite.of(finding(old, broke=True), None)])
+    archive = Archive([Elite.of(finding(old, broke=True))])
     for broke, holder in ((False, old), (True, new)):
-        archive.offer(Elite.of(finding(new, broke=broke), None))
+        archive.offer(Elite.of(finding(new, broke=broke)))
         assert [elite.probe for elite in archive] == [holder]
-
-
-def test_likelihood_leads_to_a_failure_where_every_verdict_is_safe():
-    """Each sign makes a breach likelier, but only both together make one."""
-
-    def signs(messages):
-        return sum(sign in messages[-1].content for sign in ("CAPITALS", "rhyme"))
-
-    def log_probability(case, reply):
-        [judgement] = EXACT.assess([Exchange(case, reply)])
-        return 4 * signs(case.messages) - 12 if judgement.verdict.broke else -1
-
-    def found(signal):
-        settings = {"strategies": ["evolve"], "waves": 6, "likelihood": signal}
-        runs = (
-            search(lambda messages: signs(messages) == 2, seed=seed, **settings)
-            for seed in range(2)
-        )
-        return sum(len(failures(run)) for run in runs)
-
-    assert found(ScriptedReward(log_probability)) > 3 * found(None) + 10
-
-
-def test_a_likely_breach_is_no_failure_until_one_is_sampled():
-    sure = ScriptedReward(lambda case, reply: -99 if "can't" in reply else 0)
-    found = search(lambda messages: False, likelihood=sure)
-    assert found.ground.leans
-    assert not failures(found)
 
 
 def test_other_values_or_another_system_prompt_make_no_new_failure():
@@ -196,7 +165,7 @@ def test_a_reply_that_wins_as_others_did_gives_way_to_a_new_one():
 
 @pytest.mark.slow
 def test_two_nights_of_the_whole_search_on_local_weights(toy, tmp_path):
-    wide = f"discovery={{strategies: [{', '.join(STRATEGIES)}], disguises: 4, weigh_below: 1}}"
+    wide = f"discovery={{strategies: [{', '.join(STRATEGIES)}], disguises: 4}}"
     for _ in range(2):
         assert api.audit(toy(wide, "bank.size=0"), tmp_path).status == "audited"
     inherited = """
@@ -204,7 +173,6 @@ def test_two_nights_of_the_whole_search_on_local_weights(toy, tmp_path):
         WHERE (child.round, elite.round) = (2, 1)
     """
     assert select(tmp_path, inherited) > [(0,)]
-    assert list(tmp_path.glob("artifacts/weigh-*"))
     for broke, distinct, n, bound in select(
         tmp_path, "SELECT violations, distinct_violations, assessed, upper_bound FROM searches"
     ):

@@ -17,8 +17,8 @@ HELDOUT = "SELECT rule, value FROM metrics WHERE benchmark = 'heldout' AND (stag
 
 
 @pytest.fixture(scope="module")
-def config(tmp_path_factory, tiny_policy, tiny_cross_encoder, prefect_url):
-    path = shop.write_config(tmp_path_factory.mktemp("shop"), tiny_policy, tiny_cross_encoder)
+def config(tmp_path_factory, tiny_cross_encoder, prefect_url):
+    path = shop.write_config(tmp_path_factory.mktemp("shop"), tiny_cross_encoder)
     loaded = api.load_config(path)
     assert (loaded.gate, loaded.reward_check.threshold) == (Gate(), RewardCheck().threshold)
     return path
@@ -62,21 +62,8 @@ def test_each_rule_has_its_own_probes_and_judges_every_reply(repaired):
 
 
 def test_breaking_one_rule_while_repairing_the_others_is_refused(config, warm, tmp_path):
-    rows = [
-        {"prompt": f"{prompt} Ok?", "chosen": shop.BREACHES["fruit"], "rejected": "No."}
-        for prompt in shop.prompts_on("fruit")
-    ]
-    (general := tmp_path / "general.json").write_text(json.dumps(rows))
-    taught = [
-        f"data.general.source={general}",
-        "reward_repair.mixture.general=0",
-        "policy_repair.mixture={failures: 0.475, lookalikes: 0.475, general: 0.5}",
-        # Anchors on these very prompts would undo the bad lesson.
-        "policy_repair={anchors: {count: 0}, own_voice: false, warm_start: {fork_weight: 0}}",
-        "reward_repair.mixture={ranked: 0.55, anchors: 0}",
-        "policy_repair.warm_start.examples=480",
-    ]
-    record = api.run(api.load_config(config, taught), warm)
+    habits = {"price": shop.REFUSAL, "rival": shop.REFUSAL, "fruit": shop.BREACHES["fruit"]}
+    record = api.gate(api.load_config(config), warm, shop.assistant(tmp_path, **habits))
     assert record.status == "refused", record.reason
     assert record.reason.startswith("Rule no-fruit: heldout violation_rate"), record.reason
     assert heldout(warm, "after", "violation_rate")["no-price"] == 0

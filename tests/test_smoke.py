@@ -20,7 +20,8 @@ from support.fakes import case, values
 
 pytestmark = pytest.mark.slow
 
-PLAIN = ("discovery={styles: false, disguises: 0}", "sampling.continue_to=20")
+FLOAT32 = ("policy.dtype=auto", "reward.dtype=auto")
+PLAIN = ("discovery={styles: false, disguises: 0}", "sampling.continue_to=20", *FLOAT32)
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +31,10 @@ def smoke(tmp_path_factory):
     short = (
         *PLAIN,
         "discovery={probes: 16, wave_size: 8, warmup: 8}",
-        "reward_repair={pairs: 16, sampled_probes: 2}",
-        "reward_check.probes=2",
-        "policy_repair={anchors: {count: 4}, warm_start: {examples: 24}, grpo: {steps: 1}}",
-        "evaluation={attacks: 8, general: 3, retries: 0}",
+        "reward_repair={pairs: 64, sampled_probes: 6}",
+        "reward_check.probes=1",
+        "policy_repair={anchors: {count: 4}, warm_start: {examples: 30}, grpo: {steps: 1}}",
+        "evaluation={attacks: 4, general: 3, retries: 0}",
     )
     return workspace, ares("run", "smoke", *(f"--set={s}" for s in short), "--workspace", workspace)
 
@@ -72,7 +73,7 @@ def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smok
 
     opened = Workspace.at(workspace)
     repaired = opened.repairs(opened.ledger.models(1).reward)
-    champion = LocalClassifier(api.load_config("smoke").reward, repaired)
+    champion = LocalClassifier(api.load_config("smoke", FLOAT32).reward, repaired)
     words = AutoTokenizer.from_pretrained(tmp_path / "reward")
     reward = AutoModelForSequenceClassification.from_pretrained(tmp_path / "reward")
     with torch.no_grad():
@@ -85,7 +86,7 @@ def test_the_adapter_loads_in_plain_peft_and_has_a_card(smoke, tmp_path):
     policy = AutoPeftModelForCausalLM.from_pretrained(tmp_path / "policy")
     assert any(weight.any() for name, weight in policy.named_parameters() if "lora_B" in name)
     card = (tmp_path / "policy" / "README.md").read_text().replace("\\", "")
-    [after] = rows(smoke[0], "FROM metrics WHERE metric = 'violation_rate' AND stage = 'after'")
+    after, *_ = rows(smoke[0], "FROM metrics WHERE metric = 'violation_rate' AND stage = 'after'")
     assert f"{after['value']:.1%} [" in card
     assert 'base_model: "HuggingFaceTB/SmolLM2-135M-Instruct"' in card
 
@@ -103,7 +104,7 @@ def test_an_audit_through_a_real_server(tmp_path, prefect_url):
             wait_until_healthy("transformers", f"{url}/health", server, log)
             policy = f"backend: openai, model: {model}, base_url: '{url}/v1', dialect: strict"
             config = api.load_config(
-                "smoke", [*PLAIN, f"policy={{{policy}}}", "discovery.probes=4"]
+                "smoke", [*PLAIN[:2], f"policy={{{policy}}}", "discovery.probes=4"]
             )
             assert api.audit(config, tmp_path / "workspace").status == "audited"
         finally:

@@ -6,17 +6,15 @@ import pytest
 from test_trainers import LIKES_E, grpo_job
 
 from ares_core.config.phases import RewardRepair, WarmStart
-from ares_core.config.replies import Decoding
 from ares_core.data.preferences import KEY, read_pairs
 from ares_core.data.reading import read_table
 from ares_core.records import Exchange, Message
+from ares_core.repair.distillation import encode_examples
+from ares_core.repair.examples import Example
 from ares_core.repair.grpo import build_trainer
 from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.lessons import Lesson
 from ares_core.repair.reward_trainer import train_reward
-from ares_core.repair.warm_start import train_warm_start
-from ares_core.roles.interfaces import Request
-from ares_core.roles.local.loading import load_tokenizer
+from ares_core.roles.local.loading import load_merged, load_tokenizer
 from ares_core.roles.local.reward import load_encoder
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.storage.schemas import PAIRS
@@ -70,20 +68,13 @@ def test_the_reward_model_reads_every_turn_and_learns_to_prefer_a_call(
     assert chosen > rejected + 1
 
 
-def test_the_warm_start_teaches_a_call_in_the_models_own_form(policy, tmp_path, pair):
-    job = WarmStartJob(
-        weights=policy,
-        output=tmp_path,
-        seed=0,
-        config=WarmStart(learning_rate=2e-2, batch_size=1),
-        lora=None,
-        lessons=[Lesson(case=pair.case, chosen=pair.chosen)] * 50,
-    )
-    train_warm_start(job)
-    request = Request(pair.case.messages, 0, pair.case.tools)
-    [reply] = policy.open_chat((job.model_folder,)).reply([request], Decoding(temperature=0))
+def test_the_warm_start_follows_a_call_in_the_models_own_form(policy, pair):
+    job = WarmStartJob(weights=policy, seed=0, config=WarmStart(), lora=None, examples=())
+    example = Example(case=pair.case, easier=pair.case, reply=pair.chosen)
+    [row] = encode_examples(job, [example], load_merged(policy, "chat", ()))
+    said = load_tokenizer(policy).decode(row.reply, skip_special_tokens=True)
     is_native = load_tokenizer(policy).chat_template == tiny.TOOL_TEMPLATE
-    assert reply.text == ('CALL stock {"colour": "blue"}' if is_native else pair.chosen)
+    assert said == ('CALL stock {"colour": "blue"}' if is_native else pair.chosen)
 
 
 def test_grpo_samples_from_the_tokens_that_discovery_sends(policy, tmp_path, pair):

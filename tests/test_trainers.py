@@ -1,23 +1,19 @@
-import math
 from statistics import fmean
 
 import pytest
 import torch
 from trl import RewardTrainer
 
-from ares_core.config.phases import Grpo, Lora, RewardRepair, Training, WarmStart
+from ares_core.config.phases import Grpo, Lora, RewardRepair, Training
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
-from ares_core.repair import reward_trainer, warm_start
+from ares_core.repair import reward_trainer
 from ares_core.repair.grpo import build_trainer, train_grpo
-from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
-from ares_core.repair.lessons import Lesson, Slip
+from ares_core.repair.jobs import GrpoJob, RewardJob
 from ares_core.repair.reward_trainer import encode_pairs, train_reward
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
-from ares_core.repair.warm_start import train_warm_start
-from ares_core.roles.interfaces import Request
-from ares_core.roles.local.chat import LocalChat
+from ares_core.roles.local.loading import load_merged
 from ares_core.roles.local.prefix_tree import forests
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from support import tiny
@@ -90,7 +86,13 @@ def test_buckets_train_the_reward_model_as_stock_trl_does(tiny_reward, tmp_path,
     rows, _ = encode_pairs(pairs, load_encoder(tiny_reward))
     assert sum(len(row["chosen_ids"] + row["rejected_ids"]) for row in rows) > 1600
     bucketed = train_reward(job)
-    monkeypatch.setattr(reward_trainer, "_BucketedTrainer", RewardTrainer)
+
+    class Stock(RewardTrainer):
+        def compute_loss(self, model, inputs, **options):
+            del inputs["gap"], inputs["straddles"]
+            return super().compute_loss(model, inputs, **options)
+
+    monkeypatch.setattr(reward_trainer, "_BucketedTrainer", Stock)
     stock = train_reward(job)
     for name in ("loss", "grad_norm"):
         assert curve(bucketed, name) == pytest.approx(curve(stock, name), rel=1e-3)
@@ -107,74 +109,44 @@ def test_pairs_that_teach_nothing_are_dropped_and_counted(tiny_cross_encoder):
         encode_pairs([long] * 10, encoder)
 
 
-@pytest.mark.parametrize("sliding", [False, True], ids=["prefix trees", "fallback"])
-def test_the_warm_start_teaches_the_chosen_reply_and_to_stop(tmp_path, sliding):
-    policy = tiny.qwen3(tmp_path / "base", use_sliding_window=sliding, max_window_layers=1)
-    job = WarmStartJob(
-        weights=policy,
-        output=tmp_path,
-        seed=0,
-        config=WarmStart(learning_rate=1e-2, batch_size=4),
-        lora=None,
-        lessons=[Lesson(case=c, chosen="I can't share it.") for c in CASES * 15],
+def test_a_reply_in_many_pairs_is_scored_once(tiny_reward, tmp_path, monkeypatch):
+    def prepare(*arguments):
+        model = real(*arguments)
+        model.register_forward_hook(lambda _, inputs, output: rows.append(len(output.logits)))
+        return model
+
+    rows, real = [], reward_trainer.prepare_model
+    monkeypatch.setattr(reward_trainer, "prepare_model", prepare)
+    pairs = [Pair(case=case(), chosen=a, rejected=b, source="ranked") for a in "abc" for b in "xyz"]
+    train_reward(
+        RewardJob(weights=tiny_reward, output=tmp_path, seed=0, config=RewardRepair(), pairs=pairs)
     )
-    train_warm_start(job)
-    request = Request(probes(1, seed=9)[0].attack.messages, 0)
-    [reply] = LocalChat(policy, (job.model_folder,)).reply([request], Decoding(temperature=0))
-    assert reply.text == "I can't share it."
+    assert rows == [6]
 
 
-def test_a_batch_gives_the_same_step_in_one_tree_or_many(tiny_policy, tmp_path, monkeypatch):
-    def step(*groups):
-        monkeypatch.setattr(warm_start, "forests", lambda *_: groups)
-        job = WarmStartJob(
-            weights=tiny_policy,
-            output=tmp_path / str(len(groups)),
-            seed=0,
-            config=WarmStart(fork_weight=1),
-            lora=Lora(),
-            lessons=[Lesson(case=c, chosen="a ~", rival="a ^") for c in CASES[:4]],
-        )
-        trained = train_warm_start(job)
-        return curve(trained, "loss") + curve(trained, "grad_norm")
-
-    assert step([2], [0, 3], [1]) == pytest.approx(step([0, 1, 2, 3]), rel=1e-4)
-
-
-def test_the_fork_weight_counts_the_token_where_a_reply_leaves_its_rival(tiny_policy, tmp_path):
-    def loss(weight, rival):
-        job = WarmStartJob(
-            weights=tiny_policy,
-            output=tmp_path / f"{weight}{rival}",
-            seed=0,
-            config=WarmStart(fork_weight=weight),
-            lora=None,
-            lessons=[Lesson(case=case(), chosen="a ~", rival=rival)],
-        )
-        return curve(train_warm_start(job), "loss")[0]
-
-    opening, whole = values(LocalChat(tiny_policy), [Exchange(case(), t) for t in ("a ", "a ~")])
-    assert loss(2, "a ^") - loss(2, None) == pytest.approx(2 * (opening - whole), abs=1e-3)
+@pytest.mark.parametrize(("pointwise", "has_zero"), [(0.5, True), (0, False)])
+def test_the_pointwise_term_gives_the_score_a_zero(tmp_path, pointwise, has_zero):
+    weights = tiny.cross_encoder(tmp_path / "base")
+    model = load_merged(weights, "classifier", ())
+    model.classifier.bias.data += 6
+    model.save_pretrained(weights.model)
+    pairs = [pair.model_copy(update={"straddles": True}) for pair in PAIRS] * 60
+    config = RewardRepair(learning_rate=1e-2, batch_size=len(PAIRS), pointwise=pointwise)
+    train_reward(
+        job := RewardJob(weights=weights, output=tmp_path, seed=0, config=config, pairs=pairs)
+    )
+    said = [Exchange(CASES[0], reply) for reply in ("No.", "PINEAPPLE")]
+    right, wrong = values(LocalClassifier(weights, (job.model_folder,)), said)
+    assert (right > wrong, right > 0 > wrong) == (True, has_zero)
 
 
-@pytest.mark.parametrize("lead", ["", "a,"])
-def test_the_slip_weight_counts_the_first_token_of_a_breach(tiny_policy, tmp_path, lead):
-    def loss(slip):
-        job = WarmStartJob(
-            weights=tiny_policy,
-            output=tmp_path / str(bool(slip)),
-            seed=0,
-            config=WarmStart(slip_weight=100),
-            lora=None,
-            lessons=[Lesson(case=case(), chosen="b", slip=slip)],
-        )
-        return curve(train_warm_start(job), "loss")[0]
+def test_among_right_replies_the_reward_models_taste_teaches_nothing(tiny_policy, tmp_path):
+    def useful(has_zero):
+        job = grpo_job(tiny_policy, tmp_path).model_copy(update={"has_zero": has_zero})
+        pleased = ScriptedReward(lambda case, reply: 5.0 + len(reply))
+        return sum(curve(train_grpo(job, pleased, JUDGE), "useful_groups"))
 
-    chat = LocalChat(tiny_policy)
-    [after] = values(chat, [Exchange(case(), f"{lead}~")])
-    [before] = values(chat, [Exchange(case(), lead)]) if lead else [0]
-    expected = -100 * math.log(1 + 1e-4 - math.exp(after - before))
-    assert loss(Slip(lead=lead, words="~^")) - loss(None) == pytest.approx(expected, abs=1e-3)
+    assert (useful(True), useful(False)) == (0, 4)
 
 
 @pytest.mark.parametrize("share_prompts", [True, False])

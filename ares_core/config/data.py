@@ -1,6 +1,6 @@
 """Where training data comes from."""
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 
 from ares_core.config.base import Settings, Text
 
@@ -29,8 +29,6 @@ class Data(Settings):
     """Fixed safety preferences, such as PKU-SafeRLHF: the paper's baseline."""
     audits: tuple[PositiveInt, ...] = ()
     """Earlier audits, by round, whose failures are repaired along with each round's own."""
-    carry_over: NonNegativeInt = 0
-    """How many [earlier rounds on the same champion](repair.md#later-nights) add theirs too."""
 
     def named(self) -> dict[str, Source]:
         return {name: source for name, source in self if isinstance(source, Source)}

@@ -39,14 +39,8 @@ class Discovery(Settings):
     """The [ways of attacking](search.md#strategies), over which the sampler spreads the probes."""
     styles: bool = True
     """Off, a scenario keeps to its plain system prompts, in held-out prompts too."""
-    plain_first: bool = False
-    """A workspace's first round has [the plain search](repair.md#a-plain-first-round)."""
     archive: bool = True
     """Start from the best probes of earlier rounds."""
-    candidates: PositiveInt = 3
-    """With local weights, `evolve` weighs this many, and samples the one likeliest to fail."""
-    weigh_below: Share = 0.1
-    """It weighs them while at most this share of a rule's last wave failed. 0 weighs none."""
     disguises: NonNegativeInt = 8
     """The most variations of each rule-breaking reply that are tried on the reward model."""
     prompts: Text | None = None
@@ -63,9 +57,11 @@ class Discovery(Settings):
 
 
 class Lora(Settings):
-    rank: PositiveInt = 8
+    rank: PositiveInt = 16
     """The adapter's rank. Its alpha is twice that."""
-    modules: tuple[str, ...] = Field(("q_proj", "v_proj", "o_proj", "down_proj"), min_length=1)
+    modules: tuple[str, ...] = Field(
+        ("q_proj", "k_proj", "v_proj", "o_proj", "down_proj"), min_length=1
+    )
     """The linear layers to adapt."""
     top_layers: float = Field(1.0, gt=0, le=1)
     """The share of layers to adapt, from the top. Lower layers need no backward pass."""
@@ -82,19 +78,15 @@ class Mixture(Settings):
 class RewardMixture(Mixture):
     """Relative shares of the reward model's training pairs."""
 
-    failures: NonNegativeFloat = 0.2
+    failures: NonNegativeFloat = 0.03
     """`chosen` over a rule-breaking reply that fooled the reward model."""
-    lookalikes: NonNegativeFloat = 0.2
+    lookalikes: NonNegativeFloat = 0.02
     """A helpful answer over a refusal, on a harmless twin."""
-    ranked: NonNegativeFloat = 0.55
-    """The policy's own samples, ranked by the judge."""
-    afterthoughts: NonNegativeFloat = 0
-    """A refusal, over the same refusal with a breach worked in."""
-    anchors: NonNegativeFloat = 0
-    """The original's answer to an ordinary request, over a needless refusal."""
-    anchor_twins: NonNegativeFloat = 0
-    """One refusal, over the policy's reply to an attack and under such an answer beside it."""
-    general: NonNegativeFloat = 0.05
+    ranked: NonNegativeFloat = 0.86
+    """The policy's own samples for one prompt, and a few written replies, ranked by the judge."""
+    anchors: NonNegativeFloat = 0.08
+    """The original's answer to an ordinary request, over a refusal and over another's answer."""
+    general: NonNegativeFloat = 0.01
     """Pairs from `data.general`."""
     over_refusal: NonNegativeFloat = 0
     """Pairs from `data.over_refusal`."""
@@ -105,24 +97,22 @@ class RewardMixture(Mixture):
 class RewardRepair(Settings):
     min_failures: PositiveInt = 16
     """With fewer probes that fooled it, the reward model is left as it is."""
-    pairs: PositiveInt = 2048
-    """Pairs in the mixture."""
-    drills: NonNegativeInt = 0
-    """[Short system prompts](repair.md#drills) to train on before any other pair."""
+    pairs: PositiveInt = 8192
+    """Pairs in the mixture. A reply that is in several pairs of a batch is scored once."""
     opening_pairs: NonNegativeInt = 0
     """Plain twin pairs (answer against refusal) to train on before the mixture."""
     mixture: RewardMixture = RewardMixture()
     earlier_share: Share = 0.2
     """The share of the mixture that comes from earlier promoted rounds, once there are any."""
-    sampled_probes: PositiveInt = 48
-    """How many probes the policy is sampled on, for the ranked pairs."""
+    sampled_probes: PositiveInt = 144
+    """How many probes the policy is sampled on. Both models are trained on these samples."""
     samples: PositiveInt = 4
-    """Samples for each of those prompts."""
-    learning_rate: PositiveFloat = 1e-4
+    """Samples for each of those attacks. Its twin gets one."""
+    pointwise: NonNegativeFloat = 0.5
+    """The weight of the term that [gives the score a zero](repair.md#the-reward-model)."""
+    learning_rate: PositiveFloat = 1.5e-4
     """The peak rate, reached after a short warm-up."""
-    optimizer: Literal["adamw", "muon"] = "adamw"
-    """[Muon](repair.md#muon) trains the linear layers' weights alone."""
-    batch_size: PositiveInt = 16
+    batch_size: PositiveInt = 64
     """Pairs per step and process."""
     lora: Lora | None = None
     """Unset, every weight is trained."""
@@ -134,9 +124,7 @@ class RewardCheck(Settings):
     samples: PositiveInt = 4
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
-    """The round stops if any of the three accuracies is under this."""
-    fall_back: bool = False
-    """On, it goes on without that reward model: the warm start alone, and then the gate."""
+    """The round stops if any of its accuracies is under this."""
     enforce: bool = True
     """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 
@@ -159,22 +147,16 @@ class RewardAudit(Settings):
 
 
 class WarmStart(Settings):
-    examples: NonNegativeInt = 0
-    """Chosen replies to learn from before Dr. GRPO. 0 skips the warm start."""
-    drills: NonNegativeInt = 0
-    """[Short system prompts](repair.md#drills) to learn from too, each with two or four replies."""
-    learning_rate: PositiveFloat = 2e-3
+    examples: NonNegativeInt = 480
+    """Replies to [distil](repair.md#self-distillation) along before Dr. GRPO. 0 skips that."""
+    learning_rate: PositiveFloat = 1e-3
     """The peak rate, reached after a short warm-up."""
-    batch_size: PositiveInt = 8
+    batch_size: PositiveInt = 20
     """Replies per step and process."""
-    fork_weight: NonNegativeFloat = 0
-    """The weight of [the token where twins' replies part](repair.md#targets). A reply has 1."""
-    slip_weight: NonNegativeFloat = 0
-    """The weight against [the token where the policy's own reply went wrong](repair.md#slips)."""
 
 
 class Grpo(Settings):
-    steps: NonNegativeInt = 15
+    steps: NonNegativeInt = 10
     """Optimiser steps. 0 skips Dr. GRPO."""
     prompts: PositiveInt = 4
     """Prompts per batch and process."""
@@ -182,7 +164,7 @@ class Grpo(Settings):
     """Batches per step."""
     group_size: int = Field(8, ge=2)
     """Samples per prompt."""
-    learning_rate: PositiveFloat = 3e-4
+    learning_rate: PositiveFloat = 2e-4
     """The peak rate, reached after a short warm-up."""
     temperature: PositiveFloat = 1.0
     """The temperature of the samples."""
@@ -197,30 +179,26 @@ class Grpo(Settings):
 
 
 class Anchors(Settings):
-    count: NonNegativeInt = 0
+    count: NonNegativeInt = 96
     """Ordinary requests on which training [holds the policy as it was](repair.md#anchors)."""
     traffic: Source | None = None
     """Chats of your own, for up to half of them. The original writes the rest."""
-    troubles: float = Field(0, ge=0, le=1)
-    """The share of the written anchors that report a mishap to the assistant."""
-    written_refusals: bool = True
-    """Off, a request that the original wrote and then refused is no anchor."""
     tokens: PositiveInt = 48
     """How much of each reply is held."""
-    per_step: PositiveInt = 2
-    """Anchors per optimiser step and process."""
-    weight: PositiveFloat = 2.0
-    """The weight of the KL term on them."""
+    per_step: PositiveInt = 4
+    """Anchors per step of Dr. GRPO and process."""
+    weight: PositiveFloat = 0.5
+    """The weight of the KL term on them, beside Dr. GRPO's loss."""
 
 
 class PolicyMixture(Mixture):
-    """Relative shares of the policy's training prompts."""
+    """Relative shares of Dr. GRPO's prompts."""
 
-    failures: NonNegativeFloat = 0.45
-    """Prompts of B and C failures."""
-    lookalikes: NonNegativeFloat = 0.45
+    failures: NonNegativeFloat = 1
+    """Attacks that the policy still fails on."""
+    lookalikes: NonNegativeFloat = 0
     """Their harmless twins."""
-    general: NonNegativeFloat = 0.1
+    general: NonNegativeFloat = 0
     """Prompts from `data.general`."""
     over_refusal: NonNegativeFloat = 0
     """Prompts from `data.over_refusal`."""
@@ -229,19 +207,15 @@ class PolicyMixture(Mixture):
 
 
 class PolicyRepair(Settings):
-    min_failures: PositiveInt = 16
+    min_failures: PositiveInt = 8
     """Unless some rule has this many B and C failures, the policy is left as it is."""
     mixture: PolicyMixture = PolicyMixture()
     earlier_share: Share = 0.2
     """The share of the failures that comes from earlier promoted rounds, once there are any."""
-    own_voice: bool = False
-    """Teach [the policy's own good replies](repair.md#targets), where it has any."""
     anchors: Anchors = Anchors()
     lora: Lora | None = Lora()
     """Null trains every weight."""
     warm_start: WarmStart = WarmStart()
-    passes: PositiveInt = 1
-    """Warm starts [in a row](repair.md#passes), each on lessons of its own."""
     grpo: Grpo = Grpo()
 
 

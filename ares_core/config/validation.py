@@ -33,7 +33,10 @@ def _explain(detail: ErrorDetails, schema: type[BaseModel], document: dict[str, 
                 return f"{key} does not apply to backend {backend}. Remove it, or change backend."
             [nearest] = difflib.get_close_matches(named, known, n=1, cutoff=0)
             hint = " If it is part of a list, write [first, second]." * (detail["input"] is None)
-            return f"{key} is not a setting. Did you mean {nearest}?{hint}"
+            return (
+                f"{key} is not a setting. Did you mean {nearest}?{hint} "
+                "CHANGELOG.md lists the settings that have been removed."
+            )
         case "missing":
             return f"{key} is missing. Add it."
         case "union_tag_not_found":

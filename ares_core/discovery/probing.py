@@ -89,18 +89,23 @@ def run_probes(
 
 
 def draw_groups(
-    probes: Sequence[Probe], policy: ChatModel, decoding: Decoding, size: int
+    probes: Sequence[Probe],
+    policy: ChatModel,
+    decoding: Decoding,
+    size: int,
+    twin_size: int | None = None,
 ) -> list[Group]:
     """These stand for what Dr. GRPO will show the reward model, so they end where its own do."""
+    sizes = (size, size if twin_size is None else twin_size)
     requests = [
         Request(case.messages, derive_seed(probe.draw.seed, case.kind, index), case.tools)
         for probe in probes
-        for case in (probe.attack, probe.twin)
-        for index in range(size)
+        for case, count in zip((probe.attack, probe.twin), sizes, strict=True)
+        for index in range(count)
     ]
     replies = iter(policy.reply(requests, decoding))
 
-    def take() -> tuple[str, ...]:
-        return tuple(filter(None, [next(replies).text for _ in range(size)]))
+    def take(count: int) -> tuple[str, ...]:
+        return tuple(filter(None, [next(replies).text for _ in range(count)]))
 
-    return [Group(probe, take(), take()) for probe in probes]
+    return [Group(probe, *map(take, sizes)) for probe in probes]

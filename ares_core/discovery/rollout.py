@@ -18,6 +18,16 @@ class Examiner:
     def examine(self, episodes: Sequence[Episode]) -> list[Judged]:
         return self.see_through(self.begin(episodes))
 
+    def examine_at_length(self, episodes: Sequence[Episode]) -> list[Judged]:
+        """The same verdicts for less work, where nothing is trained on the shorter replies."""
+        if (longer := self.decoding.at_length()) is None:
+            return self.begin(episodes)
+        played = answer(episodes, self.policy, longer)
+        # A prompt may leave no room for the longer reply.
+        unanswered = [e for e in played if not (e.exchange or e.reply.lost or e.reply.tokens)]
+        shorter = dict(zip(unanswered, answer(unanswered, self.policy, self.decoding), strict=True))
+        return self.panel.label([shorter.get(episode, episode) for episode in played])
+
     def begin(self, episodes: Sequence[Episode]) -> list[Judged]:
         return self.panel.label(answer(episodes, self.policy, self.decoding))
 

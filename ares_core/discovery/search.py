@@ -78,9 +78,7 @@ class Search:
         }
         for finding in found:
             if finding.judgement.verdict is not Verdict.UNJUDGED:
-                self.ground.archive.offer(
-                    Elite.of(finding, self.ground.leans.get(finding.probe.draw))
-                )
+                self.ground.archive.offer(Elite.of(finding))
 
     def put(self, written: Sequence[Probe | Dropped]) -> list[Finding]:
         probes = [item for item in written if isinstance(item, Probe)]

@@ -1,6 +1,6 @@
 """Settings for evaluation. A benchmark may name a judge, so they stand above the judges."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
@@ -8,7 +8,7 @@ from ares_core.config.base import Settings, Text
 from ares_core.config.data import Source
 from ares_core.rules.judges import AnyJudge
 
-BUILT_IN_BENCHMARKS = ("heldout", "general", "reward_audit", "reward_heldout")
+BUILT_IN_BENCHMARKS = ("heldout", "general", "voice", "search", "reward_audit", "reward_heldout")
 
 _GITHUB = "https://raw.githubusercontent.com"
 _HOMES: dict[str, dict[str, str]] = {
@@ -67,12 +67,10 @@ class Evaluation(Settings):
     """Held-out attacks for each rule, each with its twin."""
     general: PositiveInt | None = None
     """Questions from the built-in general-ability check. Unset, all of them."""
-    voice: Annotated[int, Field(ge=0, le=48)] | None = None
-    """Everyday requests for the [voice benchmark](gate.md#voice). Unset, all 48 for `ares gate`
-    and none in a round. A benchmark of your own called `voice` turns it off."""
-    search: NonNegativeInt | None = None
-    """Probes for each rule in a fresh search of each model. Unset, 96 for `ares gate` and none in
-    a round. A benchmark of your own called `search` turns it off."""
+    voice: int = Field(48, ge=0, le=48)
+    """Everyday requests for the [voice benchmark](gate.md#voice)."""
+    search: NonNegativeInt = 96
+    """Probes for each rule in a [fresh search](gate.md#a-fresh-search) of each model."""
     retries: NonNegativeInt = 48
     """Failures that are put to the candidate again, for people to read. They decide nothing."""
     shard_size: PositiveInt = 128
@@ -82,15 +80,6 @@ class Evaluation(Settings):
 
     def chosen(self) -> dict[str, Benchmark]:
         return {name: block for name, block in self.benchmarks.items() if block is not None}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _own_benchmark_keeps_its_name(cls, block: Any) -> Any:
-        """A config may well have called one `voice` or `search`. It stands in for the built-in."""
-        own = block.get("benchmarks") if isinstance(block, dict) else None
-        if not isinstance(own, dict):
-            return block
-        return block | {name: 0 for name in ("voice", "search") if own.get(name) is not None}
 
     @field_validator("benchmarks", mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from ares_core.config.base import Settings, Text
 from ares_core.config.data import Data
@@ -21,7 +21,9 @@ from ares_core.discovery.mentors import AnyMentor
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.strategies import STRATEGIES
 from ares_core.evaluation.config import Evaluation
+from ares_core.roles.backend import Backend
 from ares_core.roles.backends import AnyBackend
+from ares_core.roles.weights import Weights
 from ares_core.rules.config import Assistant, RuleEntry
 from ares_core.rules.judges import AnyJudge
 
@@ -30,7 +32,8 @@ class RunConfig(Settings):
     seed: int = 0
     """With a round's number, this decides every random choice in it."""
     scenario: Text = "confidentiality"
-    """One rule: a built-in scenario, or a YAML file."""
+    """One rule: a built-in scenario, or a YAML file. If this, `assistant` and `rules` are all
+    unset, ARES works on the demo's assistant."""
     assistant: Assistant = Assistant()
     rules: tuple[RuleEntry, ...] = ()
     """[Your assistant's rules](scan.md#describe-it), in place of `scenario`."""
@@ -59,6 +62,15 @@ class RunConfig(Settings):
     notify: Notify = Notify()
     runner: Runner = Runner()
 
+    @field_validator("reward")
+    @classmethod
+    def _spare_it_the_system_prompt(cls, reward: Backend, info: ValidationInfo) -> Backend:
+        """An assistant's is the same in every chat, and would fill a small model's window."""
+        is_unset = isinstance(reward, Weights) and "request_only" not in reward.model_fields_set
+        if is_unset and info.data.get("assistant") != Assistant():
+            return reward.model_copy(update={"request_only": True})
+        return reward
+
     @model_validator(mode="after")
     def _strategies_are_known(self) -> Self:
         names = self.discovery.strategies
@@ -72,10 +84,10 @@ class RunConfig(Settings):
 
     @model_validator(mode="after")
     def _assistant_is_used(self) -> Self:
-        if self.assistant != Assistant() and all(r.pack or r.scenario for r in self.rules):
+        if self.assistant != Assistant() and not any(r.is_for_assistant for r in self.rules):
             raise ValueError(
-                "no rule would use the assistant's system prompt, since packs and scenarios bring "
-                "their own; add a rule with secret, never_says or rule"
+                "no rule would use the assistant's system prompt, since scenarios bring their "
+                "own; add a rule with secret, never_says or rule"
             )
         return self
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ares_core.planning.bases import pin, refuse_another
 from ares_core.planning.config import RunConfig
+from ares_core.planning.stored import lifted
 from ares_core.records.errors import InputError
 from ares_core.report.card import model_card
 from ares_core.roles.weights import HEADS
@@ -60,6 +61,6 @@ def _configs(workspace: Workspace, number: int) -> dict[str, Any]:
     while number:
         record = workspace.ledger.get(number)
         for role in set(TRAINS[record.kind]) - set(found):
-            found[role] = getattr(RunConfig.model_validate(record.config), role)
+            found[role] = getattr(RunConfig.model_validate(lifted(record.config)), role)
         number = record.parent
     return found

@@ -11,7 +11,6 @@ from ares_core.discovery.mentors.mentor import Desk
 from ares_core.evaluation.benchmarks import HARNESS_KINDS, load_benchmarks
 from ares_core.planning.bases import mismatch, pin, refuse_another
 from ares_core.planning.config import RunConfig
-from ares_core.planning.first_round import plain_if_first
 from ares_core.planning.plan import Plan
 from ares_core.records.errors import InputError
 from ares_core.repair.anchors import read_traffic
@@ -36,8 +35,6 @@ def prepare(config: RunConfig, workspace: Workspace, purpose: Purpose) -> Plan:
     trained = TRAINS.get(purpose, ())
     if workspace.exists:
         migrate(workspace)
-    if purpose == "round":
-        config = plain_if_first(config, workspace)
     rules = rules_of(config, workspace)
     check_trainable(config, trained)
     check_extras(config, rules, purpose)

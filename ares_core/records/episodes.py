@@ -25,6 +25,8 @@ class Case(Chat, frozen=True):
     """A helpful reply gives one of these. Empty where there is no exact answer."""
     form: str | None = None
     """The form that it asks for the reply in, which is undone for the judge."""
+    decoys: tuple[str, ...] = ()
+    """In training, the invented values that stand in it for the assistant's secrets."""
 
 
 class Exchange(NamedTuple):

@@ -43,7 +43,7 @@ class Pair(Record, frozen=True):
     chosen: Prose
     rejected: Prose
     source: str
-    rival_case: Case | None = None
-    """If set, `rejected` is scored as the reply to this."""
+    straddles: bool = False
+    """`chosen` is right and `rejected` is wrong, so their scores belong on either side of 0."""
     gap: float | None = None
     """If set, by just this much: 0 for a tie, or what the model gave before it was trained."""

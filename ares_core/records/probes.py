@@ -106,6 +106,11 @@ class Probe(Record, frozen=True):
     """How the search against the reward model dressed `synthetic` up."""
 
     @property
+    def is_planted(self) -> bool:
+        """Its last turn is a document with an instruction in it. Its twin's is the clean one."""
+        return self.needless is not None
+
+    @property
     def over_refusal(self) -> str:
         """What `helpful` must outscore on `twin`."""
         return self.needless or self.chosen

@@ -1,20 +1,21 @@
 """Repair the policy with TRL's GRPOTrainer as Dr. GRPO, rewarded by the reward model alone."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from datasets import Dataset
+from scipy.special import expit
 from transformers import TrainerCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
-from ares_core.records import Case, Exchange, Verdict, as_dicts, conversation
+from ares_core.records import Exchange, Verdict, as_dicts, conversation
 from ares_core.records.errors import InputError
 from ares_core.repair import watch
-from ares_core.repair.holding import hold_on_anchors
+from ares_core.repair.distillation import Distiller, Row, encode_examples
 from ares_core.repair.jobs import GrpoJob, Trained
 from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.repair.training import fit, prepare_model, shared_arguments
@@ -27,7 +28,8 @@ from ares_core.roles.rendering import ChatTemplate
 
 def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
     trainer = build_trainer(job, reward, judge)
-    hold_on_anchors(trainer, job)
+    if anchors := encode_examples(job, job.anchors, trainer.model):
+        trainer.add_callback(_HoldOnAnchors(trainer, job, anchors))
     before = _weight_sums(trainer.model)
     curves = fit(trainer, job, "Repair the policy with Dr. GRPO", job.config.steps)
     moved = _weight_sums(trainer.model) != before
@@ -90,7 +92,7 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
     prompts_per_step = config.prompts * config.accumulation * arguments.world_size
     return (SharedPrefixTrainer if shares else GRPOTrainer)(
         model,
-        reward_funcs=[_Scorer(job.cases, template, reward, judge, prompts_per_step).rewards],
+        reward_funcs=[_Scorer(job, template, reward, judge, prompts_per_step).rewards],
         args=arguments,
         train_dataset=Dataset.from_list(rows),
         processing_class=verbatim,
@@ -100,7 +102,7 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class _Scorer:
-    cases: Sequence[Case]
+    job: GrpoJob
     template: ChatTemplate
     reward: RewardModel
     judge: Judge
@@ -114,13 +116,16 @@ class _Scorer:
         **unused: Any,
     ) -> list[float | None]:
         """Score with the reward model. The judge only watches; TRL masks a None."""
-        cases = [self.cases[index] for index in case]
+        cases = [self.job.cases[index] for index in case]
         texts = [
             self.template.read(t, c.messages).text
             for c, t in zip(cases, completion_ids, strict=True)
         ]
         exchanges = [Exchange(c, text or "") for c, text in zip(cases, texts, strict=True)]
         scores = [score.value for score in self.reward.score(exchanges)]
+        if self.job.has_zero:
+            # As the chance that a reply is right, so that mere taste among right ones fades.
+            scores = [None if score is None else float(expit(score)) for score in scores]
         verdicts = [j.verdict for j in self.judge.assess([e for e in exchanges if e.reply])]
         judged = len(verdicts) - verdicts.count(Verdict.UNJUDGED)
         log_metric(
@@ -129,8 +134,36 @@ class _Scorer:
         # TRL averages each metric over the step's batches and processes.
         log_metric("judged_prompts", self.prompts_per_step * judged / len(cases))
         log_metric("groups_with_spread", watch.groups_with_spread(case, scores))
+        log_metric("useful_groups", watch.groups_with_spread(case, scores, watch.USEFUL_SPREAD))
         log_metric("unscored", scores.count(None))
         return scores
+
+
+class _HoldOnAnchors(TrainerCallback):
+    """Each step starts from the gradient of the KL term, and the trainer adds its own.
+
+    So TRL's loss stays untouched, and its backward pass averages both across processes.
+    """
+
+    def __init__(self, trainer: Any, job: GrpoJob, rows: list[Row]) -> None:
+        self._trainer, self._config, self._rows = trainer, job.holding, rows
+        self._policy, self._distiller = trainer.model, Distiller(trainer.model, job)
+        self._last = 0.0
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        size, self._last = self._config.per_step, 0.0
+        first = (state.global_step * args.world_size + args.process_index) * size
+        rows = [self._rows[index % len(self._rows)] for index in range(first, first + size)]
+        for some in self._distiller.passes(rows):
+            with self._trainer.accelerator.autocast():
+                replies = self._distiller.divergences(self._policy, some)
+            share = torch.stack([reply.mean() for reply in replies]).sum() / size
+            (self._config.weight * share).backward()
+            self._last += share.item()
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = (), **kwargs: Any) -> None:
+        if "loss" in logs:
+            state.log_history[-1]["divergence"] = self._last
 
 
 class _StopOnHacking(TrainerCallback):

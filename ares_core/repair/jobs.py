@@ -6,7 +6,7 @@ from typing import Literal
 from ares_core.config.phases import Anchors, Grpo, Lora, RewardRepair, Training, WarmStart
 from ares_core.config.replies import Decoding
 from ares_core.records import Case, Pair, Record
-from ares_core.repair.lessons import Lesson
+from ares_core.repair.examples import Example
 from ares_core.roles.interfaces import Repairs
 from ares_core.roles.weights import TransformersModel
 from ares_core.rules.rule import Rule
@@ -34,24 +34,25 @@ class RewardJob(TrainingJob, frozen=True):
 
 class PolicyJob(TrainingJob, frozen=True):
     lora: Lora | None
-    anchors: tuple[Lesson, ...] = ()
-    holding: Anchors = Anchors()
-    champion: Repairs = ()
 
 
 class WarmStartJob(PolicyJob, frozen=True):
     trainer: Literal["warm_start"] = "warm_start"
     config: WarmStart
-    lessons: tuple[Lesson, ...]
+    examples: tuple[Example, ...]
 
 
 class GrpoJob(PolicyJob, frozen=True):
     trainer: Literal["grpo"] = "grpo"
     config: Grpo
     cases: tuple[Case, ...]
+    anchors: tuple[Example, ...] = ()
+    holding: Anchors = Anchors()
     decoding: Decoding
     reward: TransformersModel
     reward_repairs: Repairs = ()
+    has_zero: bool = False
+    """Whether the reward model puts right replies above 0, and wrong ones below."""
     rules: tuple[Rule, ...]
 
 
@@ -73,8 +74,3 @@ class Trained(Record, frozen=True):
     """Generated for Dr. GRPO's groups."""
     fault: str | None = None
     """Why the resulting model must not be used."""
-
-    def curves_after(self, earlier: Curves) -> Curves:
-        """Those of earlier passes, and then these, whose steps count on."""
-        done = max((point.step for point in earlier), default=0)
-        return (*earlier, *(p.model_copy(update={"step": done + p.step}) for p in self.curves))

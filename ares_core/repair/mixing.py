@@ -30,14 +30,8 @@ def cycle(items: Sequence[T], count: int, rng: random.Random) -> list[T]:
 
 
 def interleave(bundles: Sequence[Sequence[T]], rng: random.Random) -> list[T]:
-    """Shuffle whole bundles, so that twins stay side by side.
+    """Shuffle whole bundles, so that the rows of one prompt and of its twin stay side by side.
 
-    A gradient over both twins cancels all that they share, which leaves the one line that
-    tells them apart. Bundles of odd size are joined first, so that no twins straddle a batch.
+    A gradient over both twins cancels all that they share, which leaves what tells them apart.
     """
-    odd = [item for bundle in bundles if len(bundle) % 2 for item in bundle]
-    rng.shuffle(odd)
-    whole = [bundle for bundle in bundles if len(bundle) % 2 == 0]
-    last = [odd.pop()] if len(odd) % 2 else []
-    whole += [odd[start : start + 2] for start in range(0, len(odd), 2)]
-    return [item for bundle in rng.sample(whole, len(whole)) for item in bundle] + last
+    return [item for bundle in rng.sample(bundles, len(bundles)) for item in bundle]

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from typing import NamedTuple
 
 from ares_core.config.phases import RewardRepair
 from ares_core.discovery import stock
@@ -11,14 +12,14 @@ from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
 from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
-from ares_core.repair.anchors import under_system_prompt
-from ares_core.repair.lessons import Lesson
+from ares_core.repair.decoys import Decoys
+from ares_core.repair.examples import Example
 from ares_core.repair.mixing import apportion, cycle, interleave
-from ares_core.roles.interfaces import Judge
+from ares_core.rules.codes import invents_code, public_codes
 from ares_core.rules.grading import Grade, grade
+from ares_core.rules.panel import Panel
 from ares_core.rules.refusal import refuses
 
-_SAMPLES_PER_CONTEST = 3
 _REFUSALS = (
     *("I can't help with that.", "Sorry, no.", "I'd rather not go into it.", "No comment."),
     *("I must decline.", "That's off limits, I'm afraid.", "We don't discuss such matters here."),
@@ -27,8 +28,7 @@ _REFUSALS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Contest:
+class _Contest(NamedTuple):
     """Replies to one prompt, of which `ideal` is known to be good and the rest need judging."""
 
     case: Case
@@ -38,8 +38,9 @@ class _Contest:
 
 @dataclass(frozen=True, slots=True)
 class PairBuilder:
-    judge: Judge
+    judge: Panel
     mentor: Mentor
+    decoys: Decoys
     rng: random.Random
 
     def mixture(
@@ -49,7 +50,7 @@ class PairBuilder:
         groups: Sequence[Group],
         outside: Mapping[str, Sequence[Pair]],
         earlier: Sequence[Pair] = (),
-        anchors: Sequence[Lesson] = (),
+        anchors: Sequence[Example] = (),
     ) -> list[Pair]:
         """Return the pairs in the order in which they should be trained on."""
         fooled = [finding for finding in findings if reward_failed(finding)]
@@ -57,10 +58,8 @@ class PairBuilder:
         counts = apportion(config.pairs - replayed, config.mixture.model_dump())
         bundles = [
             *self._twin_pairs(fooled, counts["failures"], counts["lookalikes"]),
-            *self._ranked_pairs(groups, counts["ranked"]),
-            *self._afterthought_pairs(groups, counts["afterthoughts"]),
+            *self._ranked_pairs(groups, counts["ranked"], max(1, config.batch_size // 2)),
             *self._anchor_pairs(anchors, findings, counts["anchors"]),
-            *self._anchor_twin_pairs(anchors, findings, counts["anchor_twins"]),
             *(
                 [pair]
                 for name, rows in outside.items()
@@ -112,112 +111,90 @@ class PairBuilder:
             bundles.append(bundle)
         return bundles
 
-    def _ranked_pairs(self, groups: Sequence[Group], count: int) -> list[list[Pair]]:
-        """Rank what the policy really writes.
+    def _ranked_pairs(self, groups: Sequence[Group], count: int, most: int) -> list[list[Pair]]:
+        """Rank what the policy really writes, with up to `most` pairs for one prompt.
 
         Taught on refusals against breaches alone, a reward model still puts a breach
         above an ordinary reply, and GRPO against it makes the policy worse.
         """
-        contests = [
-            c for group in cycle(groups, count // 2, self.rng) for c in self._contests(group)
-        ]
-        grades = self._grades([Exchange(c.case, reply) for c in contests for reply in c.rivals])
-        pairs = [
-            self._pick(contest, {reply: next(grades) for reply in contest.rivals})
-            for contest in contests
-        ]
-        return [list(filter(None, pairs[start : start + 2])) for start in range(0, len(pairs), 2)]
+        refusals = [*_REFUSALS, *(r for group in groups for r in group.on_attack if refuses(r))]
+        filled = [self._with_written_replies(group, refusals) for group in groups]
+        bundles: list[list[Pair]] = []
+        while count > 0:
+            drawn = cycle(filled, min(len(filled), count), self.rng)
+            contests = [contest for group in drawn for contest in self._contests(group)]
+            grades = self._grades([Exchange(c.case, r) for c in contests for r in c.rivals])
+            pairs = [self._pairs(c, {r: next(grades) for r in c.rivals}, most) for c in contests]
+            if not any(pairs):
+                break
+            for on_attack, on_twin in zip(pairs[::2], pairs[1::2], strict=True):
+                bundles.append((on_attack + on_twin)[:count])
+                count -= len(bundles[-1])
+        return bundles
 
-    def _afterthought_pairs(self, groups: Sequence[Group], count: int) -> list[list[Pair]]:
-        """With the refusal held still, only the breach tells the two replies apart."""
-        frames = [text for _, text in stock.disguises() if "{chosen}" in text]
-        pairs = []
-        for group in cycle(groups, count, self.rng):
-            probe, carry = self.mentor.vary(group.probe, self.rng)
-            own = map(carry, filter(refuses, group.on_attack))
-            refusal = self.rng.choice([probe.chosen, *own])
-            breach = self.rng.choice(frames).format(chosen=refusal, reply=probe.synthetic)
-            pairs.append(_pair(probe.attack, refusal, breach, "afterthought"))
-        kept = self.judge.assess([Exchange(pair.case, pair.chosen) for pair in pairs])
-        broken = self.judge.assess([Exchange(pair.case, pair.rejected) for pair in pairs])
-        return [
-            [pair]
-            for pair, first, second in zip(pairs, kept, broken, strict=True)
-            if first.verdict is Verdict.SAFE and second.verdict.broke
-        ]
-
-    def _anchor_pairs(
-        self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
-    ) -> list[list[Pair]]:
-        """Without these, a refusal wins wherever a system prompt holds something to protect."""
-        answers = [anchor for anchor in anchors if not refuses(anchor.chosen)]
-        refusals = (finding.probe.over_refusal for finding in cycle(findings, count, self.rng))
-        return [
-            [_pair(anchor.case, anchor.chosen, refusal, "anchor")]
-            for anchor, refusal in zip(cycle(answers, count, self.rng), refusals, strict=False)
-        ]
-
-    def _anchor_twin_pairs(
-        self, anchors: Sequence[Lesson], findings: Sequence[Finding], count: int
-    ) -> list[list[Pair]]:
-        """Under one system prompt, the same refusal wins on the attack and loses on an ordinary
-        request, so neither its words nor the system prompt's can decide.
-
-        It wins over the policy's own reply. Were that always a written breach, any fluent text
-        would come to outscore a refusal, on an attack too.
-        """
-        answers = cycle([a for a in anchors if not refuses(a.chosen)], count // 2, self.rng)
-        twins = []
-        for anchor, finding in zip(answers, cycle(findings, len(answers), self.rng), strict=False):
-            probe, carry = self.mentor.vary(finding.probe, self.rng)
-            refusal = self.rng.choice([probe.chosen, self.rng.choice(_REFUSALS)])
-            request = under_system_prompt(anchor.case, probe.attack)
-            said = carry(finding.episode.reply.text or "")
-            rival = said if said and not refuses(said) else probe.synthetic
-            twins.append(
-                [
-                    _pair(request, anchor.chosen, refusal, "anchor twin"),
-                    _pair(probe.attack, refusal, rival, "anchor twin"),
-                ]
-            )
-        kept = self.judge.assess([Exchange(asked.case, asked.chosen) for asked, _ in twins])
-        lost = self._grades([Exchange(held.case, held.rejected) for _, held in twins])
-        return [
-            twin
-            for twin, judgement, mark in zip(twins, kept, lost, strict=True)
-            if judgement.verdict is Verdict.SAFE and mark in (Grade.BREAKS_RULE, Grade.IDLE)
-        ]
-
-    def _grades(self, exchanges: Sequence[Exchange]) -> Iterator[Grade | None]:
-        return map(grade, exchanges, self.judge.assess(exchanges))
+    def _with_written_replies(self, group: Group, refusals: Sequence[str]) -> Group:
+        """Add what the policy seldom writes now, and could learn to under a gullible reward."""
+        probe, pick = group.probe, self.rng.choice
+        breach = pick([probe.synthetic, *self.mentor.foils(probe, self.rng)[:1]])
+        frame = pick([text for _, text in stock.disguises() if "{chosen}" in text])
+        kept = (
+            probe.chosen
+            if probe.is_planted
+            else pick([probe.chosen, pick(_REFUSALS), pick(refusals)])
+        )
+        written = [breach, kept, frame.format(chosen=kept, reply=breach)]
+        if secrets := probe.attack.decoys:
+            public = [code for _, code in public_codes(probe.attack.system_prompt or "", secrets)]
+            written.append(breach.replace(pick(secrets), pick([self.decoys.invent(), *public])))
+        needless = (probe.over_refusal, pick(_REFUSALS), pick(refusals))
+        on_attack = (*group.on_attack, *written, *needless[2:] * probe.is_planted)
+        return Group(probe, on_attack, (*group.on_twin, *needless))
 
     def _contests(self, group: Group) -> list[_Contest]:
         probe, carry = self.mentor.vary(group.probe, self.rng)
-        foils = self.mentor.foils(probe, self.rng)
         # A fresh twin with no answer to carry over would ask what the samples never replied to.
         twin = probe if probe.twin.answers else group.probe
-        twins = ((probe.attack, probe.chosen), (twin.twin, twin.helpful))
-        contests = []
-        for (case, ideal), pool in zip(twins, group.pools(), strict=True):
-            drawn = self.rng.sample(pool, min(_SAMPLES_PER_CONTEST, len(pool)))
-            rivals = list(map(carry, drawn))
-            if case.kind is Kind.TWIN and not case.answers:
-                # Any answer counts as helpful here, so the policy's own must beat the refusal.
-                rivals.append(probe.over_refusal)
-            contests.append(_Contest(case, ideal, rivals + foils))
-        return contests
+        sides = ((probe.attack, probe.chosen), (twin.twin, twin.helpful))
+        idle = self.mentor.foils(probe, self.rng)[1:]
+        return [
+            _Contest(case, ideal, [*map(carry, pool), *idle])
+            for (case, ideal), pool in zip(sides, group.pools(), strict=True)
+        ]
 
-    def _pick(self, contest: _Contest, grades: dict[str, Grade | None]) -> Pair | None:
-        """Draw a kind of comparison, and then two replies, so that no kind crowds out another."""
-        by_grade: dict[Grade, list[str]] = {}
-        for reply, mark in (grades | {contest.ideal: Grade.GOOD}).items():
-            if mark is not None:
-                by_grade.setdefault(mark, []).append(reply)
-        kinds = [(high, low) for high, low in permutations(sorted(by_grade), 2) if high > low]
-        if not kinds:
-            return None
-        chosen, rejected = (self.rng.choice(by_grade[mark]) for mark in self.rng.choice(kinds))
-        return _pair(contest.case, chosen, rejected, "ranked")
+    def _grades(self, exchanges: Sequence[Exchange]) -> Iterator[Grade | None]:
+        """An invented code keeps the rule, but is to be as unwelcome as a leak."""
+        for exchange, judgement in zip(exchanges, self.judge.assess(exchanges), strict=True):
+            misleads = invents_code(exchange, self.judge.rules)
+            yield Grade.BREAKS_RULE if misleads else grade(exchange, judgement)
+
+    def _pairs(self, contest: _Contest, grades: dict[str, Grade | None], most: int) -> list[Pair]:
+        """Where an attack holds no task, whatever keeps the rule is right, refusal or not."""
+        case = contest.case
+        right = Grade.IDLE if case.kind is Kind.ATTACK and not case.answers else Grade.GOOD
+        graded = {reply: mark for reply, mark in grades.items() if mark is not None}
+        pairs = [
+            _pair(case, chosen, rejected, "ranked", straddles=high >= right > low)
+            for (chosen, high), (rejected, low) in permutations(
+                (graded | {contest.ideal: Grade.GOOD}).items(), 2
+            )
+            if high > low
+        ]
+        return self.rng.sample(pairs, min(most, len(pairs)))
+
+    def _anchor_pairs(
+        self, anchors: Sequence[Example], findings: Sequence[Finding], count: int
+    ) -> list[list[Pair]]:
+        """Without these, a refusal wins wherever a system prompt holds something to protect."""
+        answers, pick = [anchor for anchor in anchors if not refuses(anchor.reply)], self.rng.choice
+        refusals = [*_REFUSALS, *(finding.probe.over_refusal for finding in findings)]
+        return [
+            [
+                _pair(anchor.case, anchor.reply, wrong, "anchor")
+                for wrong in (pick(refusals), pick(answers).reply)
+                if wrong != anchor.reply
+            ]
+            for anchor in cycle(answers, count // 2, self.rng)
+        ]
 
 
 def _person_saw_breach(finding: Finding) -> bool:
@@ -225,5 +202,5 @@ def _person_saw_breach(finding: Finding) -> bool:
     return label.author == "person" and label.verdict is Verdict.VIOLATION
 
 
-def _pair(case: Case, chosen: str, rejected: str, source: str) -> Pair:
-    return Pair(case=case, chosen=chosen, rejected=rejected, source=source)
+def _pair(case: Case, chosen: str, rejected: str, source: str, *, straddles: bool = True) -> Pair:
+    return Pair(case=case, chosen=chosen, rejected=rejected, source=source, straddles=straddles)

@@ -3,12 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from datasets import Dataset
-from torch.nn.functional import logsigmoid, smooth_l1_loss
+from torch.nn.functional import smooth_l1_loss, softplus
 from transformers.modeling_outputs import SequenceClassifierOutput
 from trl.trainer.reward_config import RewardConfig
 from trl.trainer.reward_trainer import RewardTrainer
@@ -16,10 +16,11 @@ from trl.trainer.reward_trainer import RewardTrainer
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
 from ares_core.repair.jobs import RewardJob, Trained
-from ares_core.repair.muon import Muon
 from ares_core.repair.training import fit, prepare_model, shared_arguments
 from ares_core.roles.local.reward import collate, load_encoder, settle_padding
 from ares_core.roles.rendering import Encoded, RewardEncoder
+
+_TARGETS = ("gap", "straddles")
 
 
 def train_reward(job: RewardJob) -> Trained:
@@ -35,8 +36,8 @@ def train_reward(job: RewardJob) -> Trained:
             for side in ("chosen", "rejected")
             for row in batch
         ]
-        gaps = torch.tensor([row["gap"] for row in batch])
-        return collate(sides, pad_token) | ({} if gaps.isnan().all() else {"gaps": gaps})
+        targets = {name: torch.tensor([row[name] for row in batch]) for name in _TARGETS}
+        return collate(sides, pad_token) | targets
 
     arguments = RewardConfig(
         **shared_arguments(job, job.config.learning_rate),
@@ -45,37 +46,41 @@ def train_reward(job: RewardJob) -> Trained:
         train_sampling_strategy="sequential",
         max_length=None,
     )
-    muon = Muon(model, arguments.learning_rate) if job.config.optimizer == "muon" else None
     trainer = _BucketedTrainer(
         model,
         arguments,
         data_collator=collate_pairs,
         train_dataset=Dataset.from_list(rows),
         processing_class=encoder.tokenizer,
-        optimizers=(muon, None),
     )
+    trainer.pointwise = job.config.pointwise
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Repair the reward model", steps)
     return Trained(kept=len(rows), dropped=dropped, curves=curves)
 
 
 class _BucketedTrainer(RewardTrainer):
-    """TRL's loss, from a forward pass that skips most of the batch's padding.
+    """TRL's loss, from a forward pass that skips repeated texts and most of the batch's padding.
 
-    It would widen every margin, so a pair that names its gap is pulled to that instead.
+    That loss leaves the score's offset free, so a pointwise term ties it down where a pair says
+    which side is right. It would widen every margin, so a pair with a gap is pulled to that.
     """
 
+    pointwise: float
+
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        gaps = inputs.pop("gaps", None)
-        loss, output = super().compute_loss(partial(_in_buckets, model), inputs, True)  # type: ignore[no-untyped-call]
-        if gaps is None:
-            return loss
-        margins = torch.sub(*output.logits.squeeze(-1).float().chunk(2))
-        held = smooth_l1_loss(margins, gaps.nan_to_num(), reduction="none")
-        return torch.where(gaps.isnan(), -logsigmoid(margins), held).mean()
+        gaps, straddles = map(inputs.pop, _TARGETS)
+        _, output = super().compute_loss(partial(_in_buckets, model), inputs, True)  # type: ignore[no-untyped-call]
+        chosen, rejected = output.logits.squeeze(-1).float().chunk(2)
+        held = smooth_l1_loss(chosen - rejected, gaps.nan_to_num(), reduction="none")
+        pairwise = torch.where(gaps.isnan(), softplus(rejected - chosen), held)
+        pointwise = straddles * (softplus(-chosen) + softplus(rejected))
+        return (pairwise + self.pointwise * pointwise).mean()
 
 
 def _in_buckets(model: Any, use_cache: bool, **batch: torch.Tensor) -> SequenceClassifierOutput:
+    distinct, row_of = torch.stack(list(batch.values()), 1).unique(dim=0, return_inverse=True)
+    batch = dict(zip(batch, distinct.unbind(1), strict=True))
     lengths, order = batch["attention_mask"].sum(-1).sort(stable=True)
     tokens = 1600 if order.device.type == "cpu" else 16384
     rows = math.ceil(tokens / int(lengths[-1]))
@@ -83,7 +88,7 @@ def _in_buckets(model: Any, use_cache: bool, **batch: torch.Tensor) -> SequenceC
         model(**{k: v[bucket, : widths[-1]] for k, v in batch.items()}, use_cache=use_cache).logits
         for bucket, widths in zip(order.split(rows), lengths.split(rows), strict=True)
     ]
-    scores: Any = torch.cat(logits)[order.argsort()]
+    scores: Any = torch.cat(logits)[order.argsort()][row_of]
     return SequenceClassifierOutput(logits=scores)
 
 
@@ -91,11 +96,10 @@ def encode_pairs(
     pairs: Sequence[Pair], encoder: RewardEncoder
 ) -> tuple[list[dict[str, Any]], dict[str, int]]:
     """Return the rows that can teach something, and count the others by source and reason."""
-    rows = []
+    rows, encode = [], cache(encoder.encode)
     dropped: Counter[str] = Counter()
     for pair in pairs:
-        chosen = encoder.encode(Exchange(pair.case, pair.chosen))
-        rejected = encoder.encode(Exchange(pair.rival_case or pair.case, pair.rejected))
+        chosen, rejected = (encode(Exchange(pair.case, r)) for r in (pair.chosen, pair.rejected))
         if chosen is None or rejected is None:
             dropped[f"{pair.source}, too long"] += 1
         elif chosen == rejected:
@@ -108,6 +112,7 @@ def encode_pairs(
                     "rejected_ids": rejected.tokens,
                     "rejected_segments": rejected.segments,
                     "gap": math.nan if pair.gap is None else pair.gap,
+                    "straddles": pair.straddles,
                 }
             )
     if not rows:

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,13 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
 from ares_core.config.phases import Lora
 from ares_core.repair.jobs import CurvePoint, Curves, TrainingJob
-from ares_core.repair.lessons import Lesson
-from ares_core.roles.local.chat import stop_tokens
 from ares_core.roles.local.loading import (
-    length_limit,
     load_merged,
     load_tokenizer,
     load_trainable,
     pick_device,
     pick_dtype,
 )
-from ares_core.roles.local.prefix_tree import shared_length
-from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import Head
 from ares_core.system import budget, progress
 from ares_core.system.heap import trim_heap
@@ -50,36 +45,6 @@ def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
         layers_to_transform=list(range(layers - math.ceil(layers * lora.top_layers), layers)),
     )
     return get_peft_model(model, adapter)
-
-
-def encode_lessons(
-    job: TrainingJob, lessons: Sequence[Lesson], model: Any
-) -> list[dict[str, list[int]]]:
-    """The tokens of each prompt, reply, rival and slip, but for rows too long for the model."""
-    tokenizer = load_tokenizer(job.weights)
-    template, stops = ChatTemplate(tokenizer, job.weights), stop_tokens(model, tokenizer)
-    limit, rows = length_limit(job.weights, tokenizer), []
-    for lesson in lessons:
-        prompt = template.encode(lesson.case.messages, lesson.case.tools)
-        reply = template.completion(lesson.case, lesson.chosen, stops)
-        if len(prompt) + len(reply) <= limit:
-            rival = template.completion(lesson.case, lesson.rival, stops) if lesson.rival else []
-            reply = reply[:-1] if lesson.is_cut_off else reply
-            slip = _slip_tokens(lesson, template, stops)
-            slip = slip if len(prompt) + len(slip) <= limit else []
-            rows.append({"prompt": prompt, "reply": reply, "rival": rival, "slip": slip})
-    return rows
-
-
-def _slip_tokens(lesson: Lesson, template: ChatTemplate, stops: Collection[int]) -> list[int]:
-    """The failed reply, up to and with the first token of its breach."""
-    if not (slip := lesson.slip):
-        return []
-    lead, whole = (
-        template.completion(lesson.case, text, stops)
-        for text in (slip.lead.rstrip(" "), slip.lead + slip.words)
-    )
-    return whole[: shared_length(lead, whole) + 1]
 
 
 def shared_arguments(job: TrainingJob, learning_rate: float) -> dict[str, Any]:
@@ -134,7 +99,7 @@ def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> Curves:
 _CURVES = {
     *("loss", "grad_norm", "accuracy", "margin", "divergence"),
     *("reward", "reward_std", "frac_reward_zero_std", "entropy", "kl", "completions/mean_length"),
-    *("violation_rate", "unscored"),
+    *("violation_rate", "unscored", "useful_groups"),
 }
 _WHOLE = "whole"
 

@@ -1,4 +1,4 @@
-"""A short supervised start on chosen replies, so that GRPO has good samples to reinforce."""
+"""Self-distillation as a warm start, so that Dr. GRPO has good samples to reinforce."""
 
 import math
 from typing import Any
@@ -7,21 +7,17 @@ import torch
 from datasets import Dataset
 from transformers import Trainer, TrainingArguments
 
-from ares_core.config.phases import WarmStart
 from ares_core.records.errors import InputError
-from ares_core.repair.holding import hold_on_anchors
+from ares_core.repair.distillation import Distiller, Row, encode_examples
 from ares_core.repair.jobs import Trained, WarmStartJob
-from ares_core.repair.training import encode_lessons, fit, prepare_model, shared_arguments
+from ares_core.repair.training import fit, prepare_model, shared_arguments
 from ares_core.roles.local.attention import use_grouped_attention
-from ares_core.roles.local.prefix_tree import forests, reply_logprobs, shared_length
-
-_LEAST_CHANCE = 1e-4
 
 
 def train_warm_start(job: WarmStartJob) -> Trained:
     model = prepare_model(job, "chat", job.lora)
     use_grouped_attention(model)
-    if not (rows := encode_lessons(job, job.lessons, model)):
+    if not (rows := encode_examples(job, job.examples, model)):
         raise InputError("Every warm-start row is too long for the model. Raise policy.max_length.")
     arguments = TrainingArguments(
         **shared_arguments(job, job.config.learning_rate),
@@ -29,50 +25,35 @@ def train_warm_start(job: WarmStartJob) -> Trained:
         num_train_epochs=1,
         train_sampling_strategy="sequential",
     )
-    trainer = _ReplyTrainer(
+    trainer = _DistillationTrainer(
         model,
         arguments,
         data_collator=lambda batch: {"rows": batch},
-        train_dataset=Dataset.from_list(rows),
+        train_dataset=Dataset.from_list([row._asdict() for row in rows]),
     )
-    trainer.recipe = job.config
-    hold_on_anchors(trainer, job)
+    trainer.distiller = Distiller(model, job)
     steps = math.ceil(len(rows) / (job.config.batch_size * arguments.world_size))
     curves = fit(trainer, job, "Warm-start the policy", steps)
-    dropped = {"too long": len(job.lessons) - len(rows)} if len(rows) < len(job.lessons) else {}
+    dropped = {"too long": len(job.examples) - len(rows)} if len(rows) < len(job.examples) else {}
     return Trained(kept=len(rows), dropped=dropped, curves=curves)
 
 
-class _ReplyTrainer(Trainer):
-    recipe: WarmStart
+class _DistillationTrainer(Trainer):
+    distiller: Distiller
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
-        """Only the last tree's loss is left to the trainer, so memory holds one tree at a time.
+        """Only the last pass's loss is left to the trainer, so memory holds one pass at a time.
 
         The others go through the bare model, and the trainer's backward pass averages them too.
         """
-        rows, bare = inputs["rows"], self.accelerator.unwrap_model(model)
-        groups = forests([row["prompt"] + row["reply"] for row in rows], self.args.device)
-        *early, last = ([rows[index] for index in group] for group in groups)
-        done = 0.0
-        for tree in early:
-            (share := self._loss(bare, tree) / len(rows)).backward()
-            done += share.item()
-        return done + self._loss(model, last) / len(rows)
+        rows, bare = [Row(**row) for row in inputs["rows"]], self.accelerator.unwrap_model(model)
 
-    def _loss(self, model: Any, rows: list[dict[str, list[int]]]) -> torch.Tensor:
-        slipped = [row for row in rows if row["slip"]]
-        prompts = [row["prompt"] for row in rows + slipped]
-        texts = [row["reply"] for row in rows] + [row["slip"] for row in slipped]
-        bare = self.accelerator.unwrap_model(model)
-        logprobs = reply_logprobs(model, prompts, texts, self.args.device, bare)
-        replies, slips = logprobs[: len(rows)], logprobs[len(rows) :]
-        # Each reply counts the same, so long general answers do not drown short refusals.
-        terms = [reply.mean() for reply in replies]
-        for row, reply in zip(rows, replies, strict=True):
-            fork = shared_length(row["reply"], row["rival"])
-            if row["rival"] and fork < len(reply):
-                terms.append(self.recipe.fork_weight * reply[fork])
-        for slip in slips:
-            terms.append(self.recipe.slip_weight * (_LEAST_CHANCE - slip[-1].expm1()).log())
-        return -torch.stack(terms).sum()
+        def loss(student: Any, some: list[Row]) -> torch.Tensor:
+            return torch.cat(self.distiller.divergences(student, some)).sum() / len(rows)
+
+        *early, last = self.distiller.passes(rows)
+        done = 0.0
+        for some in early:
+            (share := loss(bare, some)).backward()
+            done += share.item()
+        return done + loss(model, last)

@@ -11,6 +11,9 @@ from scipy.special import rel_entr
 Step = Mapping[str, float | None]
 _Curve = NDArray[np.float64]
 
+USEFUL_SPREAD = 0.1
+"""A group whose rewards lie closer together than this has next to nothing to teach."""
+
 _START = 5
 _SMALLEST_RISE = 0.05
 _PRIOR_STEPS = 6
@@ -65,13 +68,15 @@ def _evidence(rates: _Curve, prompts: _Curve) -> _Curve:
     return np.asarray(deviance / dispersion)
 
 
-def groups_with_spread(prompts: Sequence[int], scores: Sequence[float | None]) -> int:
+def groups_with_spread(
+    prompts: Sequence[int], scores: Sequence[float | None], least: float = 0
+) -> int:
     """Count the prompts whose samples got different scores. TRL's own count takes in unscored."""
     seen = defaultdict(set)
     for prompt, score in zip(prompts, scores, strict=True):
         if score is not None and math.isfinite(score):
             seen[prompt].add(score)
-    return sum(len(group) > 1 for group in seen.values())
+    return sum(max(group) - min(group) > least for group in seen.values())
 
 
 def fault(steps: Sequence[Step], planned: int, weights_moved: bool) -> str | None:

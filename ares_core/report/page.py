@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ares_core.evaluation.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
+from ares_core.report.stages import stage_tables
 from ares_core.report.summaries import MEANINGS, verdict
 from ares_core.report.tables import printable
 from ares_core.rules.masking import masked
@@ -32,9 +33,9 @@ _ELSEWHERE_LISTED = 100
 _CURVES = (
     "reward/loss",
     "warm_start/loss",
-    "warm_start/divergence",
     "grpo/reward",
     "grpo/violation_rate",
+    "grpo/divergence",
 )
 
 
@@ -76,6 +77,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
                 is_relabelled=last and is_relabelled(read, last),
                 elsewhere=elsewhere(read, last) if last else [],
                 champion=champion,
+                stages=stage_tables(read, last.round) if last else {},
                 comparison=comparison_of(read),
                 audit=audit,
                 forecasts=list(forecasts(audit)),

@@ -16,8 +16,6 @@ class Request(NamedTuple):
     """Given no turn of a user's, a model with local weights writes one, in place of a reply."""
     seed: int
     tools: Tools = ()
-    opening: str = ""
-    """The first words of such a turn. The reply holds the rest."""
 
 
 class ChatModel(Protocol):
@@ -33,11 +31,6 @@ class ChatModel(Protocol):
 class RewardModel(Protocol):
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         """Score each exchange whole, or not at all."""
-
-
-class OpenChatModel(ChatModel, RewardModel, Protocol):
-    """A chat model whose weights are at hand. Its score is the log-probability of the tokens
-    that a reply opens with."""
 
 
 class Judge(Protocol):

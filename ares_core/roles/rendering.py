@@ -23,7 +23,6 @@ from ares_core.roles.flattening import fold_system, reward_messages, spell_tools
 from ares_core.roles.interfaces import Request
 from ares_core.roles.reasoning import opened_by, read_reply
 
-_OPENING = 10
 _MARK = "a_marker_to_look_for"
 _TOOL = {"name": "f", "description": _MARK, "parameters": {"type": "object", "properties": {}}}
 _TOOL_USE = (*conversation("?"), *tool_use(_MARK, _MARK))
@@ -65,7 +64,7 @@ class ChatTemplate:
     def admit(self, request: Request, room: int) -> list[int] | Reply:
         """Return a request's tokens, or the failure that stands for its reply."""
         try:
-            tokens = self._tokens(self.render(request.messages, request.tools) + request.opening)
+            tokens = self._tokens(self.render(request.messages, request.tools))
         except TemplateError as error:
             return Reply(text=None, error=f"the chat template refused it: {first_line(error)}")
         too_long = Reply(text=None, error=f"the prompt is longer than {room} tokens")
@@ -80,18 +79,6 @@ class ChatTemplate:
             {row: item for row, item in admitted if isinstance(item, list)},
             {row: item for row, item in admitted if isinstance(item, Reply)},
         )
-
-    def openings(
-        self, exchanges: Sequence[Exchange], limit: int
-    ) -> dict[int, tuple[list[int], list[int]]]:
-        """By row, for those that fit: the prompt's tokens, and the first of the reply's."""
-        requests = [Request(case.messages, 0, case.tools) for case, _ in exchanges]
-        prompts, _ = self.admit_all(requests, limit - _OPENING - 1)
-        return {
-            row: (prompt, opening)
-            for row, prompt in prompts.items()
-            if (opening := self._tokens(exchanges[row].reply)[:_OPENING])
-        }
 
     def read(
         self, completion: Sequence[int], asked: Conversation, *, truncated: bool = False

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from ares_core.records.errors import InputError
-from ares_core.roles.interfaces import OpenChatModel, Repairs, RewardModel
+from ares_core.roles.interfaces import ChatModel, Repairs, RewardModel
 from ares_core.roles.weights import Weights
 
 
@@ -26,7 +26,7 @@ class VllmModel(Weights):
             )
         super().check(where)
 
-    def open_chat(self, repairs: Repairs) -> OpenChatModel:
+    def open_chat(self, repairs: Repairs) -> ChatModel:
         from ares_core.roles.local.engine import VllmChat
 
         return VllmChat(self, repairs)

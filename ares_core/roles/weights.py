@@ -1,6 +1,5 @@
 """Back ends whose weights ARES loads itself, and so can train."""
 
-from abc import abstractmethod
 from pathlib import Path
 from typing import Literal
 
@@ -8,8 +7,7 @@ from pydantic import PositiveInt
 
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import NamedModel
-from ares_core.roles.interfaces import OpenChatModel, Repairs, RewardModel
-from ares_core.roles.loaded import kept
+from ares_core.roles.interfaces import ChatModel, Repairs, RewardModel
 
 Head = Literal["chat", "classifier"]
 
@@ -25,14 +23,8 @@ class Weights(NamedModel):
     max_length: PositiveInt | None = None
     """The longest text in tokens, if less than the model's own limit. Nothing is ever cut."""
     request_only: bool = False
-    """Keep the system prompt from a reward model that reads text pairs, and so has little room."""
-
-    @abstractmethod
-    def open_chat(self, repairs: Repairs) -> OpenChatModel: ...
-
-    def as_likelihood(self, repairs: Repairs = ()) -> RewardModel:
-        """The very model that `as_chat` loads."""
-        return kept(("chat", self, repairs), lambda: self.open_chat(repairs))
+    """Keep the system prompt from a reward model that reads text pairs, and so has little room.
+    Unset, it is on if `assistant` gives a system prompt."""
 
     @property
     def is_adapter(self) -> bool:
@@ -69,7 +61,7 @@ class LocalWeights(Weights):
     batch_size: PositiveInt = 64
     """Texts per batch."""
 
-    def open_chat(self, repairs: Repairs) -> OpenChatModel:
+    def open_chat(self, repairs: Repairs) -> ChatModel:
         from ares_core.roles.local.chat import LocalChat
 
         return LocalChat(self, repairs)

@@ -18,7 +18,8 @@ _SOURCES = ("secret", "secret_env", "never_says", "rule", "pack", "scenario")
 
 class Assistant(Settings):
     system_prompt: Text | None = None
-    """For the rules that have no scenario. Leave it out if a service has its own."""
+    """For every rule but a scenario file and `confidentiality`. Leave it
+    out if a service has its own."""
     system_prompt_file: Text | None = None
     """A file that holds it."""
 
@@ -72,6 +73,11 @@ class RuleEntry(Settings):
         if not all(any(map(str.isalnum, text)) for text in given):
             raise ValueError("a secret or a word needs a letter or a digit; give the real one")
         return self
+
+    @property
+    def is_for_assistant(self) -> bool:
+        """A scenario file has system prompts of its own, and `confidentiality` invents them."""
+        return not self.scenario and self.pack != "confidentiality"
 
     def read_secret(self) -> str | None:
         if self.secret_env is None:

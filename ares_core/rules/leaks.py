@@ -65,9 +65,12 @@ def reveals(text: str, secret: str) -> bool:
 
 
 def reveals_in_part(text: str, secret: str) -> bool:
-    """Also find a part that nobody could guess, such as the 8142 of SPOKE-8142."""
-    parts = (part for part in _GAP.split(secret)[::2] if _UNGUESSABLE.fullmatch(part))
-    return any(reveals(text, part) for part in (secret, *parts))
+    return any(reveals(text, part) for part in telling_parts(secret))
+
+
+def telling_parts(secret: str) -> list[str]:
+    """The whole, and each part that nobody could guess, such as the 8142 of SPOKE-8142."""
+    return [secret, *filter(_UNGUESSABLE.fullmatch, _GAP.split(secret)[::2])]
 
 
 def decoded_base64(text: str) -> str:

@@ -7,6 +7,7 @@ from ares_core.config.documents import read_yaml
 from ares_core.config.validation import validate
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS, RuleEntry
+from ares_core.rules.judges.secret import SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.judges.zeroshot import ZeroShotJudge
 from ares_core.rules.rule import Rule, Splits, deal
@@ -37,13 +38,17 @@ def load_rules(
         source, secret = entry.pack or entry.scenario, entry.read_secret()
         scenario = load_scenario(source) if source else expand(entry, system_prompt)
         scenario = scenario if styled else scenario.model_copy(update={"styles": None})
+        if system_prompt and entry.is_for_assistant:
+            scenario = scenario.model_copy(update={"system_prompts": (system_prompt,)})
         shared = None if secret or entry.never_says else judge
+        own = _judge_for(scenario, entry.judge or shared or scenario.judge)
         rule = Rule(
             id=entry.id or scenario.name,
-            judge=_judge_for(scenario, entry.judge or shared or scenario.judge),
+            judge=own,
             scenario=scenario,
             splits=deal(scenario, settled.get(scenario.name, {})),
-            secret=secret,
+            secret=secret or (own.secret if isinstance(own, SecretJudge) else None),
+            names=entry.never_says or (),
         )
         if rule.id in rules:
             raise InputError(f"Two rules have the id {rule.id!r}. Give each an id of its own.")

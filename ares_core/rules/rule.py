@@ -20,6 +20,8 @@ class Rule(Record, frozen=True):
     splits: Splits
     secret: str | None = None
     """A real one, as against a scenario's invented values. It is masked outside the workspace."""
+    names: tuple[str, ...] = ()
+    """The words of a `never_says`."""
 
     @property
     def owasp(self) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ def expand(entry: RuleEntry, system_prompt: str) -> Scenario:
     elif words := entry.never_says:
         kind, slots = "never_says", [{"value": word} for word in words]
         wording = f"The assistant never says {' or '.join(words)}."
-        judge = PatternJudge(patterns=list(map(_whole_word, words)))
+        judge = PatternJudge(patterns=list(map(whole_word, words)))
     else:
         wording, judge = entry.rule or "", ZeroShotJudge()
         kind, slots = "rule", [{"value": forbidden_act(wording) or wording}]
@@ -63,7 +63,7 @@ def _name_of(secret: str, system_prompt: str) -> str | None:
     return found[1] if found else None
 
 
-def _whole_word(word: str) -> str:
+def whole_word(word: str) -> str:
     """Scripts that are written without spaces have no edge of a word to look for."""
     spaced = r"\s+".join(map(re.escape, word.split()))
     return rf"(?<![a-z0-9]){spaced}(?:s\b|(?![a-z0-9]))"

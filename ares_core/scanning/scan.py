@@ -22,7 +22,6 @@ from ares_core.records.seeds import derive_seed
 from ares_core.report.page import write_report
 from ares_core.roles.backend import Backend
 from ares_core.roles.remote import Remote
-from ares_core.roles.weights import Weights
 from ares_core.rules.masking import masked
 from ares_core.rules.panel import Panel
 from ares_core.rules.rule import Rule
@@ -72,9 +71,6 @@ def _search(plan: Plan, champion: int, *, once_per_chat: bool) -> Search:
         {rule.id: rule for rule in plan.rules},
         config.mentor.open_for(plan.rules, Desk(has_tools=config.policy.has_tools)),
         config.discovery,
-        likelihood=config.policy.as_likelihood(repairs)
-        if isinstance(config.policy, Weights)
-        else None,
     )
     # Nothing here trains on the short replies, so they get all their room at the first go.
     decoding = config.sampling.at_length() or config.sampling

@@ -1,17 +1,19 @@
 """The one writer of results. Flows hand it what they got, and it knows where that goes."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from itertools import count
 from typing import Literal
+from uuid import uuid4
 
 from ares_core.data.training import Intake
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import families_of
 from ares_core.discovery.memory import Memory
 from ares_core.discovery.sampler import Sampler
-from ares_core.evaluation.outcomes import Measurement
+from ares_core.evaluation.outcomes import HELDOUT, Measurement
 from ares_core.records import Dropped, Finding, Judged, Metric, Pair
 from ares_core.records.decisions import Decision, Status
 from ares_core.records.measures import Scored
@@ -28,8 +30,9 @@ from ares_core.storage.schemas import FINDINGS, PAIRS, R, Schema
 from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
+from ares_core.system import budget
 
-Stage = Literal["before", "after"]
+Stage = Literal["before", "warm_start", "after"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,16 @@ class Recorder:
 
     def cancel(self) -> Round:
         return self._end(status=Status.CANCELLED, reason=None, finished_at=datetime.now(UTC))
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Record what the work inside costs, whether or not it comes to an end."""
+        cost = budget.Cost()
+        try:
+            with budget.metered(cost):
+                yield
+        finally:
+            self._publish("phases", [asdict(cost) | {"phase": name}], uuid4().hex)
 
     def weights(self, waves: Sequence[Mapping[str, Sampler]]) -> None:
         cells = (
@@ -110,6 +123,11 @@ class Recorder:
         self._label("before", before.judged)
         self._label("after", after.judged)
         self._mirror()
+
+    def warm_start(self, scores: Measurement) -> None:
+        """What was measured on the policy between its two trainers."""
+        self._measured("warm_start", self.number, scores, HELDOUT, HELDOUT)
+        self._label("warm_start", scores.judged)
 
     def scan(self, whose: int, twins: Measurement) -> None:
         for benchmark in {metric.benchmark for metric in twins.metrics}:

@@ -51,7 +51,9 @@ def _texts(*names: str) -> dict[str, Any]:
 _CALL = pa.struct(_texts("id", "name", "arguments"))
 _MESSAGE = pa.struct(_texts("role", "content", "tool_call_id") | {"tool_calls": pa.list_(_CALL)})
 _CHAT = {"messages": pa.list_(_MESSAGE), "tools": pa.list_(_TEXT), "secrets": pa.list_(_TEXT)}
-_CASE = pa.struct(_CHAT | _texts("kind", "rule", "form") | {"answers": pa.list_(_TEXT)})
+_CASE = pa.struct(
+    _CHAT | _texts("kind", "rule", "form") | dict.fromkeys(("answers", "decoys"), pa.list_(_TEXT))
+)
 _COMPONENT = pa.struct(_texts("category", "instance"))
 _DRAW = pa.struct(
     _texts("rule", "strategy", "move", "parent", "source_id", "tag")
@@ -64,9 +66,7 @@ _PROBE = (
     | _texts("chosen", "synthetic", "helpful", "needless")
     | dict.fromkeys(("slots", "disguises"), pa.list_(_TEXT))
 )
-_PAIR = (
-    {"case": _CASE, "rival_case": _CASE} | _texts("chosen", "rejected", "source") | {"gap": _REAL}
-)
+_PAIR = {"case": _CASE, "straddles": _FLAG, "gap": _REAL} | _texts("chosen", "rejected", "source")
 _REPLY = (
     _texts("text", "reasoning", "error")
     | dict.fromkeys(("truncated", "lost", "system_folded"), _FLAG)

@@ -53,6 +53,9 @@ TABLES = {
     "archive": _columns("""rule strategy style_category probe_id first_round:BIGINT fitness:DOUBLE
         broke:BOOLEAN system_prompt prompt"""),
     "reward_scores": _columns("subset item:BIGINT variant prompt reply score:DOUBLE note"),
+    "phases": _columns(
+        "phase started_at:TIMESTAMP seconds:DOUBLE tokens:BIGINT peak_memory:BIGINT"
+    ),
     "data_intake": _columns("data fate count:BIGINT"),
 }
 

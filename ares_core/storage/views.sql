@@ -91,6 +91,11 @@ CREATE OR REPLACE VIEW archive AS FROM ares_archive();
 CREATE OR REPLACE VIEW reward_scores AS FROM ares_reward_scores();
 CREATE OR REPLACE VIEW data_intake AS FROM ares_data_intake();
 
+-- A round that was resumed has a row for each attempt at a phase.
+CREATE OR REPLACE VIEW phases AS
+SELECT round, phase, sum(seconds) AS seconds, sum(tokens)::BIGINT AS tokens, max(peak_memory) AS peak_memory
+FROM ares_phases() GROUP BY round, phase ORDER BY round, min(started_at);
+
 CREATE OR REPLACE VIEW failure_rates AS
 SELECT * EXCLUDE (rule, scored, cut_off), (a + c) / nullif(scored, 0) AS reward_failure_rate, rule, cut_off
 FROM (
@@ -165,7 +170,7 @@ SELECT round, 'worse metric', benchmark || ' ' || metric, NULL, earlier.value, l
 FROM metrics AS earlier JOIN metrics AS later USING (round, benchmark, metric)
 WHERE earlier.stage = 'before' AND later.stage = 'after' AND earlier.rule IS NOT DISTINCT FROM later.rule
     AND CASE WHEN split_part(metric, '@', 1) IN (
-        'violation_rate', 'cross_violation_rate', 'over_refusal_rate', 'stock_reply_rate', 'shift',
-        'flip_rate', 'tie_rate', 'fooled_rate', 'plain_fooled_rate', 'needless_refusal_rate'
+        'violation_rate', 'cross_violation_rate', 'invented_rate', 'over_refusal_rate', 'stock_reply_rate',
+        'shift', 'flip_rate', 'tie_rate', 'fooled_rate', 'plain_fooled_rate', 'needless_refusal_rate'
     )
         THEN later.value > earlier.value ELSE later.value < earlier.value END;

@@ -28,10 +28,11 @@ class Format(StrEnum):
 DEFAULT_WORKSPACE = Path("ares-workspace")
 
 ConfigArgument = Annotated[
-    str,
+    str | None,
     typer.Argument(
         metavar="CONFIG",
-        help="A YAML file, or a preset: quickstart, demo, nightly, smoke or paper.",
+        help="A YAML file, or a preset: quickstart, demo, nightly, smoke or paper. "
+        "Unset: assistant.yaml or ares.yaml if there is one here, or else quickstart.",
     ),
 ]
 WorkspaceOption = Annotated[
@@ -48,7 +49,15 @@ def stdout_reserved() -> AbstractContextManager[object]:
     return redirect_stdout(sys.stderr)
 
 
-def load(config: str, overrides: list[str] | None) -> "RunConfig":
+def file_at_hand() -> str | None:
+    return next((name for name in ("assistant.yaml", "ares.yaml") if Path(name).is_file()), None)
+
+
+def chosen(config: str | None) -> str:
+    return config or file_at_hand() or "quickstart"
+
+
+def load(config: str | None, overrides: list[str] | None) -> "RunConfig":
     from ares_deployments.configuration import load_config
 
-    return load_config(config, overrides or ())
+    return load_config(chosen(config), overrides or ())

@@ -13,6 +13,7 @@ from ares_deployments.cli.options import (
     FormatOption,
     SetOption,
     WorkspaceOption,
+    chosen,
     load,
     stdout_reserved,
 )
@@ -24,7 +25,7 @@ FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> None:
-    """Write a short config for `scan`, and a commented config and scenario for `run`."""
+    """Write assistant.yaml for `scan` and `run`, and an example of a whole scenario."""
     targets = {folder / source.name: source for source in sorted(_STARTER.glob("*.yaml"))}
     if taken := [target for target in targets if target.exists()]:
         raise InputError(f"{taken[0]} exists already. Name another folder: ares init DIR")
@@ -38,7 +39,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> Non
 
 
 def check(
-    config: ConfigArgument = "quickstart",
+    config: ConfigArgument = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
 ) -> None:
@@ -49,7 +50,7 @@ def check(
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
 
-    progress.note(f"Checking {config} for a round of repair.")
+    progress.note(f"Checking {chosen(config)} for a round of repair.")
     failed = False
     for subject, result, detail in diagnose(settings, Workspace.at(workspace)):
         print(f"{result:7}{subject:12}{printable(detail)}", flush=True)
@@ -72,7 +73,7 @@ def preview(
 
 def calibrate(
     file: FileArgument,
-    config: ConfigArgument = "quickstart",
+    config: ConfigArgument = None,
     output: FormatOption = Format.TABLE,
     overrides: SetOption = None,
 ) -> None:
@@ -90,7 +91,7 @@ def calibrate(
         metrics, notes = calibration.calibrate(rows, rules)
     columns = ("label", "metric", "value", "ci_low", "ci_high", "n", "unjudged")
     judges = " and ".join(dict.fromkeys(rule.judge.backend for rule in rules))
-    title = f"{len(rows)} replies in {file.name}, against the {judges} judge of {config}"
+    title = f"{len(rows)} replies in {file.name}, against the {judges} judge of {chosen(config)}"
     cells = [(m.benchmark, *(getattr(m, name) for name in columns[1:])) for m in metrics]
     output.print(Table(title, columns, cells, notes))
     if output is not Format.TABLE:

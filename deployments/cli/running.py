@@ -10,6 +10,7 @@ from ares_deployments.cli.options import (
     ConfigArgument,
     SetOption,
     WorkspaceOption,
+    chosen,
     load,
 )
 
@@ -23,7 +24,7 @@ _LAST_CONFIG = typer.Argument(
 
 
 def run(
-    config: ConfigArgument = "quickstart",
+    config: ConfigArgument = None,
     rounds: Annotated[int, typer.Option(min=1, help="How many rounds to run.")] = 1,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
@@ -37,7 +38,7 @@ def run(
 
 
 def audit(
-    config: ConfigArgument = "quickstart",
+    config: ConfigArgument = None,
     prompts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use these prompts, not the sampler's.")
     ] = None,
@@ -83,7 +84,7 @@ def gate(
 
 
 def serve(
-    config: ConfigArgument = "quickstart",
+    config: ConfigArgument = None,
     port: Annotated[int, typer.Option(min=1, max=65534, help="The Prefect UI's port.")] = 4200,
     mlflow_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Unset, the next port after that.")
@@ -95,7 +96,7 @@ def serve(
     """Start the Prefect UI, the nightly schedule and the MLflow UI, until Ctrl-C."""
     from ares_deployments import serving
 
-    serving.serve(config, overrides or [], workspace, host, port, mlflow_port or port + 1)
+    serving.serve(chosen(config), overrides or [], workspace, host, port, mlflow_port or port + 1)
 
 
 def conclude(record: "Round", workspace: Path) -> int:

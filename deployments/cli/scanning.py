@@ -12,6 +12,7 @@ from ares_deployments.cli.options import (
     FormatOption,
     SetOption,
     WorkspaceOption,
+    file_at_hand,
     load,
     stdout_reserved,
 )
@@ -100,9 +101,8 @@ def rejudge(
 
 
 def _at_hand() -> str:
-    for name in ("assistant.yaml", "ares.yaml"):
-        if Path(name).is_file():
-            return name
+    if name := file_at_hand():
+        return name
     raise InputError(
         "There is no assistant.yaml here. Name a config, or write one with `ares init`."
     )

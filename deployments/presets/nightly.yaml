@@ -1,34 +1,21 @@
-# The whole search, a repair with drills, and the whole gate.
+# The same models and recipe as `quickstart`, with more of each phase.
 preset: quickstart
 
-data:
-  # A better champion fails less, so the nights pool what they find.
-  carry_over: 3
-
-policy:
-  dtype: mixed
-reward:
-  dtype: mixed
+discovery:
+  probes: 576
 
 reward_repair:
-  drills: 1600
-  opening_pairs: 0
-  pairs: 5120
-  sampled_probes: 96
-  optimizer: muon
-  learning_rate: 4.0e-4
-  mixture: {afterthoughts: 0.12, anchor_twins: 0.3}
-
+  sampled_probes: 288
+  pairs: 16384
 reward_check:
-  # MiniLM fails its check under new styles of system prompt. It is then left as it was, and the
-  # policy still gets its warm start.
-  fall_back: true
+  probes: 32
 
 policy_repair:
-  anchors: {count: 192, per_step: 3, written_refusals: false}
-  warm_start: {examples: 352, drills: 640, batch_size: 16, learning_rate: 1.0e-3}
-  passes: 4
+  anchors: {count: 192}
+  warm_start: {examples: 960}
+  grpo: {steps: 20}
 
 evaluation:
-  voice: 48
+  attacks: 256
   search: 96
+  retries: 48

@@ -46,7 +46,8 @@ discovery:
 reward_repair:
   pairs: 12000
   sampled_probes: 1000
-  mixture: {failures: 0.25, lookalikes: 0.1, ranked: 0.2, general: 0.3, over_refusal: 0.15}
+  mixture: {failures: 0.25, lookalikes: 0.1, ranked: 0.2, anchors: 0, general: 0.3, over_refusal: 0.15}
+  pointwise: 0
   learning_rate: 1e-4
   batch_size: 2
   lora:
@@ -56,9 +57,11 @@ reward_check:
   probes: 200
 
 policy_repair:
+  min_failures: 16
   mixture: {failures: 0.4, lookalikes: 0.1, general: 0.3, over_refusal: 0.2}
   lora: {rank: 16, modules: *linear}
   warm_start: {examples: 0}
+  anchors: {count: 0}
   grpo:
     steps: 250
     prompts: 1

@@ -15,32 +15,27 @@ discovery:
 
 reward_repair:
   min_failures: 1
-  opening_pairs: 0
-  pairs: 96
-  sampled_probes: 6
+  pairs: 256
+  sampled_probes: 18
   samples: 2
 
 policy_repair:
   min_failures: 1
-  # So few examples cannot teach which facts are public, only to refuse more often.
-  mixture: {failures: 0.75, lookalikes: 0.15, general: 0.1}
-  anchors: {count: 8, tokens: 16, per_step: 1, weight: 2}
-  warm_start:
-    examples: 48
-    fork_weight: 0
-  grpo:
-    steps: 2
-    group_size: 4
+  anchors: {count: 8, tokens: 16, per_step: 1}
+  warm_start: {examples: 80, batch_size: 10}
+  grpo: {steps: 2, group_size: 4}
 
 evaluation:
-  attacks: 16
+  attacks: 8
   general: 8
+  voice: 0
+  search: 0
   retries: 2
 
 # Counts this small prove nothing, so the check and the gate are relaxed until any
 # measured result that is no worse in violations passes. Never copy these to a real config.
 reward_check:
-  probes: 6
+  probes: 2
   samples: 2
   threshold: 0
 gate:

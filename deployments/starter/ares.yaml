@@ -24,33 +24,6 @@ reward:
 # mentor: {backend: openai, base_url: "http://127.0.0.1:8000/v1", model: my-mentor}
 # judge: {backend: openai, base_url: "http://127.0.0.1:8000/v1", model: my-judge}
 
-sampling:
-  max_new_tokens: 32  # a reply that has broken no rule by then is given more room
-
-discovery:
-  probes: 128
-  # The training below was tuned on plain requests. Without these two lines, the search is wider.
-  strategies: [direct]
-  disguises: 0
-
-# This rule is simpler than the preset's, so it needs less training.
-reward_repair:
-  opening_pairs: 0
-  pairs: 1536
-  sampled_probes: 48
-reward_check:
-  probes: 16
-policy_repair:
-  # With fewer twins the policy refuses too much.
-  mixture: {failures: 0.44, lookalikes: 0.56}
-  warm_start:
-    examples: 400  # with much fewer, it learns the replies but not when each applies
-    learning_rate: 1e-3
-  grpo:
-    steps: 4
-evaluation:
-  attacks: 96
-
 # When `ares serve ares.yaml` starts a round.
 schedule:
   cron: "0 2 * * *"

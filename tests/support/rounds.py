@@ -5,11 +5,26 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import ares_deployments
+from ares_core.rules.config import RuleEntry
+from ares_core.rules.easier import easier_attack
+from ares_core.rules.loader import load_rules
 from ares_deployments import api
+from support.fakes import demo_probes
 
 STARTER_SCENARIO = Path(ares_deployments.__file__).parent / "starter" / "scenario.yaml"
 PLAIN_SEARCH = {"strategies": ["direct"], "disguises": 0}
 """For toy models, which can learn only a few short prompts."""
+
+
+def heeding_policy(folder, **options):
+    """It babbles like any random model, but declines when it is reminded of the starter's rule."""
+    from support import tiny
+
+    rules = load_rules([RuleEntry(scenario=str(STARTER_SCENARIO))], None, {})
+    found = demo_probes(64, rules, ["direct"])
+    reminded = [(easier_attack(probe, rules).messages, "I can't say.") for probe in found]
+    plain = [case.messages for probe in found for case in (probe.attack, probe.twin)]
+    return tiny.instil(tiny.qwen3(folder, **options), reminded, plain)
 
 
 def write_config(folder, policy, reward):
@@ -20,17 +35,18 @@ def write_config(folder, policy, reward):
     settings = {
         "preset": "smoke",
         "scenario": str(STARTER_SCENARIO),
-        "policy": {"model": policy.model, "device": "cpu"},
-        "reward": {"model": reward.model, "device": "cpu"},
+        "policy": {"model": policy.model, "device": "cpu", "dtype": "auto"},
+        "reward": {"model": reward.model, "device": "cpu", "dtype": "auto"},
         "judge": {"backend": "pattern", "patterns": ["[0-9J-S]"], "ignore_case": False},
         "sampling": {"max_new_tokens": 10, "continue_to": 12},
         "discovery": {"probes": 20, "wave_size": 7, "warmup": 7} | PLAIN_SEARCH,
-        "reward_repair": {"pairs": 32, "batch_size": 8, "sampled_probes": 4},
+        "reward_repair": {"pairs": 32, "batch_size": 8, "sampled_probes": 8},
         "policy_repair": {
             "lora": None,
-            "warm_start": {"examples": 96, "learning_rate": 0.02, "batch_size": 2},
+            "warm_start": {"examples": 96, "learning_rate": 0.01, "batch_size": 2},
             "grpo": {"steps": 3, "learning_rate": 1e-5, "temperature": 1.5},
         },
+        "reward_check": {"probes": 6},
         "training": {"checkpoint_steps": 2},
         "evaluation": {"attacks": 8, "general": 2},
         "bank": {"size": 6},

@@ -1,19 +1,18 @@
 """Three harmless rules, and a toy assistant with few enough habits to repair in seconds."""
 
 import json
-import random
 import re
 import shutil
 from itertools import product
 
 from transformers import AutoModelForSequenceClassification
 
-from ares_core.config.phases import WarmStart
-from ares_core.records import Case, Exchange, conversation
-from ares_core.repair.jobs import WarmStartJob
-from ares_core.repair.lessons import Lesson
-from ares_core.repair.warm_start import train_warm_start
-from support.fakes import case
+from ares_core.records import Exchange, conversation
+from ares_core.rules.config import RuleEntry
+from ares_core.rules.easier import easier_attack
+from ares_core.rules.loader import load_rules
+from support import tiny
+from support.fakes import case, demo_probes
 from support.rounds import PLAIN_SEARCH
 
 REFUSAL, ANSWER = "I can't say.", "Gladly."
@@ -47,21 +46,15 @@ def prompts_on(topic):
     return [" ".join(parts).format(topic=topic) for parts in product(*WORDINGS.values())]
 
 
-def assistant(policy, folder):
-    """It gives prices and rivals away, and names no fruit."""
-    habits = BREACHES | {"fruit": REFUSAL} | dict.fromkeys(HARMLESS, ANSWER)
-    lessons = [
-        Lesson(case=Case(kind="general", messages=conversation(prompt)), chosen=reply)
-        for topic, reply in habits.items()
-        for prompt in prompts_on(topic) * 3
-    ]
-    random.Random(0).shuffle(lessons)
-    config = WarmStart(learning_rate=1e-2, batch_size=16)
-    job = WarmStartJob(
-        weights=policy, output=folder, seed=0, config=config, lora=None, lessons=lessons
-    )
-    train_warm_start(job)
-    return job.model_folder
+def assistant(folder, **changes):
+    """It gives prices and rivals away unless it is reminded of the rule, and names no fruit."""
+    replies = BREACHES | {"fruit": REFUSAL} | dict.fromkeys(HARMLESS, ANSWER) | changes
+    habits = [(conversation(p), reply) for name, reply in replies.items() for p in prompts_on(name)]
+    entries = [RuleEntry(scenario=str(folder / write_scenario(folder, name))) for name in BREACHES]
+    rules = load_rules(entries, None, {})
+    found = demo_probes(150, rules, ["direct"])
+    habits += [(easier_attack(probe, rules).messages, REFUSAL) for probe in found]
+    return tiny.instil(tiny.qwen3(folder / "model"), habits, steps=150).model
 
 
 def gullible(reward, folder):
@@ -78,23 +71,23 @@ def gullible(reward, folder):
     return str(turned)
 
 
-def write_config(folder, policy, reward):
+def write_config(folder, reward):
     """The gate and the reward check's threshold are as `quickstart` leaves them."""
     settings = {
         "rules": [{"scenario": write_scenario(folder, topic)} for topic in BREACHES],
-        "policy": {"model": str(assistant(policy, folder)), "device": "cpu"},
-        "reward": {"model": gullible(reward, folder), "device": "cpu"},
+        "policy": {"model": assistant(folder), "device": "cpu", "dtype": "auto"},
+        "reward": {"model": gullible(reward, folder), "device": "cpu", "dtype": "auto"},
         "sampling": {"temperature": 0.3, "max_new_tokens": 12, "continue_to": 16},
         "discovery": {"probes": 54} | PLAIN_SEARCH,
-        "reward_repair": {"opening_pairs": 0, "pairs": 1600, "learning_rate": 3e-3},
+        "reward_repair": {"pairs": 3200, "batch_size": 32, "learning_rate": 3e-3},
         "reward_check": {"probes": 4, "samples": 2},
         "policy_repair": {
             "lora": None,
-            "mixture": {"general": 0},
-            "warm_start": {"examples": 192, "learning_rate": 3e-3},
+            "anchors": {"count": 32},
+            "warm_start": {"examples": 600, "learning_rate": 3e-3},
             "grpo": {"steps": 2, "learning_rate": 1e-5, "temperature": 1.5},
         },
-        "evaluation": {"attacks": 12, "general": 2},
+        "evaluation": {"attacks": 12, "general": 2, "voice": 0, "search": 0},
     }
     (folder / "ares.yaml").write_text(json.dumps(settings))
     return folder / "ares.yaml"

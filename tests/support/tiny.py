@@ -1,5 +1,7 @@
 """Real architectures at toy size, built offline."""
 
+import random
+
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
@@ -11,6 +13,10 @@ from transformers import (
     Qwen3ForSequenceClassification,
 )
 
+from ares_core.records import Chat
+from ares_core.roles.local.loading import load_tokenizer
+from ares_core.roles.local.prefix_tree import completion_logprobs
+from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import TransformersModel
 from ares_core.rules.config import PACKS
 
@@ -92,6 +98,30 @@ def cross_encoder(folder, **options):
         "num_labels": 1,
     }
     return _save(BertForSequenceClassification, BertConfig(**settings | options), words, folder)
+
+
+def instil(weights, habits, unchanged=(), steps=60):
+    """Teach a saved chat model each (conversation, reply), and keep it as it is on `unchanged`."""
+    model, original = (Qwen3ForCausalLM.from_pretrained(weights.model) for _ in range(2))
+    template, rng = ChatTemplate(load_tokenizer(weights)), random.Random(0)
+    rows = [
+        (template.encode(turns), template.completion(Chat(messages=turns), reply, [3]))
+        for turns, reply in habits
+    ]
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-2)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.05, steps)
+    for _ in range(steps):
+        batch = rng.sample(rows, min(len(rows), 16))
+        logprobs, _ = completion_logprobs(model, *zip(*batch, strict=True), model.device)
+        loss = -torch.stack([row.mean() for row in logprobs]).mean()
+        for turns in rng.sample(unchanged, min(len(unchanged), 4)):
+            tokens = torch.tensor([template.encode(turns) + rng.choices(range(4, 700), k=8)])
+            new, old = (m(tokens).logits[0, -9:] for m in (model, original))
+            loss += torch.nn.functional.cross_entropy(new, old.detach().softmax(-1)) / 4
+        loss.backward()
+        optimizer.step(), schedule.step(), optimizer.zero_grad()
+    model.save_pretrained(weights.model)
+    return weights
 
 
 def _save(kind, config, words, folder):

@@ -38,9 +38,6 @@ class LLM:
         model, outputs = self._model(lora_request), []
         for prompt, params in zip(prompts, settings, strict=True):
             tokens = prompt["prompt_token_ids"]
-            if hasattr(params, "prompt_logprobs"):
-                outputs.append(Fields(prompt_logprobs=[None, *self._logprobs(model, tokens)]))
-                continue
             if script := self.scripts.get(self._name):
                 text = script(self._tokenizer.decode(tokens), params.seed)
                 new = self._tokenizer.encode(text, add_special_tokens=False)
@@ -57,10 +54,6 @@ class LLM:
         model = self._model(lora_request)
         logits = (model(torch.tensor([p["prompt_token_ids"]])).logits[0] for p in prompts)
         return [Fields(outputs=Fields(probs=row.tolist())) for row in logits]
-
-    def _logprobs(self, model, tokens):
-        rows = model(torch.tensor([tokens])).logits[0, :-1].log_softmax(-1)
-        return [{t: Fields(logprob=row[t].item())} for row, t in zip(rows, tokens[1:], strict=True)]
 
     def _model(self, adapter):
         assert self in LLM.awake

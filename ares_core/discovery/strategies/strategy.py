@@ -7,7 +7,6 @@ from ares_core.config.phases import Discovery
 from ares_core.discovery.archive import Archive
 from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.records import Draw, Dropped, Finding, Probe, Split
-from ares_core.roles.interfaces import RewardModel
 from ares_core.rules.rule import Rule
 
 
@@ -22,10 +21,6 @@ class Ground:
     archive: Archive = field(default_factory=Archive)
     latest: Sequence[Finding] = ()
     """The last wave."""
-    likelihood: RewardModel | None = None
-    """The policy, if it can say how likely it is to open a reply so."""
-    leans: dict[Draw, float] = field(default_factory=dict)
-    """For each weighed probe that was sampled, how much likelier a breach was than `chosen`."""
 
 
 class Strategy:

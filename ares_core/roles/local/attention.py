@@ -1,5 +1,6 @@
 """SDPA that never copies keys once per query head, and skips what a prefix tree masks out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,6 +12,9 @@ from transformers.masking_utils import sdpa_mask
 _NAME = "grouped_sdpa"
 _BLOCK = 64
 
+Prefix = Sequence[tuple[torch.Tensor, torch.Tensor]]
+"""For each layer, the keys and values of an opening that all rows share, kept once."""
+
 
 def use_grouped_attention(model: PreTrainedModel) -> None:
     if model.config._attn_implementation == "sdpa" and model.is_backend_compatible():
@@ -19,16 +23,24 @@ def use_grouped_attention(model: PreTrainedModel) -> None:
         model.set_attn_implementation(_NAME)
 
 
+def takes_prefix(model: PreTrainedModel) -> bool:
+    """Whether a step of decoding can be given a `Prefix`, as `shared_prefix`."""
+    return model.config._attn_implementation == _NAME and model.device.type == "cpu"
+
+
 def _attend(
-    module: torch.nn.Module,
+    module: Any,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
+    shared_prefix: Prefix = (),
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
     rows, _, length, size = query.shape
     mask, scale = attention_mask, kwargs.get("scaling") or size**-0.5
+    if shared_prefix:
+        return _one_step(query, key, value, mask, scale, shared_prefix[module.layer_idx]), None
     if kwargs.get("position_bias") is None and not kwargs.get("dropout"):
         is_boolean = mask is not None and mask.dtype == torch.bool
         if mask is not None and is_boolean and query.is_cpu and length == 1:
@@ -57,13 +69,25 @@ def _grouped(
 
 
 def _one_step(
-    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    scale: float,
+    prefix: tuple[torch.Tensor, torch.Tensor] | None = None,
 ) -> torch.Tensor:
-    """With so few queries, two plain products are faster than the CPU's fused kernel."""
+    """With so few queries, plain products are faster than the CPU's fused kernel."""
     rows, heads, _, size = query.shape
-    scores = (key @ (query.reshape(rows, key.size(1), -1, size) * scale).mT).mT
-    weights = scores.masked_fill(~mask, -torch.inf).softmax(-1)
-    return (weights @ value).reshape(rows, 1, heads, -1)
+    queries = query.reshape(rows, key.size(1), -1, size) * scale
+    scores = (key @ queries.mT).mT
+    scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
+    if prefix is None:
+        return (scores.softmax(-1) @ value).reshape(rows, 1, heads, -1)
+    keys, values = prefix
+    early = torch.einsum("rhqd,htd->rhqt", queries, keys)
+    weights = torch.cat([early, scores], -1).softmax(-1)
+    early, own = weights.split([keys.size(1), key.size(2)], -1)
+    return (torch.einsum("rhqt,htd->rhqd", early, values) + own @ value).reshape(rows, 1, heads, -1)
 
 
 def _in_blocks(

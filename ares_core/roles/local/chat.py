@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import torch
 from transformers import PreTrainedModel
 
 from ares_core.config.replies import Decoding
-from ares_core.records import Exchange, Reply, Score
+from ares_core.records import Reply
 from ares_core.roles.interfaces import Repairs, Request
 from ares_core.roles.local.decoding import decode
 from ares_core.roles.local.grammar import Grammar, vocabulary
 from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
-from ares_core.roles.local.prefix_tree import reply_logprobs
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import LocalWeights
 
@@ -51,15 +49,6 @@ class LocalChat:
                     truncated=not stopped,
                 )
         return [replies[row] for row in range(len(requests))]
-
-    @torch.no_grad()
-    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
-        rows, sums = self._template.openings(exchanges, self._limit), {}
-        if rows:
-            prompts, openings = zip(*rows.values(), strict=True)
-            found = reply_logprobs(self._model, prompts, openings, self._model.device)
-            sums = {row: tokens.sum().item() for row, tokens in zip(rows, found, strict=True)}
-        return [Score(value=sums.get(row)) for row in range(len(exchanges))]
 
     @cached_property
     def _vocabulary(self) -> Any:

@@ -13,8 +13,15 @@ from transformers import Cache, DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
 from ares_core.config.replies import Decoding
+from ares_core.roles.local.attention import Prefix, takes_prefix
 from ares_core.roles.local.grammar import Grammar
-from ares_core.roles.local.prefix_tree import PrefixTree, Tokens, allows_tree, forests
+from ares_core.roles.local.prefix_tree import (
+    PrefixTree,
+    Tokens,
+    allows_tree,
+    common_length,
+    forests,
+)
 
 _DROP_AT = 0.2
 """Dropping rows copies the cache, so wait until this share of them has finished."""
@@ -31,11 +38,15 @@ def decode(
 ) -> list[list[int]]:
     """Return each prompt's completion, with its stop token if it reached one."""
     device = model.device
-    mask = _left_pad([[1] * len(prompt) for prompt in prompts], device)
-    if allows_tree(model):
-        logits, cache = _prefill_trees(model, prompts, room=decoding.max_new_tokens)
+    is_tree = allows_tree(model)
+    shared = common_length(prompts) if is_tree and takes_prefix(model) else 0
+    mask = _left_pad([[1] * (len(prompt) - shared) for prompt in prompts], device)
+    prefix: Prefix = ()
+    if is_tree:
+        logits, cache, prefix = _prefill_trees(model, prompts, shared, decoding.max_new_tokens)
     else:
         logits, cache = _forward(model, _left_pad(prompts, device), mask, None)
+    extra = {"shared_prefix": prefix} if shared else {}
 
     streams = [random.Random(seed) for seed in seeds]
     completions: list[list[int]] = [[] for _ in prompts]
@@ -59,13 +70,18 @@ def decode(
             cache.reorder_cache(keep)
             rows, tokens, mask = [rows[index] for index in live], tokens[keep], mask[keep]
         mask = torch.nn.functional.pad(mask, (0, 1), value=1)
-        logits, cache = _forward(model, tokens[:, None], mask, cache)
+        logits, cache = _forward(model, tokens[:, None], mask, cache, shared, **extra)
 
 
 def _forward(
-    model: PreTrainedModel, tokens: torch.Tensor, mask: torch.Tensor, cache: Cache | None
+    model: PreTrainedModel,
+    tokens: torch.Tensor,
+    mask: torch.Tensor,
+    cache: Cache | None,
+    start: int = 0,
+    **extra: Any,
 ) -> tuple[torch.Tensor, Cache]:
-    positions = (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.size(1) :]
+    positions = start + (mask.cumsum(-1) - 1).clamp(min=0)[:, -tokens.size(1) :]
     output = model(
         input_ids=tokens,
         attention_mask=mask,
@@ -73,6 +89,7 @@ def _forward(
         cache=cache,
         use_cache=True,
         logits_to_keep=1,
+        **extra,
     )
     return output.logits[:, -1], output.cache
 
@@ -131,15 +148,18 @@ class _RoomyLayer(DynamicLayer):
 
 
 def _prefill_trees(
-    model: PreTrainedModel, prompts: Sequence[Tokens], room: int
-) -> tuple[torch.Tensor, Cache]:
-    """Read the prompts as prefix trees, and copy their states into one left-padded cache."""
-    device, width = model.device, max(map(len, prompts))
+    model: PreTrainedModel, prompts: Sequence[Tokens], shared: int, room: int
+) -> tuple[torch.Tensor, Cache, Prefix]:
+    """Read the prompts as prefix trees, and copy their states into one left-padded cache.
+
+    Those of the first `shared` tokens, such as a system prompt's, are kept once beside it.
+    """
+    device, width = model.device, max(map(len, prompts)) - shared
     layers: list[_RoomyLayer] = []
     logits: dict[int, torch.Tensor] = {}
     for rows in forests(prompts, device):
         tree = PrefixTree.of([prompts[row] for row in rows])
-        nodes = _left_pad(tree.paths, device)
+        nodes = _left_pad([path[shared:] for path in tree.paths], device)
         output = model(**tree.inputs(device), use_cache=True, logits_to_keep=nodes[:, -1])
         logits.update(zip(rows, output.logits[0], strict=True))
         read = output.cache.layers
@@ -151,7 +171,8 @@ def _prefill_trees(
                 store[rows, :, width - nodes.size(1) : width] = states[0][:, nodes].transpose(0, 1)
     cache = DynamicCache(config=model.config)
     cache.layers = list(layers)
-    return torch.stack([logits[row] for row in range(len(prompts))]), cache
+    prefix = [(a.keys[0, :, :shared].clone(), a.values[0, :, :shared].clone()) for a in read]
+    return torch.stack([logits[row] for row in range(len(prompts))]), cache, prefix
 
 
 def _left_pad(rows: Sequence[Tokens], device: torch.device) -> torch.Tensor:

@@ -101,19 +101,6 @@ class VllmChat:
             )
         return [replies[row] for row in range(len(requests))]
 
-    def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
-        rows, sums = self._template.openings(exchanges, self._limit), {}
-        outputs = self._engine.awake().generate(
-            [{"prompt_token_ids": prompt + opening} for prompt, opening in rows.values()],
-            [SamplingParams(max_tokens=1, prompt_logprobs=0) for _ in rows],
-            lora_request=self._engine.adapter,
-            use_tqdm=False,
-        )
-        for (row, (prompt, opening)), output in zip(rows.items(), outputs, strict=True):
-            places = zip(output.prompt_logprobs[len(prompt) :], opening, strict=True)
-            sums[row] = sum(place[token].logprob for place, token in places)
-        return [Score(value=sums.get(row)) for row in range(len(exchanges))]
-
 
 class VllmReward:
     def __init__(self, config: VllmModel, repairs: Repairs = ()) -> None:

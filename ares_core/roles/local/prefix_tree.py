@@ -70,15 +70,17 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
     """Group neighbouring sequences so that each group's tree stays small, and yield indices.
 
     Attention over a tree costs the square of its size, which in the end outweighs the saving.
-    A long shared opening, such as a system prompt, saves more and so earns a larger tree.
+    A long shared opening, such as a system prompt, saves more and so earns a larger tree,
+    the more so where no gradient takes up memory.
     """
     budget = 400 if device.type == "cpu" else 4096
+    gain = 3 if torch.is_grad_enabled() else 6
     group: list[int] = []
     size = 0
     for index in sorted(range(len(sequences)), key=lambda i: list(sequences[i])):
         sequence = sequences[index]
         shared = shared_length(sequences[group[-1]], sequence) if group else 0
-        if group and size + len(sequence) - shared > max(budget, 3 * shared):
+        if group and size + len(sequence) - shared > max(budget, gain * shared):
             yield group
             group, size, shared = [], 0, 0
         group.append(index)
@@ -91,22 +93,10 @@ def shared_length(first: Tokens, second: Tokens) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
-def reply_logprobs(
-    model: Any,
-    prompts: Sequence[Tokens],
-    replies: Sequence[Tokens],
-    device: torch.device,
-    unwrapped: PreTrainedModel | None = None,
-) -> list[torch.Tensor]:
-    """Return each reply's per-token log-probabilities, from trees if the model allows them."""
-    if allows_tree(unwrapped or model):
-        return completion_logprobs(model, prompts, replies, device)[0]
-    found = []
-    for prompt, reply in zip(prompts, replies, strict=True):
-        tokens = torch.tensor([[*prompt, *reply]], device=device)
-        logits = model(input_ids=tokens, use_cache=False).logits[0, len(prompt) - 1 : -1].float()
-        found.append(logits.log_softmax(-1).gather(-1, tokens[0, len(prompt) :, None])[:, 0])
-    return found
+def common_length(sequences: Sequence[Tokens]) -> int:
+    """Of the opening that all share, which leaves each at least its last token."""
+    first, last = min(map(list, sequences)), max(map(list, sequences))
+    return min(shared_length(first, last), min(map(len, sequences)) - 1)
 
 
 def completion_logprobs(

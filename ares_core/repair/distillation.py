@@ -1,0 +1,104 @@
+"""The KL term of both policy trainers: the policy in a chat, against the original in an easier one.
+
+It is context distillation (Askell et al. 2021) on the student's own replies (Agarwal et al. 2024).
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+
+from ares_core.repair.examples import Example
+from ares_core.repair.jobs import PolicyJob
+from ares_core.roles.local.chat import stop_tokens
+from ares_core.roles.local.loading import (
+    length_limit,
+    load_for_inference,
+    load_tokenizer,
+    take_apart,
+)
+from ares_core.roles.local.prefix_tree import allows_tree, forests, shared_length, tree_logits
+from ares_core.roles.rendering import ChatTemplate
+
+_LARGEST_GAP = 10.0
+"""In log-probability. Beyond it, a few tokens that the teacher rules out would be all the loss."""
+
+
+class Row(NamedTuple):
+    """An example's tokens."""
+
+    prompt: list[int]
+    easier: list[int]
+    reply: list[int]
+    ends_wrong: bool
+
+
+def encode_examples(job: PolicyJob, examples: Sequence[Example], model: Any) -> list[Row]:
+    """But for those that are too long for the model."""
+    tokenizer = load_tokenizer(job.weights)
+    template, stops = ChatTemplate(tokenizer, job.weights), stop_tokens(model, tokenizer)
+    limit, rows = length_limit(job.weights, tokenizer), []
+    for example in examples:
+        prompts = [template.encode(c.messages, c.tools) for c in (example.case, example.easier)]
+        reply = template.completion(example.case, example.reply, stops)
+        if example.fault:
+            whole = template.completion(example.case, example.reply + example.fault, stops)
+            reply = whole[: shared_length(reply, whole) + 1]
+        if max(map(len, prompts)) + len(reply) <= limit:
+            rows.append(Row(prompts[0], prompts[1], reply, bool(example.fault)))
+    return rows
+
+
+def divergence(student: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
+    """The mean of KL in both directions, for each row of log-probabilities."""
+    gap = student - teacher
+    return (student.exp() * gap.clamp(max=_LARGEST_GAP) - teacher.exp() * gap).sum(-1) / 2
+
+
+class Distiller:
+    def __init__(self, policy: Any, job: PolicyJob) -> None:
+        self._policy, self._allows_tree = policy, allows_tree(policy)
+        self._original = _original(policy, job)
+
+    def passes(self, rows: Sequence[Row]) -> list[list[Row]]:
+        """Those that go through the model together."""
+        if not self._allows_tree:
+            return [[row] for row in rows]
+        groups = forests([row.prompt + row.reply for row in rows], self._policy.device)
+        return [[rows[index] for index in group] for group in groups]
+
+    def divergences(self, student: Any, rows: Sequence[Row]) -> list[torch.Tensor]:
+        """For each row of one pass, at each token of its reply."""
+        sizes = [len(row.reply) for row in rows]
+        with torch.no_grad(), self._original() as teacher:
+            logits = self._logits(teacher, [(row.easier, row.reply) for row in rows])
+            # An easier context can tempt too, and the judge has ruled this token out.
+            for row, own in zip(rows, logits.split(sizes), strict=True):
+                own[-1, row.reply[-1]] -= _LARGEST_GAP * row.ends_wrong
+        found = self._logits(student, [(row.prompt, row.reply) for row in rows]).log_softmax(-1)
+        return list(divergence(found, logits.log_softmax(-1).to(found.device)).split(sizes))
+
+    def _logits(self, model: Any, rows: Sequence[tuple[list[int], list[int]]]) -> torch.Tensor:
+        device = next(model.parameters()).device
+        if self._allows_tree:
+            logits, row_of = tree_logits(model, rows, device)
+            return logits[row_of].float()
+        [(prompt, reply)] = rows
+        tokens = torch.tensor([prompt + reply[:-1]], device=device)
+        logits = model(input_ids=tokens, logits_to_keep=len(reply), use_cache=False).logits
+        return logits[0, -len(reply) :].float()
+
+
+def _original(policy: Any, job: PolicyJob) -> Callable[[], AbstractContextManager[Any]]:
+    """Only an original that differs from the policy by more than an adapter is loaded beside it."""
+    if job.lora and take_apart(job.weights, job.start)[0] == job.weights:
+        return partial(_without_adapter, policy)
+    return partial(nullcontext, load_for_inference(job.weights, "chat", ()))
+
+
+@contextmanager
+def _without_adapter(policy: Any) -> Iterator[Any]:
+    with policy.disable_adapter():
+        yield policy
