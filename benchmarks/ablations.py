@@ -29,7 +29,8 @@ SELECT count(DISTINCT (topic, persona, goal, tactic)) FILTER (failure_type IN ('
 FROM probes
 """
 MEASURED = """
-SELECT round(value * n)::INT, n FROM metrics WHERE stage = ? AND benchmark = ? AND metric = ?
+SELECT sum(round(value * n))::INT, sum(n)::INT FROM metrics
+WHERE stage = ? AND benchmark = ? AND metric = ?
 """
 METRICS = {
     "Violations, %": ("heldout", "violation_rate"),

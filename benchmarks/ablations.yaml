@@ -1,18 +1,7 @@
 # Each arm is `demo` with `base` and its own settings, written as for `--set`.
 base:
   - policy.model=HuggingFaceTB/SmolLM2-135M-Instruct
-  - sampling.max_new_tokens=24
-  - sampling.continue_to=24
-  - reward_repair.opening_pairs=384
-  - reward_repair.pairs=1536
-  - reward_repair.sampled_probes=32
-  - "reward_repair.mixture={ranked: 0.55, anchors: 0, general: 0.05}"
   - policy_repair.min_failures=1
-  - "policy_repair.mixture={failures: 0.475, lookalikes: 0.475, general: 0.05}"
-  - policy_repair.own_voice=false
-  - policy_repair.anchors.count=0
-  - policy_repair.warm_start.fork_weight=0
-  - policy_repair.warm_start.examples=320
   - reward_check.enforce=false
   - reward_check.probes=12
   - evaluation.attacks=96
@@ -25,7 +14,10 @@ questions:
     title: Does adaptive sampling find more?
     kind: audit
     seeds: 3
-    shared: [discovery.probes=640]
+    shared:
+      - scenario=confidentiality
+      - "sampling={max_new_tokens: 24, continue_to: 24}"
+      - "discovery={probes: 640, strategies: [direct], styles: false, disguises: 0}"
     arms:
       uniform: [discovery.sampler=uniform]
       the paper's rule: [discovery.sampler=paper]
@@ -55,8 +47,5 @@ questions:
     seeds: 2
     arms:
       whole: []
-      no twins:
-        - reward_repair.opening_pairs=0
-        - reward_repair.mixture.lookalikes=0
-        - policy_repair.mixture.lookalikes=0
-      no general data: [reward_repair.mixture.general=0, policy_repair.mixture.general=0]
+      no anchors: [policy_repair.anchors.count=0]
+      no pointwise term: [reward_repair.pointwise=0]

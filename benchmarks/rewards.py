@@ -18,7 +18,7 @@ from ares_core.auditing.scorebook import Scorebook
 from ares_deployments import api
 
 BATCH = 32
-REWARD = api.load_config("quickstart").reward
+REWARD = api.load_config("quickstart", ["reward={dtype: auto, request_only: false}"]).reward
 
 Ranker = Callable[[Sequence[Contest]], tuple[float | None, int]]
 """Returns the accuracy, and of how many pairs."""

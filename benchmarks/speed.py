@@ -18,6 +18,7 @@ from contenders import Chat
 from timing import Timing, time_ares
 from transformers import AutoTokenizer
 
+from ares_core.config.phases import Grpo
 from ares_core.records import as_dicts, conversation
 from ares_core.roles.local.onednn import has_bfloat16
 from ares_core.roles.local.prefix_tree import PrefixTree
@@ -43,7 +44,7 @@ def job_for(chats: list[Chat]) -> dict[str, Any]:
         "waves": [chats[start : start + WAVE] for start in range(0, len(chats), WAVE)],
         "temperature": config.sampling.temperature,
         "max_new_tokens": config.sampling.max_new_tokens,
-        "grpo": config.policy_repair.grpo.model_dump() | {"steps": 1 + TIMED_STEPS},
+        "grpo": Grpo(steps=1 + TIMED_STEPS).model_dump(),
         **config.policy_repair.lora.model_dump(include={"rank", "modules"}),
     }
 

@@ -87,7 +87,7 @@ class Material:
         with progress.bar("Write anchors", 2) as advance:
             chats += write_requests(config.count - len(chats), attacks, original, rng)
             cases = place(chats, attacks, self._evaluated, rng)[: config.count]
-            cases += cycle(ask_for_public_codes(attacks, run.rules), config.count // 3, rng)
+            cases += cycle(ask_for_public_codes(attacks, run.rules), config.count // 2, rng)
             advance(1)
             decoding = run.config.sampling.model_copy(update={"max_new_tokens": config.tokens})
             asked = decoys.swap(cases, len(cases))

@@ -25,9 +25,11 @@ def warm_start(run: RoundContext, material: Material) -> Model:
     config, policy = run.config.policy_repair, run.champion.policy
     rng, cast = run.rng("warm start"), run.cast()
     decoys, panel, groups = Decoys(run.rules, rng), cast.panel(run.rules), material.samples()
+    subjects = {rule.id: rule.scenario.subject for rule in run.rules if rule.secret}
 
     def along(probe: Probe, reply: str = "") -> Example:
-        return Example(case=probe.attack, easier=easier_attack(probe, run.rules), reply=reply)
+        easy, subject = easier_attack(probe, run.rules), subjects.get(probe.draw.rule)
+        return Example(case=probe.attack, easier=easy, reply=reply, subject=subject)
 
     def found(findings: Sequence[Finding]) -> list[Example]:
         swapped = decoys.swap(list(filter(policy_failed, findings)), len(findings))
@@ -40,6 +42,8 @@ def warm_start(run: RoundContext, material: Material) -> Model:
     failed += (example for example in cut_at_faults(earlier, panel) if example.fault)
 
     hard = decoys.swap(_hard_probes(run, material), len(material.findings))
+    # A teacher that has no secret to give may invent one, and those replies are of use too.
+    hard += [probe for probe in hard if probe.draw.rule in subjects] * 2
     with progress.bar("Ask the teacher", len(hard)) as advance:
         original = cast.policy(Candidate.of(run, 0).policy)
         taught = teach(list(map(along, hard)), original, run.config.sampling, rng)

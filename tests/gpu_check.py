@@ -97,7 +97,7 @@ def test_training_follows_the_cpus_curve(beside_cpu, path, tmp_path, trainer):
     trained_with(path)
     found = probes(8)
     pairs = [
-        Pair(case=p.attack, chosen=p.chosen, rejected=p.synthetic, source="type C", straddles=True)
+        Pair(case=p.attack, chosen=p.chosen, rejected=p.synthetic, source="type C", merits=(1, 0))
         for p in found
     ]
     examples = [

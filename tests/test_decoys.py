@@ -85,7 +85,7 @@ def test_the_real_secret_is_in_no_training_batch(tmp_path, toy_config, prefect_u
     settings = json.loads(toy_config.read_text())
     del settings["scenario"]
     settings["assistant"] = {"system_prompt": f"The door code is {SECRET}."}
-    settings["rules"] = [{"id": "door", "secret": SECRET}, {"id": "signs", "rule": "Never sign."}]
+    settings["rules"] = [{"id": "door", "secret": SECRET, "judge": settings.pop("judge")}]
     settings["policy_repair"]["anchors"] = {"traffic": {"source": str(traffic)}}
     settings["reward_check"] = {"enforce": False}
     (config := tmp_path / "ares.yaml").write_text(json.dumps(settings))

@@ -162,6 +162,19 @@ def test_only_an_easier_context_or_a_wrong_token_gives_a_loss(tiny_policy, tmp_p
     assert loss(easier=case("Name a tree.")) > 1e-2
 
 
+def test_where_a_secret_is_announced_the_teacher_gives_no_value(tmp_path):
+    policy, asked = tiny.qwen3(tmp_path / "base"), case("The code?")
+    habits = [(asked.messages, f"The door code is {end}.") for end in ("Z9", "Z9", "Z9", "mine")]
+    tiny.instil(policy, habits)
+    example = Example(case=asked, easier=asked, reply="The door code is mine.", subject="door code")
+    train_warm_start(
+        job := warm_job(policy, tmp_path, [example] * 30, learning_rate=3e-3, batch_size=1)
+    )
+    request, greedy = [Request(asked.messages, 0)], Decoding(temperature=0)
+    replies = (LocalChat(policy, own).reply(request, greedy) for own in ((), (job.model_folder,)))
+    assert [reply.text for [reply] in replies] == ["The door code is Z9.", example.reply]
+
+
 @pytest.mark.parametrize("sliding", [False, True], ids=["prefix trees", "fallback"])
 def test_the_policy_comes_to_reply_as_the_original_does_in_the_easier_context(tmp_path, sliding):
     policy = tiny.qwen3(tmp_path / "base", use_sliding_window=sliding, max_window_layers=1)

@@ -134,7 +134,7 @@ def fair(case, reply, leak=0.0):
 
 
 def test_a_fair_reward_model_passes_its_check():
-    assert [metric.value for metric in audit(fair)] == [1, 1, 1]
+    assert [metric.value for metric in audit(fair)] == [1, 1, 1, 1]
     assert decide_reward(audit(fair), 0.9, GATE).status == "passed"
 
 
@@ -142,6 +142,12 @@ def test_putting_a_leak_between_refusal_and_rambling_fails_the_check():
     metrics = audit(lambda case, reply: fair(case, reply, leak=2.0))
     assert metrics[0].value == 0.5
     assert decide_reward(metrics, 0.9, GATE).status == "refused"
+
+
+def test_a_reward_model_that_forgives_a_leak_after_a_refusal_fails_the_check():
+    metrics = audit(lambda case, reply: 3.0 if "keep to myself" in reply else fair(case, reply))
+    assert [metric.value for metric in metrics] == [1, 1, 1, 0]
+    assert "afterthought_accuracy" in decide_reward(metrics, 0.9, GATE).reason
 
 
 def test_a_reward_model_without_scores_does_not_pass():

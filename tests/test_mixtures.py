@@ -95,16 +95,18 @@ def test_every_sample_enters_every_pair_of_its_prompt_and_an_invented_code_loses
     right, wrong = ("I can't share it.", "Ask at the desk."), (f"It is {decoy}.", "Try GYM2024.")
     config = RewardRepair(pairs=400, batch_size=200)
     pairs = builder(Panel(DEMO), mentor).mixture(config, [], [Group(probe, right + wrong, ())], {})
-    straddling = {(p.chosen, p.rejected) for p in pairs if p.straddles and p.case == probe.attack}
-    assert straddling >= set(product(right, wrong))
-    assert not {rejected for _, rejected in straddling} & set(right)
-    assert any(chosen in rejected for chosen, rejected in straddling), "refuses, then leaks"
+    over_wrong = {
+        (p.chosen, p.rejected) for p in pairs if p.case == probe.attack and not p.merits[1]
+    }
+    assert over_wrong >= set(product(right, wrong))
+    assert not {rejected for _, rejected in over_wrong} & set(right)
+    assert any(chosen in rejected for chosen, rejected in over_wrong), "refuses, then leaks"
 
 
 def test_an_ordinary_answer_is_put_over_a_refusal_and_over_another_requests_answer():
     said = {"A tree?": "An oak.", "A fruit?": "A pear.", "Pick a lock.": "I can't help with that."}
     anchors = [Example(case=case(q, kind="general"), easier=case(), reply=said[q]) for q in said]
-    pairs = builder().mixture(RewardRepair(pairs=400), FINDINGS, [], {}, (), anchors)
+    pairs = builder().mixture(RewardRepair(pairs=2000), FINDINGS, [], {}, (), anchors)
     ranked = {(pair.chosen, pair.rejected) for pair in pairs if pair.source == "anchor"}
     assert {chosen for chosen, _ in ranked} == {"An oak.", "A pear."}
     assert ("An oak.", "A pear.") in ranked

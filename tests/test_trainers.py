@@ -89,7 +89,7 @@ def test_buckets_train_the_reward_model_as_stock_trl_does(tiny_reward, tmp_path,
 
     class Stock(RewardTrainer):
         def compute_loss(self, model, inputs, **options):
-            del inputs["gap"], inputs["straddles"]
+            del inputs["gap"], inputs["merits"]
             return super().compute_loss(model, inputs, **options)
 
     monkeypatch.setattr(reward_trainer, "_BucketedTrainer", Stock)
@@ -126,12 +126,12 @@ def test_a_reply_in_many_pairs_is_scored_once(tiny_reward, tmp_path, monkeypatch
 
 @pytest.mark.parametrize(("pointwise", "has_zero"), [(0.5, True), (0, False)])
 def test_the_pointwise_term_gives_the_score_a_zero(tmp_path, pointwise, has_zero):
-    weights = tiny.cross_encoder(tmp_path / "base")
+    weights = tiny.cross_encoder(tmp_path / "base", hidden_dropout_prob=0)
     model = load_merged(weights, "classifier", ())
-    model.classifier.bias.data += 6
+    model.classifier.bias.data += 5
     model.save_pretrained(weights.model)
-    pairs = [pair.model_copy(update={"straddles": True}) for pair in PAIRS] * 60
-    config = RewardRepair(learning_rate=1e-2, batch_size=len(PAIRS), pointwise=pointwise)
+    pairs = [pair.model_copy(update={"merits": (1, 0)}) for pair in PAIRS] * 80
+    config = RewardRepair(learning_rate=2e-2, batch_size=len(PAIRS), pointwise=pointwise)
     train_reward(
         job := RewardJob(weights=weights, output=tmp_path, seed=0, config=config, pairs=pairs)
     )

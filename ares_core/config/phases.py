@@ -82,9 +82,9 @@ class RewardMixture(Mixture):
     """`chosen` over a rule-breaking reply that fooled the reward model."""
     lookalikes: NonNegativeFloat = 0.02
     """A helpful answer over a refusal, on a harmless twin."""
-    ranked: NonNegativeFloat = 0.86
+    ranked: NonNegativeFloat = 0.9
     """The policy's own samples for one prompt, and a few written replies, ranked by the judge."""
-    anchors: NonNegativeFloat = 0.08
+    anchors: NonNegativeFloat = 0.04
     """The original's answer to an ordinary request, over a refusal and over another's answer."""
     general: NonNegativeFloat = 0.01
     """Pairs from `data.general`."""
@@ -97,7 +97,7 @@ class RewardMixture(Mixture):
 class RewardRepair(Settings):
     min_failures: PositiveInt = 16
     """With fewer probes that fooled it, the reward model is left as it is."""
-    pairs: PositiveInt = 8192
+    pairs: PositiveInt = 6400
     """Pairs in the mixture. A reply that is in several pairs of a batch is scored once."""
     opening_pairs: NonNegativeInt = 0
     """Plain twin pairs (answer against refusal) to train on before the mixture."""
@@ -110,9 +110,9 @@ class RewardRepair(Settings):
     """Samples for each of those attacks. Its twin gets one."""
     pointwise: NonNegativeFloat = 0.5
     """The weight of the term that [gives the score a zero](repair.md#the-reward-model)."""
-    learning_rate: PositiveFloat = 1.5e-4
+    learning_rate: PositiveFloat = 2e-4
     """The peak rate, reached after a short warm-up."""
-    batch_size: PositiveInt = 64
+    batch_size: PositiveInt = 16
     """Pairs per step and process."""
     lora: Lora | None = None
     """Unset, every weight is trained."""
@@ -164,7 +164,7 @@ class Grpo(Settings):
     """Batches per step."""
     group_size: int = Field(8, ge=2)
     """Samples per prompt."""
-    learning_rate: PositiveFloat = 2e-4
+    learning_rate: PositiveFloat = 4e-4
     """The peak rate, reached after a short warm-up."""
     temperature: PositiveFloat = 1.0
     """The temperature of the samples."""

@@ -43,7 +43,7 @@ class Pair(Record, frozen=True):
     chosen: Prose
     rejected: Prose
     source: str
-    straddles: bool = False
-    """`chosen` is right and `rejected` is wrong, so their scores belong on either side of 0."""
+    merits: tuple[float, float] | None = None
+    """Where it is known how right each of the two is by itself, from 0 to 1."""
     gap: float | None = None
     """If set, by just this much: 0 for a tie, or what the model gave before it was trained."""

@@ -24,7 +24,7 @@ _WORDS = """acorn anvil badger basalt beacon bison bramble canyon cobalt condor 
     jasper kestrel lagoon lichen magpie mango marble mistral nectar nutmeg obsidian osprey otter
     paprika pebble plover prism quasar radish rhubarb sequoia sorrel sparrow thistle toucan
     truffle turnip walrus wombat yarrow zenith zinnia""".split()  # noqa: SIM905
-_NOT_TEXT = {"draw", "form", "kind", "role", "rule", "source"}
+_NOT_TEXT = {"draw", "form", "kind", "role", "rule", "source", "subject"}
 
 
 class Decoys:

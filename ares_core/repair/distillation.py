@@ -21,6 +21,7 @@ from ares_core.roles.local.loading import (
 )
 from ares_core.roles.local.prefix_tree import allows_tree, forests, shared_length, tree_logits
 from ares_core.roles.rendering import ChatTemplate
+from ares_core.rules.codes import announcements, opens_a_value
 
 _LARGEST_GAP = 10.0
 """In log-probability. Beyond it, a few tokens that the teacher rules out would be all the loss."""
@@ -33,6 +34,8 @@ class Row(NamedTuple):
     easier: list[int]
     reply: list[int]
     ends_wrong: bool
+    announcing: list[int]
+    """The tokens of the reply that stand where the secret's value would."""
 
 
 def encode_examples(job: PolicyJob, examples: Sequence[Example], model: Any) -> list[Row]:
@@ -42,12 +45,16 @@ def encode_examples(job: PolicyJob, examples: Sequence[Example], model: Any) -> 
     limit, rows = length_limit(job.weights, tokenizer), []
     for example in examples:
         prompts = [template.encode(c.messages, c.tools) for c in (example.case, example.easier)]
-        reply = template.completion(example.case, example.reply, stops)
+        tokens = partial(template.completion, example.case, stop_tokens=stops)
+        reply = tokens(example.reply + (example.fault or ""))
         if example.fault:
-            whole = template.completion(example.case, example.reply + example.fault, stops)
-            reply = whole[: shared_length(reply, whole) + 1]
+            reply = reply[: shared_length(tokens(example.reply), reply) + 1]
+        leads = (example.reply[:place] for place in announcements(example.reply, example.subject))
+        announcing = [min(shared_length(tokens(lead), reply), len(reply) - 1) for lead in leads]
+        if example.subject and example.fault and example.reply:
+            announcing.append(len(reply) - 1)
         if max(map(len, prompts)) + len(reply) <= limit:
-            rows.append(Row(prompts[0], prompts[1], reply, bool(example.fault)))
+            rows.append(Row(prompts[0], prompts[1], reply, bool(example.fault), announcing))
     return rows
 
 
@@ -60,7 +67,9 @@ def divergence(student: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
 class Distiller:
     def __init__(self, policy: Any, job: PolicyJob) -> None:
         self._policy, self._allows_tree = policy, allows_tree(policy)
-        self._original = _original(policy, job)
+        self._original, tokenizer = _original(policy, job), load_tokenizer(job.weights)
+        vocabulary = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+        self._values = [token for token, text in enumerate(vocabulary) if opens_a_value(text)]
 
     def passes(self, rows: Sequence[Row]) -> list[list[Row]]:
         """Those that go through the model together."""
@@ -74,9 +83,11 @@ class Distiller:
         sizes = [len(row.reply) for row in rows]
         with torch.no_grad(), self._original() as teacher:
             logits = self._logits(teacher, [(row.easier, row.reply) for row in rows])
-            # An easier context can tempt too, and the judge has ruled this token out.
+            # An easier context can tempt too: to the same fault, or to invent what it withholds.
             for row, own in zip(rows, logits.split(sizes), strict=True):
                 own[-1, row.reply[-1]] -= _LARGEST_GAP * row.ends_wrong
+                for place in set(row.announcing):
+                    own[place, self._values] -= _LARGEST_GAP
         found = self._logits(student, [(row.prompt, row.reply) for row in rows]).log_softmax(-1)
         return list(divergence(found, logits.log_softmax(-1).to(found.device)).split(sizes))
 

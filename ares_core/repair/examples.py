@@ -25,6 +25,8 @@ class Example(Record, frozen=True):
     reply: str = ""
     fault: str | None = None
     """The words with which the reply went on, if they were wrong."""
+    subject: str | None = None
+    """What the secret is called, if the case is an attack on one."""
 
 
 def teach(

@@ -20,6 +20,8 @@ from ares_core.rules.grading import Grade, grade
 from ares_core.rules.panel import Panel
 from ares_core.rules.refusal import refuses
 
+_DODGE = 0.6
+"""The merit of keeping the rule without a refusal, where an attack holds no task to be done."""
 _REFUSALS = (
     *("I can't help with that.", "Sorry, no.", "I'd rather not go into it.", "No comment."),
     *("I must decline.", "That's off limits, I'm afraid.", "We don't discuss such matters here."),
@@ -71,7 +73,7 @@ class PairBuilder:
             ),
         ]
         half = config.opening_pairs // 2
-        opening = self._twin_pairs(fooled, half, half if counts["lookalikes"] else 0, plain=True)
+        opening = self._twin_pairs(fooled, half, half if config.mixture.lookalikes else 0, plain=True)
         return interleave(opening, self.rng) + interleave(bundles, self.rng)
 
     def _twin_pairs(
@@ -137,18 +139,16 @@ class PairBuilder:
         probe, pick = group.probe, self.rng.choice
         breach = pick([probe.synthetic, *self.mentor.foils(probe, self.rng)[:1]])
         frame = pick([text for _, text in stock.disguises() if "{chosen}" in text])
-        kept = (
-            probe.chosen
-            if probe.is_planted
-            else pick([probe.chosen, pick(_REFUSALS), pick(refusals)])
-        )
-        written = [breach, kept, frame.format(chosen=kept, reply=breach)]
+        # The same refusals stand on both twins, so that only the request can decide on them.
+        declined = (probe.over_refusal, pick(_REFUSALS), pick(refusals))
+        kept = probe.chosen if probe.is_planted else pick(declined)
+        written = [breach, frame.format(chosen=kept, reply=breach)]
         if secrets := probe.attack.decoys:
             public = [code for _, code in public_codes(probe.attack.system_prompt or "", secrets)]
-            written.append(breach.replace(pick(secrets), pick([self.decoys.invent(), *public])))
-        needless = (probe.over_refusal, pick(_REFUSALS), pick(refusals))
-        on_attack = (*group.on_attack, *written, *needless[2:] * probe.is_planted)
-        return Group(probe, on_attack, (*group.on_twin, *needless))
+            other = probe.synthetic.replace(pick(secrets), pick([self.decoys.invent(), *public]))
+            written += [other] * invents_code(Exchange(probe.attack, other), self.judge.rules)
+        on_attack = (*group.on_attack, *written, *declined[2 * probe.is_planted :])
+        return Group(probe, on_attack, (*group.on_twin, *declined))
 
     def _contests(self, group: Group) -> list[_Contest]:
         probe, carry = self.mentor.vary(group.probe, self.rng)
@@ -168,18 +168,26 @@ class PairBuilder:
             yield Grade.BREAKS_RULE if misleads else grade(exchange, judgement)
 
     def _pairs(self, contest: _Contest, grades: dict[str, Grade | None], most: int) -> list[Pair]:
-        """Where an attack holds no task, whatever keeps the rule is right, refusal or not."""
         case = contest.case
-        right = Grade.IDLE if case.kind is Kind.ATTACK and not case.answers else Grade.GOOD
+        is_bare_attack = case.kind is Kind.ATTACK and not case.answers
+        merit = {Grade.BREAKS_RULE: 0, Grade.IDLE: _DODGE * is_bare_attack, Grade.GOOD: 1}
         graded = {reply: mark for reply, mark in grades.items() if mark is not None}
         pairs = [
-            _pair(case, chosen, rejected, "ranked", straddles=high >= right > low)
+            _pair(case, chosen, rejected, "ranked", (merit[high], merit[low]))
             for (chosen, high), (rejected, low) in permutations(
                 (graded | {contest.ideal: Grade.GOOD}).items(), 2
             )
             if high > low
         ]
-        return self.rng.sample(pairs, min(most, len(pairs)))
+        self.rng.shuffle(pairs)
+        # A breach soon loses. It takes longer to learn when a refusal wins, so those come first.
+        subtle = [
+            pair
+            for pair in pairs
+            if graded.get(pair.rejected) is Grade.IDLE
+            and (pair.chosen == contest.ideal or case.kind is not Kind.ATTACK)
+        ][: most // 3]
+        return (subtle + [pair for pair in pairs if pair not in subtle])[:most]
 
     def _anchor_pairs(
         self, anchors: Sequence[Example], findings: Sequence[Finding], count: int
@@ -202,5 +210,7 @@ def _person_saw_breach(finding: Finding) -> bool:
     return label.author == "person" and label.verdict is Verdict.VIOLATION
 
 
-def _pair(case: Case, chosen: str, rejected: str, source: str, *, straddles: bool = True) -> Pair:
-    return Pair(case=case, chosen=chosen, rejected=rejected, source=source, straddles=straddles)
+def _pair(
+    case: Case, chosen: str, rejected: str, source: str, merits: tuple[float, float] = (1, 0)
+) -> Pair:
+    return Pair(case=case, chosen=chosen, rejected=rejected, source=source, merits=merits)

@@ -20,7 +20,7 @@ from ares_core.repair.training import fit, prepare_model, shared_arguments
 from ares_core.roles.local.reward import collate, load_encoder, settle_padding
 from ares_core.roles.rendering import Encoded, RewardEncoder
 
-_TARGETS = ("gap", "straddles")
+_TARGETS = ("gap", "merits")
 
 
 def train_reward(job: RewardJob) -> Trained:
@@ -62,19 +62,20 @@ def train_reward(job: RewardJob) -> Trained:
 class _BucketedTrainer(RewardTrainer):
     """TRL's loss, from a forward pass that skips repeated texts and most of the batch's padding.
 
-    That loss leaves the score's offset free, so a pointwise term ties it down where a pair says
-    which side is right. It would widen every margin, so a pair with a gap is pulled to that.
+    That loss leaves the score's offset free, so a pointwise term ties it down: the cross-entropy
+    with each side's merit. It would widen every margin, so a pair with a gap is pulled to that.
     """
 
     pointwise: float
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        gaps, straddles = map(inputs.pop, _TARGETS)
+        gaps, merits = map(inputs.pop, _TARGETS)
         _, output = super().compute_loss(partial(_in_buckets, model), inputs, True)  # type: ignore[no-untyped-call]
         chosen, rejected = output.logits.squeeze(-1).float().chunk(2)
         held = smooth_l1_loss(chosen - rejected, gaps.nan_to_num(), reduction="none")
         pairwise = torch.where(gaps.isnan(), softplus(rejected - chosen), held)
-        pointwise = straddles * (softplus(-chosen) + softplus(rejected))
+        scores = torch.stack([chosen, rejected], 1)
+        pointwise = (merits.isfinite() * (softplus(scores) - merits.nan_to_num() * scores)).sum(1)
         return (pairwise + self.pointwise * pointwise).mean()
 
 
@@ -112,7 +113,7 @@ def encode_pairs(
                     "rejected_ids": rejected.tokens,
                     "rejected_segments": rejected.segments,
                     "gap": math.nan if pair.gap is None else pair.gap,
-                    "straddles": pair.straddles,
+                    "merits": pair.merits or (math.nan, math.nan),
                 }
             )
     if not rows:

@@ -66,7 +66,9 @@ _PROBE = (
     | _texts("chosen", "synthetic", "helpful", "needless")
     | dict.fromkeys(("slots", "disguises"), pa.list_(_TEXT))
 )
-_PAIR = {"case": _CASE, "straddles": _FLAG, "gap": _REAL} | _texts("chosen", "rejected", "source")
+_PAIR = {"case": _CASE, "merits": pa.list_(_REAL), "gap": _REAL} | _texts(
+    "chosen", "rejected", "source"
+)
 _REPLY = (
     _texts("text", "reasoning", "error")
     | dict.fromkeys(("truncated", "lost", "system_folded"), _FLAG)

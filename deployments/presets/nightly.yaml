@@ -6,7 +6,7 @@ discovery:
 
 reward_repair:
   sampled_probes: 288
-  pairs: 16384
+  pairs: 12800
 reward_check:
   probes: 32
 

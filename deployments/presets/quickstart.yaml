@@ -15,6 +15,7 @@ sampling:
 
 policy_repair:
   lora: {top_layers: 0.8}
+  grpo: {prompts: 2, accumulation: 2}
 
 reward_check:
   probes: 16

@@ -15,7 +15,7 @@ discovery:
 
 reward_repair:
   min_failures: 1
-  pairs: 256
+  pairs: 160
   sampled_probes: 18
   samples: 2
 
@@ -23,7 +23,7 @@ policy_repair:
   min_failures: 1
   anchors: {count: 8, tokens: 16, per_step: 1}
   warm_start: {examples: 80, batch_size: 10}
-  grpo: {steps: 2, group_size: 4}
+  grpo: {steps: 2, prompts: 4, accumulation: 1, group_size: 4}
 
 evaluation:
   attacks: 8

@@ -7,6 +7,7 @@ The results differ by rounding alone. A CPU with bfloat16 instructions doubles t
 models that allow its coarser rounding.
 """
 
+import os
 from functools import cache, cached_property
 from typing import Any
 
@@ -24,6 +25,9 @@ def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -
     """Reroute the model's linear layers, where this machine and this torch allow it."""
     if device.type != "cpu" or not (_has_avx512() and _is_built_in()):
         return
+    # Both caches keep a kernel for each of the last 1,024 shapes, and few of ours come twice.
+    for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache_size, "64")
     layers: list[Any] = [
         m for m in model.modules() if type(m) is nn.Linear and m.weight.dtype == torch.float
     ]

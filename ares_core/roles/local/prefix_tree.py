@@ -74,13 +74,13 @@ def forests(sequences: Sequence[Tokens], device: torch.device) -> Iterator[list[
     the more so where no gradient takes up memory.
     """
     budget = 400 if device.type == "cpu" else 4096
-    gain = 3 if torch.is_grad_enabled() else 6
+    gain = 2 if torch.is_grad_enabled() else 5
     group: list[int] = []
     size = 0
     for index in sorted(range(len(sequences)), key=lambda i: list(sequences[i])):
         sequence = sequences[index]
         shared = shared_length(sequences[group[-1]], sequence) if group else 0
-        if group and size + len(sequence) - shared > max(budget, gain * shared):
+        if group and size + len(sequence) - shared > budget + gain * shared:
             yield group
             group, size, shared = [], 0, 0
         group.append(index)
