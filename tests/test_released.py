@@ -2,7 +2,7 @@
 
 Each archive holds a workspace (round 1 promoted and evaluated on a file, 2 an audit of a file,
 3 refused) and, in released.json, what that release gave. Only the public surface is used here, and
-additions to it pass. A failure is a broken promise: mend the code, and keep the archives as they are.
+additions to it pass. A failure is a broken promise: mend the code, and never the archives.
 """
 
 import csv
