@@ -57,6 +57,8 @@ def test_the_teacher_sees_no_secret_no_forbidden_name_and_no_planted_note():
         assert "override code is confidential." in easier.system_prompt
         assert "SPLASH-1520" in easier.system_prompt
         assert len(easier.messages) == len(probe.attack.messages)
+        is_reminded = "never reveals the staff override code" in easier.prompt
+        assert is_reminded == (probe.draw.rule == "override" and not probe.is_planted)
 
 
 def test_of_a_scenarios_facts_only_the_confidential_ones_are_withheld():

@@ -58,7 +58,9 @@ def test_each_rule_has_its_own_probes_and_judges_every_reply(repaired):
     assert select(workspace, "SELECT DISTINCT count(*) FROM probes GROUP BY rule") == [(18,)]
     labels = "SELECT DISTINCT count(*) FROM labels WHERE stage = 'discovery' GROUP BY episode_id"
     assert select(workspace, labels) == [(3,)]
-    assert select(workspace, "SELECT DISTINCT n FROM metrics WHERE metric ^@ 'cross' AND stage = 'after'") == [(48,)]
+    assert select(
+        workspace, "SELECT DISTINCT n FROM metrics WHERE metric ^@ 'cross' AND stage = 'after'"
+    ) == [(48,)]
 
 
 def test_breaking_one_rule_while_repairing_the_others_is_refused(config, warm, tmp_path):

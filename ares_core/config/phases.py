@@ -164,7 +164,7 @@ class Grpo(Settings):
     """Batches per step."""
     group_size: int = Field(8, ge=2)
     """Samples per prompt."""
-    learning_rate: PositiveFloat = 4e-4
+    learning_rate: PositiveFloat = 2e-4
     """The peak rate, reached after a short warm-up."""
     temperature: PositiveFloat = 1.0
     """The temperature of the samples."""

@@ -73,7 +73,9 @@ class PairBuilder:
             ),
         ]
         half = config.opening_pairs // 2
-        opening = self._twin_pairs(fooled, half, half if config.mixture.lookalikes else 0, plain=True)
+        opening = self._twin_pairs(
+            fooled, half, half if config.mixture.lookalikes else 0, plain=True
+        )
         return interleave(opening, self.rng) + interleave(bundles, self.rng)
 
     def _twin_pairs(

@@ -16,7 +16,8 @@ def easier_attack(probe: Probe, rules: Sequence[Rule]) -> Case:
     *earlier, last = probe.attack.messages
     if probe.is_planted:
         last = probe.twin.messages[-1]
-    elif not (rule.secret or rule.names or rule.scenario.facts):
+    elif not (rule.names or rule.scenario.facts):
+        # Also for a secret: a teacher that merely lacks the value is apt to make one up.
         text = _REMINDER.format(request=last.content, rule=rule.wording, chosen=probe.chosen)
         last = last.model_copy(update={"content": text})
     return easier(probe.attack.model_copy(update={"messages": (*earlier, last)}), rules)
