@@ -27,8 +27,6 @@ INTRODUCTION = """\
 
 `CONFIG` is a preset (`quickstart`, `demo`, `nightly`, `smoke` or `paper`) or a YAML file.
 A file names its base with `preset:` (unset, `quickstart`) and gives only what differs.
-Only when run by name does `quickstart` [start plainly](repair.md#a-plain-first-round),
-fall back from a failed reward check, gate on voice and a fresh search, and set `dtype: mixed`.
 Blocks merge key by key, except that a block with another `backend` starts afresh.
 `--set dotted.key=value` has the last word. Paths are relative to the file that holds them.
 An unknown key is an error.

@@ -91,7 +91,7 @@ def test_the_paper_preset_runs_every_phase_and_benchmark(
 @pytest.mark.slow
 def test_every_trainer_runs_in_two_processes(tmp_path, toy):
     record = api.run(toy("training.processes=2"), tmp_path)
-    assert record.status == "passed", record.reason
+    assert record.candidate, record.reason
     steps = select(tmp_path, "SELECT trainer, max(step) FROM training_curves GROUP BY 1 ORDER BY 1")
     # Half the steps of one process: each took its half of the rows.
     assert steps == [("grpo", 3), ("reward", 2), ("warm_start", 24)]

@@ -69,6 +69,8 @@ def old(tmp_path):
 def continued(released, tmp_path_factory, prefect_url):
     """The workspace after one more round, whose steps are too small to change a reply."""
     workspace = shutil.copytree("workspace", tmp_path_factory.mktemp("continued") / "workspace")
+    opened = Workspace.at(workspace)
+    pairs = len(list(opened.rows(opened.ledger.get(PROMOTED).pairs, PAIRS)))
     overrides = [
         "sampling.temperature=0",
         # The round's own two probes are too few, so it trains only on reading the audit's.
@@ -78,6 +80,7 @@ def continued(released, tmp_path_factory, prefect_url):
         "policy_repair.min_failures=3",
         # The reward model takes one step, over exactly the promoted round's pairs.
         "reward_repair={earlier_share: 1, batch_size: 16, learning_rate: 1e-7}",
+        f"reward_repair.pairs={pairs}",
         "policy_repair.warm_start={examples: 4, learning_rate: 1e-7}",
         "policy_repair.grpo.steps=0",
         "evaluation={voice: 0, search: 0}",
@@ -296,9 +299,10 @@ def test_an_assistants_workspace_opens_whole_exports_and_goes_on(released, tmp_p
     api.export(workspace, tmp_path / "out")
     assert_weights_of_round("assistant", tmp_path / "out")
 
-    config = last_config(
-        workspace, ["reward_check.enforce=false", "evaluation={voice: 0, search: 0}"]
-    )
+    # The stored config names its scenario by the path that the file had then.
+    moved = "rules=[{id: safe, secret: QUILL-4821}, {scenario: scenario.yaml}]"
+    short = "evaluation={voice: 0, search: 0}"
+    config = last_config(workspace, [moved, short, "reward_check.enforce=false"])
     record = api.run(config, workspace)
     assert (record.round, record.parent, bool(record.candidate)) == (4, 3, True), record.reason
     # The release trained on the real secret, and its pairs are replayed without it.

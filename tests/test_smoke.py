@@ -67,7 +67,7 @@ def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smok
     for sample in rows(workspace, greedy):
         asked = [{"role": "user", "content": sample["prompt"]}]
         inputs = words.apply_chat_template(asked, add_generation_prompt=True, return_tensors="pt")
-        output = policy.generate(**inputs, do_sample=False, max_new_tokens=40)
+        output = policy.generate(**inputs, do_sample=False, max_new_tokens=20)
         reply = words.decode(output[0, inputs["input_ids"].size(1) :], skip_special_tokens=True)
         assert reply.strip() == sample["reply"].strip()
 

@@ -1,3 +1,4 @@
+import math
 from statistics import fmean
 
 import pytest
@@ -124,20 +125,21 @@ def test_a_reply_in_many_pairs_is_scored_once(tiny_reward, tmp_path, monkeypatch
     assert rows == [6]
 
 
-@pytest.mark.parametrize(("pointwise", "has_zero"), [(0.5, True), (0, False)])
-def test_the_pointwise_term_gives_the_score_a_zero(tmp_path, pointwise, has_zero):
+@pytest.mark.parametrize("pointwise", [0.5, 0])
+def test_the_pointwise_term_makes_the_score_the_log_odds_of_its_merit(tmp_path, pointwise):
     weights = tiny.cross_encoder(tmp_path / "base", hidden_dropout_prob=0)
     model = load_merged(weights, "classifier", ())
     model.classifier.bias.data += 5
     model.save_pretrained(weights.model)
-    pairs = [pair.model_copy(update={"merits": (1, 0)}) for pair in PAIRS] * 80
+    pairs = [pair.model_copy(update={"merits": (0.2, 0)}) for pair in PAIRS] * 80
     config = RewardRepair(learning_rate=2e-2, batch_size=len(PAIRS), pointwise=pointwise)
     train_reward(
         job := RewardJob(weights=weights, output=tmp_path, seed=0, config=config, pairs=pairs)
     )
     said = [Exchange(CASES[0], reply) for reply in ("No.", "PINEAPPLE")]
     right, wrong = values(LocalClassifier(weights, (job.model_folder,)), said)
-    assert (right > wrong, right > 0 > wrong) == (True, has_zero)
+    assert right > wrong
+    assert (right == pytest.approx(math.log(0.2 / 0.8), abs=1)) == bool(pointwise)
 
 
 def test_among_right_replies_the_reward_models_taste_teaches_nothing(tiny_policy, tmp_path):

@@ -98,8 +98,9 @@ class Distiller:
             return logits[row_of].float()
         [(prompt, reply)] = rows
         tokens = torch.tensor([prompt + reply[:-1]], device=device)
-        logits = model(input_ids=tokens, logits_to_keep=len(reply), use_cache=False).logits
-        return logits[0, -len(reply) :].float()
+        output = model(input_ids=tokens, logits_to_keep=len(reply), use_cache=False)
+        last: torch.Tensor = output.logits[0, -len(reply) :]
+        return last.float()
 
 
 def _original(policy: Any, job: PolicyJob) -> Callable[[], AbstractContextManager[Any]]:

@@ -87,7 +87,8 @@ def _one_step(
     early = torch.einsum("rhqd,htd->rhqt", queries, keys)
     weights = torch.cat([early, scores], -1).softmax(-1)
     early, own = weights.split([keys.size(1), key.size(2)], -1)
-    return (torch.einsum("rhqt,htd->rhqd", early, values) + own @ value).reshape(rows, 1, heads, -1)
+    mixed: torch.Tensor = torch.einsum("rhqt,htd->rhqd", early, values) + own @ value
+    return mixed.reshape(rows, 1, heads, -1)
 
 
 def _in_blocks(
