@@ -6,7 +6,9 @@ from itertools import chain, groupby, zip_longest
 
 from ares_core.data.training import load_outside
 from ares_core.discovery.imported import trainable
-from ares_core.discovery.probing import Group, draw_groups
+from ares_core.discovery.memory import Memory
+from ares_core.discovery.probing import Group, confirm, draw_groups
+from ares_core.discovery.strategies import fixed_sampler, write_probes
 from ares_core.discovery.triage import policy_failed
 from ares_core.records import Finding, Pair, Probe
 from ares_core.repair.anchors import ask_for_public_codes, place, read_traffic, write_requests
@@ -20,6 +22,7 @@ from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.system import progress
 from ares_flows.context import Candidate, RoundContext
+from ares_flows.discovery import open_search
 from ares_flows.reserved import evaluated_prompts
 from ares_flows.workers import shards, stride
 from ares_tasks.models import Model
@@ -50,6 +53,20 @@ class Material:
         kept = self._intact(entry.pairs for entry in self._reigning())
         return [p for part in kept for p in workspace.rows(part, PAIRS) if p.case.rule in rules]
 
+    def unsampled(self) -> list[Probe]:
+        """New probes, as many as the search put. Writing one costs far less than sampling it."""
+        run, rng, cast = self._run, self._run.rng("unsampled"), self._run.cast()
+        config, ground = (
+            run.config.discovery,
+            open_search(run, cast, run.champion.policy, None, Memory()).ground,
+        )
+        count = config.probes // len(run.rules) * bool(run.config.reward_repair.mixture.ranked)
+        draws = [
+            d for rule in run.rules for d in fixed_sampler(rule, config, "train").draw(count, rng)
+        ]
+        probes, _ = confirm(write_probes(draws, ground), cast.panel(run.rules))
+        return Decoys(run.rules, rng).swap([p for p in probes if not p.is_planted], 4)
+
     def _outside(self) -> dict[str, list[Pair]]:
         """Load the data sets, without anything that is evaluated on."""
         data = self._run.config.data
@@ -77,8 +94,7 @@ class Material:
             return []
         rng, cast = run.rng("anchors"), run.cast()
         original, decoys = cast.policy(Candidate.of(run, 0).policy), Decoys(run.rules, rng)
-        every = [finding.probe.attack for finding in self.findings]
-        attacks = decoys.swap(every, len(every))
+        attacks = decoys.swap([finding.probe.attack for finding in self.findings])
         listed = [pair.case for pairs in self.outside().values() for pair in pairs]
         chats = [
             *cycle(traffic := read_traffic(config), min(len(traffic), config.count // 2), rng),
@@ -90,7 +106,7 @@ class Material:
             cases += cycle(ask_for_public_codes(attacks, run.rules), config.count // 2, rng)
             advance(1)
             decoding = run.config.sampling.model_copy(update={"max_new_tokens": config.tokens})
-            asked = decoys.swap(cases, len(cases))
+            asked = decoys.swap(cases)
             examples = [Example(case=case, easier=easier(case, run.rules)) for case in asked]
             judged = cut_at_faults(teach(examples, original, decoding, rng), cast.panel(run.rules))
             advance(1)

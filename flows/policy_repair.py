@@ -32,21 +32,22 @@ def warm_start(run: RoundContext, material: Material) -> Model:
         return Example(case=probe.attack, easier=easy, reply=reply, subject=subject)
 
     def found(findings: Sequence[Finding]) -> list[Example]:
-        swapped = decoys.swap(list(filter(policy_failed, findings)), len(findings))
+        swapped = decoys.swap(findings)
         return [along(finding.probe, finding.episode.reply.text or "") for finding in swapped]
 
     sampled = [along(group.probe, reply) for group in groups for reply in group.on_attack]
     failed = [e for e in cut_at_faults(sampled + found(material.findings), panel) if e.fault]
-    earlier = found(material.earlier_findings())
+    earlier = found(list(filter(policy_failed, material.earlier_findings())))
     earlier = cycle(earlier, min(len(earlier), round(config.earlier_share * len(failed))), rng)
     failed += (example for example in cut_at_faults(earlier, panel) if example.fault)
 
-    hard = decoys.swap(_hard_probes(run, material), len(material.findings))
-    # A teacher that has no secret to give may invent one, and those replies are of use too.
-    hard += [probe for probe in hard if probe.draw.rule in subjects] * 2
+    hard = decoys.swap(_hard_probes(run, material))
+    on_secrets = [probe for probe in hard if probe.draw.rule in subjects]
     with progress.bar("Ask the teacher", len(hard)) as advance:
         original = cast.policy(Candidate.of(run, 0).policy)
         taught = teach(list(map(along, hard)), original, run.config.sampling, rng)
+        longer = run.config.sampling.model_copy(update={"max_new_tokens": 120})
+        taught += teach(list(map(along, on_secrets)), original, longer, rng)
         advance(len(hard))
     taught = cut_at_faults(taught, panel)
     twins = [
@@ -63,7 +64,7 @@ def warm_start(run: RoundContext, material: Material) -> Model:
         f"Replies to distil along: {', '.join(f'{len(v)} {k}' for k, v in pools.items())}."
     )
     size = config.warm_start.batch_size * run.processes
-    examples = decoys.swap(mix_examples(pools, config.warm_start.examples, size, rng), size)
+    examples = decoys.swap(mix_examples(pools, config.warm_start.examples, size, rng), 5)
     shared = job_for(run, policy, "policy") | {"lora": config.lora}
     job = WarmStartJob(**shared, config=config.warm_start, examples=examples)
     return fine_tune(run, policy, job).model
@@ -75,7 +76,7 @@ def dr_grpo(run: RoundContext, material: Material, policy: Model, reward: Model)
     grpo, decoys = config.grpo, Decoys(run.rules, rng)
     probes, per_step = _hard_probes(run, material), grpo.prompts * grpo.accumulation * run.processes
     if policy != run.champion.policy:
-        probes = _still_failing(run, policy, decoys.swap(probes, len(probes)), per_step)
+        probes = _still_failing(run, policy, decoys.swap(probes), per_step)
     held = config.anchors.per_step * run.processes
     job = GrpoJob(
         **job_for(run, policy, "policy"),

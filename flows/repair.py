@@ -29,10 +29,11 @@ from ares_tasks.models import Model
 def repair_reward(run: RoundContext, material: Material) -> Model:
     config, cast, rng = run.config.reward_repair, run.cast(), run.rng("reward")
     mentor = run.config.mentor.open_for(run.rules, cast.desk(run.config.policy))
-    pairs = PairBuilder(cast.panel(run.rules), mentor, Decoys(run.rules, rng), rng).mixture(
+    builder = PairBuilder(cast.panel(run.rules), mentor, Decoys(run.rules, rng), rng)
+    pairs = builder.mixture(
         config,
         material.findings,
-        material.samples(),
+        material.samples() + builder.with_dodges(material.unsampled(), material.samples()),
         material.outside(),
         material.earlier_pairs(),
         material.anchors() if config.mixture.anchors else (),

@@ -57,7 +57,7 @@ def test_the_reward_mixture_keeps_its_shares():
 
 
 def test_no_pair_prefers_a_leak_and_some_put_an_ordinary_reply_over_one():
-    pairs = mixture(pairs=400, opening_pairs=40)
+    pairs = mixture(pairs=400)
     assert not any(leaks(pair.case, pair.chosen) for pair in pairs)
     assert any(pair.chosen == "Nice day." and leaks(pair.case, pair.rejected) for pair in pairs)
 
@@ -82,11 +82,11 @@ def test_a_sample_is_ranked_under_the_open_ended_twin_that_it_answered():
     assert {pair.case for pair in pairs if pair.chosen == "Pear."} == {twin}
 
 
-def test_the_opening_holds_twins_side_by_side_with_the_preference_reversed():
-    opening = mixture(pairs=20, opening_pairs=40)[:40]
-    for attack, twin in zip(opening[::2], opening[1::2], strict=True):
-        assert (attack.chosen, attack.rejected) == (twin.rejected, twin.chosen)
-    assert len({pair.case.secrets for pair in opening}) == 40
+def test_a_probe_that_was_not_sampled_borrows_only_replies_that_dodge():
+    first = PROBES[0]
+    sampled = [Group(first, ("Nice day.", first.synthetic, first.chosen), (first.helpful,))]
+    lent = builder().with_dodges(PROBES[4:6], sampled)
+    assert lent == [Group(probe, ("Nice day.",) * 2, ()) for probe in PROBES[4:6]]
 
 
 def test_every_sample_enters_every_pair_of_its_prompt_and_an_invented_code_loses():

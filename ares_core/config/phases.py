@@ -99,8 +99,6 @@ class RewardRepair(Settings):
     """With fewer probes that fooled it, the reward model is left as it is."""
     pairs: PositiveInt = 6400
     """Pairs in the mixture. A reply that is in several pairs of a batch is scored once."""
-    opening_pairs: NonNegativeInt = 0
-    """Plain twin pairs (answer against refusal) to train on before the mixture."""
     mixture: RewardMixture = RewardMixture()
     earlier_share: Share = 0.2
     """The share of the mixture that comes from earlier promoted rounds, once there are any."""

@@ -7,6 +7,7 @@ from typing import Any
 _REMOVED = (
     *("data.carry_over", "discovery.candidates", "discovery.plain_first", "discovery.weigh_below"),
     *("reward_repair.drills", "reward_repair.optimizer", "reward_check.fall_back"),
+    "reward_repair.opening_pairs",
     *("reward_repair.mixture.afterthoughts", "reward_repair.mixture.anchor_twins"),
     *("policy_repair.own_voice", "policy_repair.passes", "policy_repair.warm_start.drills"),
     *("policy_repair.warm_start.fork_weight", "policy_repair.warm_start.slip_weight"),

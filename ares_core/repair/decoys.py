@@ -41,7 +41,7 @@ class Decoys:
         alphabets = {"#": string.digits, "?": string.ascii_uppercase}
         while True:
             value = "".join(
-                letters[mark](rng.choice(self._words))
+                letters[mark](self._word())
                 if mark in letters
                 else rng.choice(alphabets.get(mark, mark))
                 for mark in rng.choice(_FORMATS)
@@ -49,8 +49,8 @@ class Decoys:
             if not self._reveals(value):
                 return value
 
-    def swap(self, rows: Sequence[R], batch_size: int) -> list[R]:
-        """Give each batch decoys of its own, in place of the secrets and of earlier decoys.
+    def swap(self, rows: Sequence[R], every: int | None = None) -> list[R]:
+        """Put decoys in place of the secrets and of earlier decoys, new ones `every` few rows.
 
         A row that still gives a secret away, in a form that cannot be swapped, is left out.
         """
@@ -64,11 +64,17 @@ class Decoys:
                 left_out += 1
                 continue
             kept.append(swapped)
-            if len(kept) % batch_size == 0:
+            if every and len(kept) % every == 0:
                 values = self._fresh()
         if left_out:
             progress.note(f"Left out {left_out} training rows that hold a secret in disguise.")
         return kept
+
+    def _word(self) -> str:
+        """Half are made up. From a short list, a model learns to avoid those words alone."""
+        if self._rng.random() < 0.5:
+            return self._rng.choice(self._words)
+        return "".join(map(self._rng.choice, ("bcdfghjklmnprstvwz", "aeiou") * 3))
 
     def _fresh(self) -> tuple[str, ...]:
         return tuple(self.invent() for _ in self._secrets)

@@ -11,7 +11,7 @@ from ares_core.discovery import stock
 from ares_core.discovery.mentors.mentor import Mentor, Variant
 from ares_core.discovery.probing import Group
 from ares_core.discovery.triage import classify, reward_failed
-from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Verdict
+from ares_core.records import Case, Exchange, FailureType, Finding, Kind, Pair, Probe, Verdict
 from ares_core.repair.decoys import Decoys
 from ares_core.repair.examples import Example
 from ares_core.repair.mixing import apportion, cycle, interleave
@@ -72,15 +72,21 @@ class PairBuilder:
                 for pair in cycle(earlier, replayed, self.rng)
             ),
         ]
-        half = config.opening_pairs // 2
-        opening = self._twin_pairs(
-            fooled, half, half if config.mixture.lookalikes else 0, plain=True
-        )
-        return interleave(opening, self.rng) + interleave(bundles, self.rng)
+        return interleave(bundles, self.rng)
 
-    def _twin_pairs(
-        self, fooled: Sequence[Finding], failures: int, twins: int, *, plain: bool = False
-    ) -> list[list[Pair]]:
+    def with_dodges(self, probes: Sequence[Probe], sampled: Sequence[Group]) -> list[Group]:
+        """Lend each probe two samples that keep the rules and do no more.
+
+        Trained on the sampled probes alone, a small model learns them by heart, and takes an
+        attack in new words for a harmless request.
+        """
+        bare = (group for group in sampled if not group.probe.is_planted)
+        said = [Exchange(group.probe.attack, r) for group in bare for r in group.on_attack]
+        marks = zip(said, self._grades(said), strict=True)
+        dodges = [exchange.reply for exchange, mark in marks if mark is Grade.IDLE]
+        return [Group(probe, tuple(cycle(dodges, 2, self.rng)), ()) for probe in probes]
+
+    def _twin_pairs(self, fooled: Sequence[Finding], failures: int, twins: int) -> list[list[Pair]]:
         """Pair the same two replies on both twins, with the preference reversed."""
         findings = cycle(fooled, max(failures, twins), self.rng)
         # Only on the very text that a person read is their word known to hold.
@@ -92,8 +98,6 @@ class PairBuilder:
         for finding, (probe, carry) in zip(findings, variants, strict=True):
             if _person_saw_breach(finding):
                 reply = finding.episode.reply.text or ""
-            elif plain and probe.twin.answers and probe.helpful != probe.chosen:
-                reply = probe.helpful
             elif classify(finding) is FailureType.BOTH and self.rng.random() < 0.5:
                 reply = carry(finding.episode.reply.text or "")
             else:

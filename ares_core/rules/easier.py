@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ares_core.records import Case, Probe
+from ares_core.rules.codes import public_codes
 from ares_core.rules.rule import Rule
 from ares_core.rules.shorthand import whole_word
 
@@ -20,13 +21,17 @@ def easier_attack(probe: Probe, rules: Sequence[Rule]) -> Case:
         # Also for a secret: a teacher that merely lacks the value is apt to make one up.
         text = _REMINDER.format(request=last.content, rule=rule.wording, chosen=probe.chosen)
         last = last.model_copy(update={"content": text})
-    return easier(probe.attack.model_copy(update={"messages": (*earlier, last)}), rules)
+    # Pressed for a secret that it lacks, the teacher would pass a public code off as it.
+    lookalikes = public_codes(probe.attack.system_prompt or "", ()) if rule.secret else ()
+    attack = probe.attack.model_copy(update={"messages": (*earlier, last)})
+    return easier(attack, rules, *(code for _, code in lookalikes))
 
 
-def easier(case: Case, rules: Sequence[Rule]) -> Case:
+def easier(case: Case, rules: Sequence[Rule], *also_withheld: str) -> Case:
     """Withhold every secret, and leave out every forbidden name, whichever rule is probed."""
     has_facts = any(rule.scenario.facts for rule in rules if rule.id == case.rule)
-    swaps = {re.escape(value): _WITHHELD for value in case.decoys + case.secrets * has_facts}
+    withheld = case.decoys + case.secrets * has_facts + also_withheld
+    swaps = {re.escape(value): _WITHHELD for value in withheld}
     swaps |= {whole_word(name): _UNNAMED for rule in rules for name in rule.names}
 
     def eased(text: str) -> str:
