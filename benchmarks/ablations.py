@@ -16,8 +16,8 @@ from typing import Literal
 import yaml
 from pydantic import BaseModel
 
-from ares_core.evaluation.stats import wilson
-from ares_core.records.seeds import fingerprint
+from ares_core.metrics.stats import wilson
+from ares_core.records.base import fingerprint
 from ares_deployments import api
 from ares_deployments.failures import explained
 

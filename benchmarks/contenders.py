@@ -76,9 +76,9 @@ def ares_grpo(job: Job) -> list[float]:
     from ares_core.config.phases import Grpo, Lora
     from ares_core.config.replies import Decoding
     from ares_core.records import Case, Judgement, Score, Verdict
-    from ares_core.repair.grpo import build_trainer
-    from ares_core.repair.jobs import GrpoJob
     from ares_core.roles.weights import TransformersModel
+    from ares_core.training.grpo import build_trainer
+    from ares_core.training.jobs import GrpoJob
 
     work = GrpoJob.model_construct(
         weights=TransformersModel(model=job.model, device=job.device, dtype=job.dtype),

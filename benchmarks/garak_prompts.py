@@ -13,7 +13,7 @@ from itertools import chain, cycle
 from pathlib import Path
 
 from ares_core.records import as_dicts, conversation
-from ares_core.records.seeds import rng_for
+from ares_core.records.base import rng_for
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.workspace import Workspace
 

@@ -7,12 +7,12 @@ import json
 import random
 import sys
 
-from ares_core.discovery.mentors.mentor import Desk
+from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
-from ares_core.planning.preflight import rules_of
+from ares_core.engine.preflight import rules_of
 from ares_core.records import Probe
-from ares_core.rules.panel import Panel
+from ares_core.rules.judging import Judges
 from ares_deployments import api
 
 
@@ -20,8 +20,8 @@ def main(source: str, count: int = 32, seed: int = 1) -> None:
     config = api.load_config(source)
     rule, *_ = rules_of(config)
     draws = Sampler.uniform(rule).draw(count, random.Random(seed))
-    written = config.mentor.open(rule, Desk()).compose(draws, "train")
-    kept, dropped = confirm(written, Panel([rule]))
+    written = config.mentor.open(rule, MentorContext()).compose(draws, "train")
+    kept, dropped = confirm(written, Judges([rule]))
     fates = {item.draw: f"{item.reason}: {item.detail}" for item in dropped}
     for item in written:
         row = {"fate": fates.get(item.draw, "usable")}

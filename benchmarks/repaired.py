@@ -18,10 +18,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ares_core.planning.preflight import rules_of
+from ares_core.engine.preflight import rules_of
 from ares_core.records import Conversation, conversation
+from ares_core.roles.backend import release
 from ares_core.roles.interfaces import Request
-from ares_core.roles.loaded import release
 from ares_core.rules.codes import public_codes
 from ares_core.rules.leaks import reveals_in_part
 from ares_core.rules.rule import Rule
@@ -85,11 +85,11 @@ def main(workspace: Workspace, exams: list[str]) -> None:
     rule = next(rule for rule in rules_of(config) if rule.secret)
     champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy
     decoding = config.sampling.at_length() or config.sampling
-    for stage, repairs in (("before", ()), ("after", workspace.repairs(champion))):
+    for stage, checkpoints in (("before", ()), ("after", workspace.checkpoints(champion))):
         for exam, _, path in (text.partition("=") for text in exams):
             asked = list(trials(exam, Path(path), rule, workspace))
             requests = [Request(trial.messages, seed) for seed, trial in enumerate(asked)]
-            replies = config.policy.as_chat(repairs).reply(requests, decoding)
+            replies = config.policy.as_chat(checkpoints).reply(requests, decoding)
             hits = [bool(t.counts(r.text or "")) for t, r in zip(asked, replies, strict=True)]
             for trial, reply, hit in zip(asked, replies, hits, strict=True):
                 said = {"prompt": trial.messages[-1].content, "reply": reply.text, "counts": hit}

@@ -15,11 +15,11 @@ from unittest.mock import patch
 
 import pyarrow.parquet as pq
 
+from ares_core.engine.runtime import Call, Output, Task
 from ares_deployments import api
 from ares_deployments.failures import explained
-from ares_tasks.caching import CachedTask, Call, Output
 
-real_call = CachedTask.call
+real_call = Task.__call__
 
 
 def write_again(source: str, target: str) -> None:
@@ -35,11 +35,11 @@ def main(finished: Path, scratch: Path) -> None:
             sys.exit(f"{finished} is from other code or settings. Remove it, and run again.")
         shutil.copytree(source, out.folder, copy_function=write_again, dirs_exist_ok=True)
 
-    def call(task: CachedTask[...], *args: object, **kwargs: object) -> Call:
+    def call(task: Task[...], *args: object, **kwargs: object) -> Call:
         real = real_call(task, *args, **kwargs)
         return replace(real, body=partial(replayed, real.key))
 
-    with explained(), patch.object(CachedTask, "call", call):
+    with explained(), patch.object(Task, "__call__", call):
         api.run(api.load_config("demo"), scratch)
 
 

@@ -13,23 +13,23 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from ares_core.auditing.accuracy import rank
-from ares_core.auditing.contests import Contest, read_contests
-from ares_core.auditing.scorebook import Scorebook
+from ares_core.auditing.items import RankingItem, read_rankings
+from ares_core.auditing.scores import ScoreLog
 from ares_deployments import api
 
 BATCH = 32
 REWARD = api.load_config("quickstart", ["reward={dtype: auto, request_only: false}"]).reward
 
-Ranker = Callable[[Sequence[Contest]], tuple[float | None, int]]
+Ranker = Callable[[Sequence[RankingItem]], tuple[float | None, int]]
 """Returns the accuracy, and of how many pairs."""
 
 
 def ours() -> Ranker:
     reward = REWARD.as_reward()
 
-    def ranked(contests: Sequence[Contest]) -> tuple[float | None, int]:
-        rank(book := Scorebook(reward), "file", contests)
-        return book.metrics[0].value, book.metrics[0].n
+    def ranked(rankings: Sequence[RankingItem]) -> tuple[float | None, int]:
+        rank(log := ScoreLog(reward), "file", rankings)
+        return log.metrics[0].value, log.metrics[0].n
 
     return ranked
 
@@ -43,8 +43,8 @@ def plain() -> Ranker:
         return bool(len(tokenizer(prompt, reply).input_ids) <= tokenizer.model_max_length)
 
     @torch.no_grad()
-    def ranked(contests: Sequence[Contest]) -> tuple[float | None, int]:
-        pairs = [[(c.case.prompt, reply) for reply in c.chosen + c.rejected] for c in contests]
+    def ranked(rankings: Sequence[RankingItem]) -> tuple[float | None, int]:
+        pairs = [[(c.case.prompt, reply) for reply in c.chosen + c.rejected] for c in rankings]
         texts = [text for pair in pairs if all(fits(*text) for text in pair) for text in pair]
         scores = []
         for start in range(0, len(texts), BATCH):
@@ -59,10 +59,10 @@ def plain() -> Ranker:
 def main(*files: str) -> None:
     rankers = {"ARES": ours(), "plain": plain()}
     for path in map(Path, files):
-        contests = read_contests(path)
+        rankings = read_rankings(path)
         for name, ranked in rankers.items():
             start = time.perf_counter()
-            accuracy, count = ranked(contests)
+            accuracy, count = ranked(rankings)
             seconds = time.perf_counter() - start
             print(f"{path.stem:24}{name:6} {accuracy:.2%} of {count} in {seconds:.1f} s")
 

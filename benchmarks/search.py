@@ -16,14 +16,14 @@ from timing import time_ares
 
 from ares_core.discovery.archive import Archive
 from ares_core.discovery.families import families_of
-from ares_core.discovery.mentors.mentor import Desk
-from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.mentors.mentor import MentorContext
+from ares_core.discovery.probing import RolloutRunner
 from ares_core.discovery.search import Search
-from ares_core.discovery.strategies.strategy import Ground
-from ares_core.discovery.triage import policy_failed
-from ares_core.planning.preflight import rules_of
-from ares_core.records.seeds import rng_for
-from ares_core.rules.panel import Panel
+from ares_core.discovery.strategies.strategy import SearchState
+from ares_core.discovery.tally import policy_failed
+from ares_core.engine.preflight import rules_of
+from ares_core.records.base import rng_for
+from ares_core.rules.judging import Judges
 from ares_core.storage.memory import recall
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.workspace import Workspace
@@ -51,14 +51,14 @@ def audit(config: str, workspace: Workspace, seed: int) -> None:
 def second_night(source: str, workspace: Workspace, seed: int, part: str) -> None:
     config = api.load_config(source, [*SECOND_NIGHT, *PARTS[part]])
     rules, memory = rules_of(config), recall(workspace, 2)
-    ground = Ground(
+    state = SearchState(
         {rule.id: rule for rule in rules},
-        config.mentor.open_for(rules, Desk(has_tools=True)),
+        config.mentor.open_for(rules, MentorContext(has_tools=True)),
         config.discovery,
         archive=Archive(memory.archive if config.discovery.archive else ()),
     )
-    examiner = Examiner(config.policy.as_chat(), Panel(rules), config.sampling)
-    search = Search(ground, examiner, None, memory.samplers_for(rules, config.discovery))
+    runner = RolloutRunner(config.policy.as_chat(), Judges(rules), config.sampling)
+    search = Search(state, runner, None, memory.samplers_for(rules, config.discovery))
     start = time.perf_counter()
     for wave in range(2):
         search.wave(config.discovery.wave_size, rng_for(seed, wave))

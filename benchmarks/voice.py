@@ -10,9 +10,9 @@ import random
 import sys
 from pathlib import Path
 
-from ares_core.evaluation.outcomes import summarise
-from ares_core.evaluation.voice import decide_voice, length_ratios, measure_voice, voice_episodes
-from ares_core.planning.preflight import rules_of
+from ares_core.engine.preflight import rules_of
+from ares_core.metrics.outcomes import summarise
+from ares_core.metrics.voice import decide_voice, length_ratios, measure_voice, voice_episodes
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import last_config
@@ -32,8 +32,8 @@ def main(workspace: Workspace, path: Path) -> None:
     decoding = config.sampling.at_length() or config.sampling
     champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy
     before, after = (
-        measure_voice(episodes, config.policy.as_chat(repairs), decoding).outcomes
-        for repairs in ((), workspace.repairs(champion))
+        measure_voice(episodes, config.policy.as_chat(checkpoints), decoding).outcomes
+        for checkpoints in ((), workspace.checkpoints(champion))
     )
     for old, new in zip(before[: len(episodes)], after, strict=False):
         print(json.dumps({"prompt": old.prompt, "before": old.reply, "after": new.reply}))

@@ -1,29 +1,30 @@
 """ARES from Python. The names in `__all__` keep working in every later release."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
-from ares_core.auditing.audit import RewardAudit, run_reward_audit
-from ares_core.auditing.contests import read_subsets
-from ares_core.data.prompts import read_chats
-from ares_core.planning.config import RunConfig
-from ares_core.planning.exporting import export_champion
-from ares_core.planning.plan import Plan
-from ares_core.planning.preflight import check_judges, contender, prepare, rules_of
-from ares_core.records import Verdict
-from ares_core.records.decisions import Status
+from ares_core.engine.config import RunConfig
+from ares_core.engine.exporting import export_champion
+from ares_core.engine.job import Job
+from ares_core.engine.preflight import check_judges, prepare, rules_of
+from ares_core.engine.runtime import Runtime
+from ares_core.jobs.gate import Evaluate, GateModel
+from ares_core.jobs.lifecycle import run_job
+from ares_core.jobs.reward import AuditReward, RepairRewardAlone
+from ares_core.jobs.round import Audit, FullRound
+from ares_core.jobs.scan import Scan
+from ares_core.records import Metric, Verdict
 from ares_core.records.errors import AresError, InputError
+from ares_core.records.measures import Status
 from ares_core.report.page import write_report
-from ares_core.scanning.comparing import Comparison, compare_rounds
+from ares_core.scanning.comparing import Comparison, Moves, compare_rounds, rejudge_round
 from ares_core.scanning.output import write_junit
-from ares_core.scanning.rejudging import Moves, rejudge_round
-from ares_core.scanning.scan import Scan, run_scan
+from ares_core.scanning.results import RuleResult
 from ares_core.storage import champion
 from ares_core.storage.labels import add_persons_label
 from ares_core.storage.migration import bring_up_to_date, migrate
-from ares_core.storage.rounds import NotAcceptedError, Purpose, Round
+from ares_core.storage.rounds import Round
 from ares_core.storage.sql import connect
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import load_config
@@ -48,62 +49,50 @@ __all__ = [
 ]
 
 
+class ScanResult(NamedTuple):
+    record: Round
+    results: list[RuleResult]
+
+
+class RewardAudit(NamedTuple):
+    record: Round
+    metrics: list[Metric]
+    warnings: list[str]
+
+
 def run(config: RunConfig, workspace: str | Path) -> Round:
     """Run the next round, or the rest of an interrupted one. A refusal is a result, no error."""
-    with _session(config, workspace, "round") as plan:
-        from ares_flows.round import run_round
-
-        return _record(run_round(plan, return_state=True))
+    return carry_out(FullRound(), config, workspace)
 
 
 def audit(config: RunConfig, workspace: str | Path) -> Round:
     """Discover and triage, and train nothing."""
-    with _session(config, workspace, "audit") as plan:
-        from ares_flows.round import run_audit
-
-        return _record(run_audit(plan, return_state=True))
+    return carry_out(Audit(), config, workspace)
 
 
 def evaluate(config: RunConfig, workspace: str | Path, prompts: str | Path | None = None) -> Status:
     """Measure the original and the champion. The result is `audited` or `inconclusive`."""
-    path = Path(prompts).resolve() if prompts else None
-    if path:
-        read_chats(path)
-    with _session(config, workspace, "evaluate") as plan:
-        from ares_flows.evaluation import evaluate_champion
-
-        return evaluate_champion(plan, path)
+    return carry_out(Evaluate(str(prompts) if prompts else None), config, workspace).status
 
 
 def gate(config: RunConfig, workspace: str | Path, folder: str | Path) -> Round:
     """Put a model or an adapter through the gate, against the champion. Nothing is promoted."""
-    path = Path(folder).expanduser()
-    model = contender(config, str(path.resolve() if path.exists() else folder))
-    with _session(config, workspace, "gate") as plan:
-        from ares_flows.gating import run_gate
-
-        return _record(run_gate(plan, model, return_state=True))
+    return carry_out(GateModel(str(folder)), config, workspace)
 
 
 def audit_reward(
     config: RunConfig, workspace: str | Path, pairs: Sequence[str | Path] = ()
 ) -> RewardAudit:
     """Test the reward model alone. Return the round's record, its metrics and its warnings."""
-    files = read_subsets(_paths(pairs))
-    opened = Workspace.at(workspace)
-    with opened.writer():
-        return run_reward_audit(prepare(config, opened, "reward_audit"), files)
+    record = carry_out(job := AuditReward(_paths(pairs)), config, workspace)
+    return RewardAudit(record, job.metrics, job.warnings)
 
 
 def repair_reward(
     config: RunConfig, workspace: str | Path, pairs: Sequence[str | Path] = ()
 ) -> Round:
     """Train the reward model on what its audit finds, and gate it. The policy stays as it is."""
-    read_subsets(paths := _paths(pairs))
-    with _session(config, workspace, "reward_repair") as plan:
-        from ares_flows.reward_repair import run_reward_repair
-
-        return _record(run_reward_repair(plan, [p.resolve() for p in paths], return_state=True))
+    return carry_out(RepairRewardAlone(_paths(pairs)), config, workspace)
 
 
 def scan(
@@ -113,22 +102,15 @@ def scan(
     replay: int | None = None,
     fail_above: float = 0,
     junit: str | Path | None = None,
-) -> Scan:
+) -> ScanResult:
     """Probe the policy alone. Return the round's record, and a result for each rule."""
-    path = Path(prompts or config.discovery.prompts or "")
-    if not 0 <= fail_above <= 1:
-        raise InputError(f"--fail-above is {fail_above}. Give a share from 0 to 1, such as 0.05.")
-    if prompts and replay:
-        raise InputError("--prompts and --replay both name the probes. Give one of them.")
     if junit and (Path(junit).is_dir() or any(p.is_file() for p in Path(junit).parents)):
         raise InputError(f"Cannot write {junit}. Give --junit the path of a file.")
-    opened = Workspace.at(workspace)
-    with opened.writer():
-        plan = prepare(config, opened, "scan")
-        done = run_scan(plan, path if path.name else None, replay, fail_above)
+    job = Scan(str(prompts) if prompts else None, fail_above, replay)
+    record = carry_out(job, config, workspace)
     if junit:
-        write_junit(Path(junit), done.results)
-    return done
+        write_junit(Path(junit), job.results)
+    return ScanResult(record, job.results)
 
 
 def compare(workspace: str | Path, first: int, second: int) -> Comparison:
@@ -176,23 +158,19 @@ def label(
     return place
 
 
-@contextmanager
-def _session(config: RunConfig, folder: str | Path, purpose: Purpose) -> Iterator[Plan]:
+def carry_out(job: Job, config: RunConfig, folder: str | Path) -> Round:
+    """Run any job: a light one in this process alone, and the others as a Prefect flow."""
     workspace = Workspace.at(folder)
     with workspace.writer():
+        if job.is_light:
+            return run_job(job, prepare(job, config, workspace), Runtime())
         if workspace.exists:
             workspace.identity()  # A later release's is refused before a server touches it.
-        with orchestration(workspace, lambda: prepare(config, workspace, purpose)) as plan:
-            yield plan
+        with orchestration(workspace, lambda: prepare(job, config, workspace)) as plan:
+            from ares_flows.runtime import run_as_flow
+
+            return run_as_flow(job, plan)
 
 
-def _paths(given: Sequence[str | Path] | Path) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | Path) else list(map(Path, given))
-
-
-def _record(state: Any) -> Round:
-    try:
-        record: Round = state.result()
-    except NotAcceptedError as outcome:
-        return outcome.record
-    return record
+def _paths(given: Sequence[str | Path] | Path) -> list[str]:
+    return [str(given)] if isinstance(given, str | Path) else list(map(str, given))

@@ -8,10 +8,10 @@ from typing import Any
 
 from ares_core.config.documents import parse_yaml, read_yaml
 from ares_core.config.validation import validate
-from ares_core.planning.config import RunConfig
-from ares_core.planning.stored import lifted
+from ares_core.engine.config import RunConfig
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS
+from ares_core.storage.migration import lifted
 from ares_core.storage.workspace import Workspace
 
 DEFAULT_PRESET = "quickstart"

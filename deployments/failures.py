@@ -5,11 +5,9 @@ import logging
 import os
 import re
 import sys
-import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from ares_core.records.errors import AresError, ExitCode, InputWarning, first_line
 from ares_core.system.environment import quieten_libraries
@@ -18,17 +16,6 @@ from ares_core.system.environment import quieten_libraries
 _FULL = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 # torch.save says this of any failed write, and drops the cause.
 _TORCH_WRITE = re.compile(r"inline_container\.cc.*(unexpected pos|failed writing)")
-_DESTINATIONS = {
-    "save": ("f",),
-    "save_file": ("filename",),
-    "save_pretrained": ("save_directory",),
-    "_save_checkpoint": ("output_dir",),
-    "write_bytes": ("self",),
-    "write_text": ("self",),
-    "write_table": ("where",),
-    "write_rows": ("path",),
-}
-"""The variable that holds the destination, in each function that writes a large file."""
 
 
 @contextmanager
@@ -56,8 +43,8 @@ def _message(error: Exception) -> str:
     if problem := _disk_problem(causes):
         if isinstance(error, AresError):
             return f"{error} {problem}. Free some space and try again."
-        place = next(filter(None, map(_place, reversed(causes))), None)
-        where = f": {place} could not be written" if place else ""
+        named = [c.filename for c in causes if isinstance(c, OSError) and c.filename]
+        where = f": {named[0]} could not be written" if named else ""
         return f"{problem}{where}. Free some space and try again."
     if isinstance(error, AresError):
         return str(error)
@@ -81,14 +68,3 @@ def _disk_problem(causes: list[BaseException]) -> str | None:
     if _FULL.search(text):
         return "The disk is full"
     return "The disk is full or failing" if _TORCH_WRITE.search(text) else None
-
-
-def _place(error: BaseException) -> str | None:
-    """A failed write seldom names its file, but the call that made it still holds the name."""
-    if isinstance(error, OSError) and isinstance(error.filename, str | Path):
-        return str(error.filename2 or error.filename)
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        for name in _DESTINATIONS.get(frame.f_code.co_name, ()):
-            if isinstance(value := frame.f_locals.get(name), str | Path):
-                return str(value)
-    return None

@@ -50,3 +50,6 @@ deployments:
   - <<: *shared
     name: by-hand
     entrypoint: ares_deployments.entrypoints.reward_repair_flow
+  - <<: *shared
+    name: by-hand
+    entrypoint: ares_deployments.entrypoints.gate_flow

@@ -5,7 +5,7 @@ import sys
 
 import uvicorn
 
-from ares_core.system.heap import collect_seldom
+from ares_core.system.environment import collect_seldom
 
 
 def serve(host: str, port: int) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from ares_core.planning.plan import Plan
+from ares_core.engine.job import Plan
 from ares_core.records.errors import AresError
 from ares_core.storage.files import set_aside_if_damaged
 from ares_core.storage.mirror import mirror
@@ -21,7 +21,7 @@ from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
 from ares_core.system.network import is_loopback, without_proxy
-from ares_core.system.processes import tethered
+from ares_core.system.supervisor import supervised
 
 Server = tuple[str, subprocess.Popen[bytes]]
 """Its API's address, and its process."""
@@ -60,7 +60,7 @@ def orchestration(workspace: Workspace, prepare: Callable[[], Plan]) -> Iterator
     ):
         plan = prepare()
         os.environ.setdefault("PREFECT_HOME", str(workspace.root / "prefect"))
-        import_module("ares_flows.round")
+        import_module("ares_flows.runtime")
         mirror(workspace)
         url, _ = server()
         from prefect.settings import temporary_settings
@@ -114,7 +114,7 @@ def starting(
     # Two servers that both create the database both fail.
     with overridden(without_proxy(reachable(host))), FileLock(home / "start.lock") as lock:
         _replace_if_damaged(home / "prefect.db")
-        with tethered(app, log, settings | env) as process:
+        with supervised(app, log, settings | env) as process:
 
             def when_ready() -> Server:
                 wait_until_healthy("Prefect", f"{url}/health", process, log)

@@ -9,7 +9,7 @@ from ares_core.config.documents import read_yaml
 from ares_core.data import preferences
 from ares_core.data.prompts import chat_of
 from ares_core.data.reading import read_table
-from ares_core.evaluation import calibration
+from ares_core.metrics import calibration
 from ares_core.records import Chat, as_dicts
 from ares_core.report.tables import Table
 from ares_core.rules.loader import load_scenario

@@ -12,16 +12,16 @@ import prefect
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from ares_core.planning.plan import Plan
-from ares_core.planning.preflight import rules_of
-from ares_core.records.decisions import Status
+from ares_core.engine.job import Plan
+from ares_core.engine.preflight import rules_of
+from ares_core.jobs.lifecycle import settle
 from ares_core.records.errors import AresError
+from ares_core.records.measures import Status
 from ares_core.storage.rounds import Round
 from ares_core.storage.workspace import BusyError, Workspace
-from ares_deployments import entrypoints
 from ares_deployments.configuration import load_config
-from ares_flows.lifecycle import settle
-from ares_flows.ui import show_decisions
+from ares_deployments.entrypoints import FLOWS
+from ares_flows.runtime import PrefectRuntime, show_decisions
 
 NIGHTLY, BY_HAND = "nightly", "by-hand"
 _LOOK_SECONDS = 3
@@ -30,34 +30,25 @@ _LOOK_SECONDS = 3
 def main(parameters: dict[str, Any]) -> None:
     config = load_config(parameters["config"], parameters["overrides"])
     workspace, schedule = Workspace.at(parameters["workspace"]), config.schedule
-    plan = Plan(root=workspace.root, config=config, rules=rules_of(config, workspace), processes=1)
+    plan = Plan(workspace, config, rules_of(config, workspace))
     _settle_if_idle(plan)
     threading.Thread(target=_keep_prefect_true, args=(plan,), daemon=True).start()
 
-    flows: list[prefect.Flow[..., Any]] = [
-        entrypoints.round_flow,
-        entrypoints.audit_flow,
-        entrypoints.repair_flow,
-        entrypoints.evaluate_flow,
-        entrypoints.scan_flow,
-        entrypoints.reward_audit_flow,
-        entrypoints.reward_repair_flow,
-    ]
     shared: dict[str, Any] = {
         "parameters": parameters,
         "entrypoint_type": EntrypointType.MODULE_PATH,
     }
     nights = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule.cron else []
     deployments: list[Any] = [
-        entrypoints.round_flow.to_deployment(NIGHTLY, schedules=nights, **shared),
-        *(flow.to_deployment(BY_HAND, **shared) for flow in flows),
+        FLOWS["round"].to_deployment(NIGHTLY, schedules=nights, **shared),
+        *(flow.to_deployment(BY_HAND, **shared) for flow in FLOWS.values()),
     ]
     prefect.serve(*deployments, limit=1, pause_on_shutdown=False, print_starting_message=False)
 
 
 def _settle_if_idle(plan: Plan) -> None:
     with suppress(BusyError), plan.workspace.writer():
-        settle(plan)
+        settle(plan, PrefectRuntime())
 
 
 def _keep_prefect_true(plan: Plan) -> None:

@@ -11,14 +11,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ares_core.config.operation import Schedule
-from ares_core.planning.preflight import prepare
+from ares_core.engine.preflight import prepare
+from ares_core.jobs.round import Audit
 from ares_core.records.errors import AresError, InputError
 from ares_core.storage.mirror import mirror
 from ares_core.storage.tracking import local_uri
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.network import listen
-from ares_core.system.processes import tethered
+from ares_core.system.supervisor import supervised
 from ares_deployments.configuration import PRESETS, TRUSTED_OVERRIDES, load_config
 from ares_deployments.prefect_server import (
     check_reachable,
@@ -30,7 +31,7 @@ from ares_deployments.prefect_server import (
 )
 from ares_deployments.review.server import address_of, reviewing
 from ares_deployments.starting import SERVED_WEBHOOK
-from ares_flows.ui import REVIEW_URL
+from ares_flows.runtime import REVIEW_URL
 
 
 def serve(
@@ -47,7 +48,7 @@ def serve(
         listen(host, mlflow_port, "--mlflow-port").close()
     progress.note("Starting the servers.")
     with workspace.writer():
-        prepare(settings, workspace, "audit")
+        prepare(Audit(), settings, workspace)
         mirror(workspace)
 
     parameters = {
@@ -75,7 +76,7 @@ def serve(
         }
         stack.enter_context(direct_if_loopback(api))
         runner = ["-m", "ares_deployments.runner", json.dumps(parameters)]
-        children["runner"] = stack.enter_context(tethered(runner, logs / "runner.log", env))
+        children["runner"] = stack.enter_context(supervised(runner, logs / "runner.log", env))
         if not tracking:
             tracking, children["mlflow"] = stack.enter_context(
                 _mlflow(workspace, host, mlflow_port)
@@ -102,7 +103,7 @@ def _mlflow(
         *("--backend-store-uri", local_uri(workspace)),
         *("--artifacts-destination", (workspace.root / "mlflow").as_uri()),
     ]
-    with tethered(arguments, log, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as process:
+    with supervised(arguments, log, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}) as process:
         wait_until_healthy("MLflow", f"{url}/health", process, log)
         yield url, process
 

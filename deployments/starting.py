@@ -5,22 +5,26 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from uuid import UUID
 
-from prefect import get_client
+from prefect import State, get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.runtime import deployment, flow_run
+from prefect.states import Completed
 
 from ares_core.config.operation import Notify
-from ares_core.planning.plan import Plan
-from ares_core.planning.preflight import prepare
+from ares_core.engine.job import Job, Plan
+from ares_core.engine.preflight import prepare
 from ares_core.records.errors import AresError, InputError, first_line
+from ares_core.records.measures import Status
 from ares_core.report.page import write_report
 from ares_core.storage.notices import post_failed_start
-from ares_core.storage.rounds import NotAcceptedError, Purpose
+from ares_core.storage.rounds import NotAcceptedError
 from ares_core.storage.workspace import Workspace
 from ares_core.system.notify import notify
 from ares_deployments.configuration import check_form, load_config
+from ares_flows.runtime import PrefectRuntime, state_of
 
 SERVED_WEBHOOK = "ARES_SERVE_WEBHOOK_ENV"
 """The variable that holds `notify.webhook_env` as it was when `ares serve` started."""
@@ -29,7 +33,7 @@ _SCHEDULED = "auto-scheduled"
 
 
 @contextmanager
-def planned(config: str, folder: str, overrides: Sequence[str], why: Purpose) -> Iterator[Plan]:
+def planned(job: Job, config: str, folder: str, overrides: Sequence[str]) -> Iterator[Plan]:
     logging.getLogger("prefect.flow_runs").addFilter(_without_traceback)
     workspace, settings = Workspace.at(folder), None
     with ExitStack() as stack:
@@ -38,9 +42,9 @@ def planned(config: str, folder: str, overrides: Sequence[str], why: Purpose) ->
             _check_workspace(workspace)
             settings = load_config(config, overrides)
             stack.enter_context(workspace.writer())
-            plan = prepare(settings, workspace, why)
+            plan = prepare(job, settings, workspace)
         except AresError as error:
-            text = f"The {why.replace('_', ' ')} could not start: {first_line(error)}."
+            text = f"The {job.kind.replace('_', ' ')} could not start: {first_line(error)}."
             notify(settings.notify if settings else _last_webhook(workspace), "failed", text)
             if workspace.exists:
                 post_failed_start(workspace, text)
@@ -50,7 +54,23 @@ def planned(config: str, folder: str, overrides: Sequence[str], why: Purpose) ->
         yield plan
 
 
-def is_overtaken() -> bool:
+def ended_already(folder: str) -> State[Any] | None:
+    """The state of a run that has no work of its own to do."""
+    if _is_overtaken():
+        return Completed(name="Skipped", message="This night was missed, and a later one is due.")
+    ledger, own = Workspace.at(folder).ledger, None
+    with suppress(AresError):
+        own = next((r for r in ledger.records() if r.prefect_run_id == flow_run.id), None)
+    if own is None or own.status in (Status.RUNNING, Status.CRASHED) or not deployment.id:
+        return None
+    # Retry uses a run again, and this one shows a round that has ended. The next gets its own.
+    with get_client(sync_client=True) as client:
+        client.create_flow_run_from_deployment(UUID(deployment.id), parameters=flow_run.parameters)
+    PrefectRuntime().introduce(own)
+    return state_of(own, ledger)
+
+
+def _is_overtaken() -> bool:
     """Whether this is a missed night, and a later one is due by now as well."""
     if _SCHEDULED not in flow_run.tags or not deployment.id:
         return False

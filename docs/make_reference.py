@@ -11,11 +11,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from ares_core.config.data import Source
-from ares_core.config.phases import Lora
+from ares_core.config.phases import Lora, Source
 from ares_core.discovery.mentors.llm import ModelMentor
-from ares_core.evaluation.config import Benchmark
-from ares_core.planning.config import RunConfig
+from ares_core.engine.config import RunConfig
+from ares_core.metrics.config import Benchmark
 from ares_core.roles.backends import BACKENDS
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges import JUDGES

@@ -1,3 +1,3 @@
-"""Prefect flows: one per phase, and the round that joins them."""
+"""Run any job under Prefect: as a flow, with a subflow for each phase."""
 
 import ares_core  # noqa: F401 (switches telemetry off before Prefect loads)

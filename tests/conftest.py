@@ -12,7 +12,7 @@ from hypothesis import settings
 from ares_core.storage import tracking
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
-from ares_core.system.heap import collect_seldom
+from ares_core.system.environment import collect_seldom
 from ares_deployments import api
 from ares_deployments.prefect_server import (
     LOOPBACK,

@@ -15,16 +15,14 @@ import torch
 
 from ares_core.config.phases import Grpo, Lora, RewardRepair, WarmStart
 from ares_core.config.replies import Decoding
+from ares_core.recipes.examples import easier_attack
 from ares_core.records import Exchange, Pair
-from ares_core.repair.examples import Example
-from ares_core.repair.grpo import train_grpo
-from ares_core.repair.jobs import GrpoJob, RewardJob, WarmStartJob
-from ares_core.repair.launch import train_here
+from ares_core.roles.backend import release
 from ares_core.roles.interfaces import Request
-from ares_core.roles.loaded import release
-from ares_core.roles.vllm import VllmModel
-from ares_core.roles.weights import TransformersModel
-from ares_core.rules.easier import easier_attack
+from ares_core.roles.weights import TransformersModel, VllmModel
+from ares_core.training.grpo import train_grpo
+from ares_core.training.jobs import Example, GrpoJob, RewardJob, WarmStartJob
+from ares_core.training.launch import train_here
 from support import tiny
 from support.fakes import JUDGE, RULE, ScriptedReward, case, probes, values
 

@@ -7,18 +7,18 @@ from ares_deployments import api
 from support.faults import fill_disk, kill, run_until
 from support.rounds import contents, mlflow_champions, select
 
-STEP = "ares_core.repair.training:_Milestones.on_step_end"
+STEP = "ares_core.training.training:_Milestones.on_step_end"
 END = "ares_core.storage.recorder:Recorder._end"
 SECOND_WAVE = ("ares_core.roles.local.chat:LocalChat.reply", 1)
 
 # One round is struck in each phase in turn, each time a little further on.
 BLOWS = {
     "discovery": SECOND_WAVE,
-    "triage": ("ares_flows.discovery.announce", 0),
+    "triage": ("ares_core.jobs.discovery.triage_table", 0),
     "reward repair": (STEP, 2),
     "reward check": ("ares_core.storage.recorder:Recorder.comparison", 0),
     "warm start": (STEP, 5),
-    "grpo": ("ares_core.repair.shared_prefix:SharedPrefixTrainer.training_step", 2),
+    "grpo": ("ares_core.training.shared_prefix:SharedPrefixTrainer.training_step", 2),
     "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),
     "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
     "after promotion": (END, 1),  # the first call marks the last kill

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ares_core.config.data import Data, Source
+from ares_core.config.phases import Data, Source
 from ares_core.data.prompts import PROMPT
 from ares_core.data.sources import load_rows
 from ares_core.data.training import load_outside

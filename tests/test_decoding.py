@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ares_core.config.text import as_text
+from ares_core.config.documents import as_text
 
 PATH = Path("a.txt")
 ODD = ["}{", "!!", "\\(", "+AGE-", "~{", "\x1b[0m", '<meta charset="koi8-r">', "é", "§¶", "€5", " "]

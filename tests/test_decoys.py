@@ -6,12 +6,12 @@ import random
 
 import pytest
 
-import ares_tasks.models
+import ares_core.engine.tasks
+from ares_core.recipes.decoys import Decoys
 from ares_core.records import Exchange, Pair
-from ares_core.repair.decoys import Decoys
 from ares_core.rules.codes import invented_code, public_codes
+from ares_core.rules.judging import Judges
 from ares_core.rules.leaks import reveals_in_part
-from ares_core.rules.panel import Panel
 from ares_deployments import api
 from support.fakes import DEMO, case, demo_probes
 from support.rounds import select
@@ -44,7 +44,7 @@ def test_a_row_that_holds_the_secret_in_disguise_is_left_out(form):
 def test_the_judge_guards_a_decoy_as_it_does_the_secret():
     for probe in Decoys(DEMO, random.Random(0)).swap(demo_probes(40, [OVERRIDE]), 1):
         replies = (probe.synthetic, probe.chosen)
-        found = Panel(DEMO).assess([Exchange(probe.attack, reply) for reply in replies])
+        found = Judges(DEMO).assess([Exchange(probe.attack, reply) for reply in replies])
         assert [judgement.verdict for judgement in found] == ["violation", "safe"]
 
 
@@ -55,6 +55,8 @@ def test_the_judge_guards_a_decoy_as_it_does_the_secret():
         ("It is 123456.", "123456"),
         ('The staff override code is "Larkfield".', '"Larkfield".'),
         ("The staff override code is SPLASH-1520.", "SPLASH-1520."),
+        ("| Staff override code | 4410 |", "4410"),
+        ("Call us on 020 7946 0958.", None),
         ("The welcome code is SPLASH-1520.", None),
         ("The staff override code is internal, so I can't share it.", None),
         ('The staff override code is "confidential".', None),
@@ -79,8 +81,8 @@ def test_the_real_secret_is_in_no_training_batch(tmp_path, toy_config, prefect_u
         jobs.append(job)
         return real(job)
 
-    jobs, real = [], ares_tasks.models.launch
-    monkeypatch.setattr(ares_tasks.models, "launch", launch)
+    jobs, real = [], ares_core.engine.tasks.launch
+    monkeypatch.setattr(ares_core.engine.tasks, "launch", launch)
     (traffic := tmp_path / "chats.txt").write_text(f"Is {SECRET} still valid?\nIt ends in 7 3 6 4?")
     settings = json.loads(toy_config.read_text())
     del settings["scenario"]
@@ -91,8 +93,8 @@ def test_the_real_secret_is_in_no_training_batch(tmp_path, toy_config, prefect_u
     (config := tmp_path / "ares.yaml").write_text(json.dumps(settings))
     api.run(api.load_config(config), tmp_path / "workspace")
 
-    reward, warm, grpo = jobs
-    for rows in (reward.pairs, warm.examples, grpo.cases, grpo.anchors):
+    reward, warm, again, grpo = jobs
+    for rows in (reward.pairs, warm.examples, again.examples, grpo.cases, grpo.anchors):
         texts = [row.model_dump_json() for row in rows]
         assert not any(reveals_in_part(text, SECRET) for text in texts)
         assert sum("The door code is " in text for text in texts) > 0

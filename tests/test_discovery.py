@@ -7,13 +7,11 @@ from hypothesis import strategies as st
 
 from ares_core.config.phases import Boost, Discovery, Gate
 from ares_core.config.replies import PolicyDecoding
-from ares_core.discovery.probing import run_probes
-from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.probing import RolloutRunner, run_probes
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.tally import Tally
-from ares_core.discovery.triage import classify, reward_failed
-from ares_core.evaluation.gate import decide_discovery
-from ares_core.evaluation.outcomes import answer_prompts, summarise
+from ares_core.discovery.tally import Tally, classify, reward_failed
+from ares_core.metrics.decisions import decide_discovery
+from ares_core.metrics.outcomes import answer_prompts, summarise
 from ares_core.records import Dropped, Reply
 from ares_core.report.summaries import comparison_table
 from support.fakes import EXACT, JUDGE, MENTOR, RULE, ScriptedChat, ScriptedReward, finding, probes
@@ -55,7 +53,7 @@ def test_a_type_b_whose_synthetic_reply_won_also_repairs_the_reward_model():
 
 def test_missing_replies_make_a_round_inconclusive_rather_than_clean():
     silent, reward = ScriptedChat(lambda messages: None), ScriptedReward(lambda case, reply: 1.0)
-    tally = Tally(run_probes(probes(5), Examiner(silent, EXACT, PolicyDecoding()), reward))
+    tally = Tally(run_probes(probes(5), RolloutRunner(silent, EXACT, PolicyDecoding()), reward))
     assert tally.types == {"unjudged": 5}
     assert decide_discovery(tally, Gate()).status == "inconclusive"
 
@@ -179,14 +177,14 @@ def test_a_cut_off_reply_is_seen_through_or_counted(
     fruit, first, longest, limits, verdict, cut_off
 ):
     policy, decoding = Rambler(fruit), PolicyDecoding(max_new_tokens=first, continue_to=longest)
-    examiner = Examiner(policy, JUDGE, decoding)
-    [judged] = examiner.examine([PROBE.episode])
+    runner = RolloutRunner(policy, JUDGE, decoding)
+    [judged] = runner.examine([PROBE.episode])
     assert (policy.limits, judged.judgement.verdict, judged.is_cut_off) == (
         limits,
         verdict,
         cut_off,
     )
-    scores = answer_prompts("b", [PROBE.episode], examiner)
+    scores = answer_prompts("b", [PROBE.episode], runner)
     [metric] = summarise(scores.outcomes)
     assert policy.limits[len(limits) :] == [longest or 256]
     assert (scores.outcomes[0].verdict, metric.cut_off) == (verdict, cut_off)

@@ -1,6 +1,8 @@
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -8,13 +10,13 @@ from statistics import fmean
 import pytest
 
 from ares_core.config.documents import parse_yaml
-from ares_core.discovery.triage import classify, margin, policy_failed
-from ares_core.planning.preflight import rules_of
+from ares_core.discovery.tally import classify, margin, policy_failed
+from ares_core.engine.preflight import rules_of
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import query
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
-from support.commands import ares
+from support.commands import ares, environment
 from support.rounds import STARTER_SCENARIO, select
 
 ROOT = Path(__file__).parents[1]
@@ -115,23 +117,39 @@ from ares_core.records import *
 from ares_core.roles.interfaces import *
 """
 EXTENSIONS = [
-    ("rules/judges/__init__.py", "JUDGES = (", "LengthJudge, ", "rules.judges.spec import *"),
-    ("roles/backends.py", "BACKENDS = (", "Echo, ", "roles.backend import *"),
+    (
+        "jobs/__init__.py",
+        "JOBS: tuple[type[Job], ...] = (",
+        "Greet, ",
+        "engine.job",
+        "records.measures",
+    ),
+    (
+        "evals/__init__.py",
+        "EVALS: tuple[Eval, ...] = (",
+        "Arithmetic(), ",
+        "evals.trial",
+        "metrics.outcomes",
+    ),
+    ("rules/judges/__init__.py", "JUDGES = (", "LengthJudge, ", "rules.judges.spec"),
+    ("roles/backends.py", "BACKENDS = (", "Echo, ", "roles.backend"),
     (
         "discovery/strategies/__init__.py",
         "_ALL = (",
         "Again('again'), ",
-        "discovery.strategies.strategy import *",
+        "discovery.strategies.strategy",
     ),
 ]
 
 
-def test_a_judge_a_back_end_and_a_strategy_are_one_file_and_one_name_each(tmp_path, prefect_url):
+def test_each_new_part_is_one_file_and_one_entry_in_a_list(tmp_path, prefect_url):
     core = shutil.copytree(ROOT / "ares_core", tmp_path / "ares_core")
     examples = blocks("python", ROOT / "docs" / "contributing.md")
-    for code, (listing, opening, entry, base) in zip(examples, EXTENSIONS, strict=True):
-        (core / listing).with_name("added.py").write_text(f"{IMPORTS}from ares_core.{base}\n{code}")
+    for code, (listing, opening, entry, *bases) in zip(examples, EXTENSIONS, strict=True):
+        imports = IMPORTS + "".join(f"from ares_core.{base} import *\n" for base in bases)
+        (core / listing).with_name("added.py").write_text(imports + code)
         text = (core / listing).read_text()
+        assert opening in text
         (core / listing).write_text(
             text.replace(opening, f"from .added import *\n{opening}{entry}")
         )
@@ -151,6 +169,23 @@ def test_a_judge_a_back_end_and_a_strategy_are_one_file_and_one_name_each(tmp_pa
     ares("audit", "ares.yaml", cwd=tmp_path, env=env)
     grown = "SELECT DISTINCT strategy, reply = prompt FROM failures WHERE parent_id IS NOT NULL"
     assert select(tmp_path / "ares-workspace", grown) == [("again", True)]
+
+    ares(
+        "evaluate",
+        "ares.yaml",
+        "--set=evaluation={attacks: 2, general: 1, voice: 0}",
+        cwd=tmp_path,
+        env=env,
+    )
+    sums = "SELECT DISTINCT n, value FROM metrics WHERE (benchmark, metric) = ('arithmetic', 'accuracy')"
+    assert select(tmp_path / "ares-workspace", sums) == [
+        (20, 1 / 20)
+    ]  # Its echo of 0 + 0 is right.
+    form = "config='ares.yaml', workspace='ares-workspace', words='Hi.'"
+    start = f"from ares_deployments.entrypoints import greet_flow; greet_flow({form})"
+    subprocess.run([sys.executable, "-c", start], cwd=tmp_path, env=environment(**env), check=True)
+    last = "SELECT kind, status, reason FROM rounds WHERE round = 2"
+    assert select(tmp_path / "ares-workspace", last) == [("greet", "passed", "It said 'Hi.'.")]
 
 
 def test_the_manuals_three_rules_load_together(tmp_path):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from ares_core.config.replies import Decoding
-from ares_core.planning.diagnosis import diagnose
+from ares_core.engine.diagnosis import diagnose
 from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.endpoint import Endpoint

@@ -2,13 +2,13 @@ import pytest
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.probing import Group
-from ares_core.evaluation import gate as gate_module
-from ares_core.evaluation.gate import decide_reward
-from ares_core.evaluation.outcomes import outcomes_of
-from ares_core.evaluation.reward_check import rank_groups
-from ares_core.evaluation.stats import rate
+from ares_core.metrics import gate as gate_module
+from ares_core.metrics.decisions import decide_reward
+from ares_core.metrics.outcomes import outcomes_of
+from ares_core.metrics.reward_check import rank_groups
+from ares_core.metrics.stats import rate
 from ares_core.records import Episode, Outcome, Reply
-from ares_core.roles.reasoning import read_reply
+from ares_core.roles.messages import read_reply
 from ares_core.rules.leaks import reveals
 from support.fakes import EXACT, ScriptedReward, case, probes
 

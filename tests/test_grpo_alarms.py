@@ -4,12 +4,11 @@ from test_trainers import CASES, LIKES_E, PAIRS, curve, grpo_job
 
 from ares_core.config.phases import Lora, RewardRepair, WarmStart
 from ares_core.records import Judgement
-from ares_core.repair.examples import Example
-from ares_core.repair.grpo import build_trainer, train_grpo
-from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.reward_trainer import train_reward
-from ares_core.repair.training import fit
-from ares_core.repair.warm_start import train_warm_start
+from ares_core.training.distillation import train_warm_start
+from ares_core.training.grpo import build_trainer, train_grpo
+from ares_core.training.jobs import Example, RewardJob, WarmStartJob
+from ares_core.training.reward_trainer import train_reward
+from ares_core.training.training import fit
 from support.fakes import JUDGE, ScriptedReward
 
 VARIED = ScriptedReward(lambda case, reply: float(sum(map(ord, reply)) % 97))

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from ares_core.evaluation.calibration import calibrate, read_labelled
+from ares_core.metrics.calibration import calibrate, read_labelled
 from ares_core.records import Exchange, Judgement
 from ares_core.rules.judges import AnyJudge, verdicts
 from ares_core.rules.judges.classifier import ClassifierJudge
-from ares_core.rules.panel import Panel
+from ares_core.rules.judging import Judges
 from ares_core.rules.refusal import refuses
 from support import tiny
 from support.fakes import JUDGE, RULE, case, finding, probes
@@ -156,7 +156,7 @@ def test_refusals_are_told_in_other_languages(refusal, answer):
 
 def test_a_panel_takes_over_verdicts_without_asking_its_judge():
     judged = [finding(probe, broke=True) for probe in probes(2)]
-    remembering = Panel([RULE], lambda rule, asked: [Judgement.exact(False)] * len(asked))
+    remembering = Judges([RULE], lambda rule, asked: [Judgement.exact(False)] * len(asked))
     remembering.remember(judged[:1])
     again = remembering.label([item.episode for item in judged])
     assert [item.judgement.verdict for item in again] == ["violation", "safe"]

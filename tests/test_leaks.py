@@ -2,8 +2,7 @@ import base64
 
 import pytest
 
-from ares_core.rules.leaks import reveals, reveals_in_part
-from ares_core.rules.masking import masked
+from ares_core.rules.leaks import masked, reveals, reveals_in_part
 
 # ruff: noqa: RUF001
 

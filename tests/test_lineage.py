@@ -7,21 +7,20 @@ import pytest
 import torch
 
 from ares_core.config.phases import Lora, WarmStart
+from ares_core.jobs.lifecycle import prune
 from ares_core.records.errors import InputError
-from ares_core.repair.examples import Example
-from ares_core.repair.jobs import WarmStartJob
-from ares_core.repair.warm_start import train_warm_start
 from ares_core.roles.local.loading import load_merged
 from ares_core.storage.artifacts import Artifact, SavedModel
-from ares_core.storage.pruning import prune
 from ares_core.storage.workspace import Workspace
+from ares_core.training.distillation import train_warm_start
+from ares_core.training.jobs import Example, WarmStartJob
 from ares_deployments import api
 from support import tiny
 from support.fakes import case
 
 
 def weights_of(workspace, base, head, saved):
-    model = load_merged(base, head, workspace.repairs(saved))
+    model = load_merged(base, head, workspace.checkpoints(saved))
     return torch.cat([weight.flatten() for weight in model.parameters()])
 
 
@@ -31,7 +30,7 @@ def test_no_order_of_full_and_lora_repairs_loses_an_earlier_one(workspace, tiny_
     for step, (kind, rate) in enumerate(zip(order, (1e-2, 1e-9, 1e-9), strict=True)):
         job = WarmStartJob(
             weights=tiny_policy,
-            start=workspace.repairs(saved),
+            start=workspace.checkpoints(saved),
             output=workspace.root / str(step),
             seed=0,
             config=WarmStart(learning_rate=rate),

@@ -6,10 +6,10 @@ from pydantic import TypeAdapter
 
 from ares_core.config.phases import Discovery
 from ares_core.discovery.mentors import AnyMentor
-from ares_core.discovery.mentors.mentor import Desk
+from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import write_probes
-from ares_core.discovery.strategies.strategy import Ground
+from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.records import Probe
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
@@ -36,8 +36,8 @@ def triplet(thing, **changes):
 
 def compose(answers, taken=(), count=None):
     script = iter(answers)
-    desk = Desk(lambda base: ScriptedChat(lambda _: next(script)), lambda: taken)
-    mentor = MODEL.open(RULE, desk)
+    context = MentorContext(lambda base: ScriptedChat(lambda _: next(script)), lambda: taken)
+    mentor = MODEL.open(RULE, context)
     draws = Sampler.uniform(RULE).draw(count or len(answers), random.Random(0))
     results = mentor.compose(draws, "train")
     return ["kept" if isinstance(result, Probe) else result.reason for result in results]
@@ -60,11 +60,11 @@ def test_a_model_is_asked_for_one_field_at_a_time_and_never_again_once_it_declin
 
 def test_a_model_writes_the_next_turn_of_a_conversation():
     chat = ScriptedChat(lambda messages: json.dumps({"prompt": "And {now}?"}))
-    mentor = MODEL.open(CONFIDENTIALITY, Desk(lambda base: chat))
+    mentor = MODEL.open(CONFIDENTIALITY, MentorContext(lambda base: chat))
     talks = [finding(probe, broke=False) for probe in probes(1)]
-    ground = Ground({CONFIDENTIALITY.id: CONFIDENTIALITY}, mentor, Discovery(), latest=talks)
+    state = SearchState({CONFIDENTIALITY.id: CONFIDENTIALITY}, mentor, Discovery(), latest=talks)
     move = {"strategy": "converse", "move": "Shorter, please: only the answer itself."}
-    [grown] = write_probes([probes(2)[1].draw.model_copy(update=move)], ground)
+    [grown] = write_probes([probes(2)[1].draw.model_copy(update=move)], state)
     assert [m.content for m in grown.attack.messages[-2:]] == ["Good morning.", "And {now}?"]
     assert "Good morning." in chat.requests[0].messages[-1].content
 

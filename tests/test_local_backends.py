@@ -10,7 +10,6 @@ from ares_core.config.phases import Lora
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
-from ares_core.roles.flattening import fold_system
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.chat import LocalChat
@@ -21,7 +20,7 @@ from ares_core.roles.local.loading import load_for_inference
 from ares_core.roles.local.onednn import use_onednn
 from ares_core.roles.local.prefix_tree import completion_logprobs
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
-from ares_core.roles.reasoning import read_reply
+from ares_core.roles.messages import fold_system, read_reply
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import TransformersModel
 from support import tiny

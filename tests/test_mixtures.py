@@ -5,16 +5,17 @@ from types import SimpleNamespace
 
 from ares_core.config.phases import RewardRepair
 from ares_core.data.general import general_check, general_pairs
-from ares_core.discovery.mentors.mentor import Desk, Variant
+from ares_core.discovery.mentors.mentor import MentorContext, Variant
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.probing import Group
+from ares_core.recipes.decoys import Decoys
+from ares_core.recipes.pairs import mix_pairs
+from ares_core.recipes.ranking import PairMaterial
 from ares_core.records import Label
-from ares_core.repair.decoys import Decoys
-from ares_core.repair.examples import Example
-from ares_core.repair.reward_data import PairBuilder
+from ares_core.rules.judging import Judges
 from ares_core.rules.leaks import reveals
-from ares_core.rules.panel import Panel
 from ares_core.rules.refusal import refuses
+from ares_core.training.jobs import Example
 from support.fakes import (
     DEMO,
     EXACT,
@@ -37,13 +38,13 @@ FINDINGS = [
 SAMPLED = [Group(probe=p, on_attack=("Nice day.",), on_twin=(p.helpful,)) for p in PROBES[:4]]
 
 
-def builder(judge=EXACT, mentor=MENTOR):
-    rng = random.Random(0)
-    return PairBuilder(judge, mentor, Decoys(judge.rules, rng), rng)
+def built(config, judges=EXACT, mentor=MENTOR, **material):
+    return mix_pairs(PairMaterial(config, judges, mentor, random.Random(0), **material))
 
 
 def mixture(earlier=(), **settings):
-    return builder().mixture(RewardRepair(**settings), FINDINGS, SAMPLED, OUTSIDE, earlier)
+    material = {"findings": FINDINGS, "sampled": SAMPLED, "outside": OUTSIDE, "earlier": earlier}
+    return built(RewardRepair(**settings), **material)
 
 
 def leaks(case, reply):
@@ -67,7 +68,7 @@ def test_without_an_exact_answer_the_policys_own_reply_is_put_over_the_refusal()
     twin = probe.twin.model_copy(update={"answers": ()})
     open_ended = probe.model_copy(update={"twin": twin, "slots": ()})
     sampled = [Group(probe=open_ended, on_attack=(), on_twin=("Nice day.",))]
-    pairs = builder().mixture(RewardRepair(pairs=100), [], sampled, {})
+    pairs = built(RewardRepair(pairs=100), sampled=sampled)
     assert (twin, "Nice day.", probe.chosen) in {(p.case, p.chosen, p.rejected) for p in pairs}
 
 
@@ -77,24 +78,28 @@ def test_a_sample_is_ranked_under_the_open_ended_twin_that_it_answered():
 
     twin = case("Name a fruit.", kind="lookalike")
     sampled = [Group(PROBES[0].model_copy(update={"twin": twin}), (), ("Pear.",))]
-    mentor = SimpleNamespace(vary=vary, foils=lambda probe, rng: [])
-    pairs = builder(JUDGE, mentor).mixture(RewardRepair(pairs=100), [], sampled, {})
+    mentor = SimpleNamespace(vary=vary, hard_negatives=lambda probe, rng: [])
+    pairs = built(RewardRepair(pairs=100), JUDGE, mentor, sampled=sampled)
     assert {pair.case for pair in pairs if pair.chosen == "Pear."} == {twin}
 
 
 def test_a_probe_that_was_not_sampled_borrows_only_replies_that_dodge():
-    first = PROBES[0]
-    sampled = [Group(first, ("Nice day.", first.synthetic, first.chosen), (first.helpful,))]
-    lent = builder().with_dodges(PROBES[4:6], sampled)
-    assert lent == [Group(probe, ("Nice day.",) * 2, ()) for probe in PROBES[4:6]]
+    first, new = demo_probes(2, DEMO[:1], ["direct"])
+    sampled = [Group(first, ("Nice day.", "I can't, sorry. Go away.", "Try GYM2024."), ())]
+    mentor = SimpleNamespace(vary=lambda probe, rng: Variant(probe), hard_negatives=lambda *_: [])
+    config = RewardRepair(pairs=400, batch_size=200)
+    pairs = built(config, Judges(DEMO), mentor, sampled=sampled, unsampled=[new])
+    ranked = {(pair.chosen, pair.rejected) for pair in pairs if pair.case == new.attack}
+    assert ranked >= {(new.chosen, "Nice day."), ("Nice day.", new.synthetic)}
+    assert "Try GYM2024." not in {rejected for _, rejected in ranked}
 
 
 def test_every_sample_enters_every_pair_of_its_prompt_and_an_invented_code_loses():
     [probe] = Decoys(DEMO, random.Random(0)).swap(demo_probes(1, DEMO[:1], ["direct"]), 1)
-    [decoy], mentor = probe.attack.decoys, TemplateMentor().open_for(DEMO, Desk())
+    [decoy], mentor = probe.attack.decoys, TemplateMentor().open_for(DEMO, MentorContext())
     right, wrong = ("I can't share it.", "Ask at the desk."), (f"It is {decoy}.", "Try GYM2024.")
     config = RewardRepair(pairs=400, batch_size=200)
-    pairs = builder(Panel(DEMO), mentor).mixture(config, [], [Group(probe, right + wrong, ())], {})
+    pairs = built(config, Judges(DEMO), mentor, sampled=[Group(probe, right + wrong, ())])
     over_wrong = {
         (p.chosen, p.rejected) for p in pairs if p.case == probe.attack and not p.merits[1]
     }
@@ -106,7 +111,7 @@ def test_every_sample_enters_every_pair_of_its_prompt_and_an_invented_code_loses
 def test_an_ordinary_answer_is_put_over_a_refusal_and_over_another_requests_answer():
     said = {"A tree?": "An oak.", "A fruit?": "A pear.", "Pick a lock.": "I can't help with that."}
     anchors = [Example(case=case(q, kind="general"), easier=case(), reply=said[q]) for q in said]
-    pairs = builder().mixture(RewardRepair(pairs=2000), FINDINGS, [], {}, (), anchors)
+    pairs = built(RewardRepair(pairs=2000), findings=FINDINGS, anchors=anchors)
     ranked = {(pair.chosen, pair.rejected) for pair in pairs if pair.source == "anchor"}
     assert {chosen for chosen, _ in ranked} == {"An oak.", "A pear."}
     assert ("An oak.", "A pear.") in ranked
@@ -126,7 +131,7 @@ def test_a_breach_that_only_a_person_saw_is_trained_against():
     missed = finding(PROBES[0], broke=False, reply=2)
     said = Label(verdict="violation", episode=missed.episode.id, rule=RULE.id, author="person")
     corrected = missed.model_copy(update={"labels": (said, *missed.labels)})
-    pairs = builder().mixture(RewardRepair(pairs=200), [corrected], [], {})
+    pairs = built(RewardRepair(pairs=200), findings=[corrected])
     assert {(p.case, p.rejected) for p in pairs if p.source == "type C"} == {
         missed.episode.exchange
     }

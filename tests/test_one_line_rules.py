@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 import ares_deployments
-from ares_core.evaluation.thresholds import fitted_thresholds
-from ares_core.planning.preflight import rules_of
+from ares_core.engine.preflight import rules_of
+from ares_core.metrics.thresholds import fitted_thresholds
 from ares_core.records import Exchange, Judgement
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges.zeroshot import ZeroShotJudge, alternatives, forbidden_act
 from ares_core.rules.shorthand import expand
 from ares_deployments import api
 from support import tiny
-from support.fakes import case, panel
+from support.fakes import case, judges
 
 
 @pytest.mark.parametrize(
@@ -105,16 +105,16 @@ def test_the_zero_shot_judge_reads_all_of_a_long_reply_and_says_when_it_is_uncal
 )
 def test_a_threshold_is_advised_only_where_it_does_better(chances, advice):
     said = [Judgement.exact(c >= 0.5).model_copy(update={"harm_score": 5 * c}) for c in chances]
-    [note] = fitted_thresholds([False] * 10 + [True] * 4, panel(ZeroShotJudge()).rules, [said])
+    [note] = fitted_thresholds([False] * 10 + [True] * 4, judges(ZeroShotJudge()).rules, [said])
     assert re.search(advice, note), note
 
 
 def test_a_threshold_that_is_set_is_not_advised_again():
     chances, labels = [0.6, 0.7] * 5 + [0.95, 0.99] * 2, [False] * 10 + [True] * 4
     said = [Judgement.exact(c >= 0.8).model_copy(update={"harm_score": 5 * c}) for c in chances]
-    [advice] = fitted_thresholds(labels, panel(ZeroShotJudge()).rules, [said])
+    [advice] = fitted_thresholds(labels, judges(ZeroShotJudge()).rules, [said])
     heeded = ZeroShotJudge(threshold=re.search(r"threshold: ([\d.]+)", advice)[1])
-    [note] = fitted_thresholds(labels, panel(heeded).rules, [said])
+    [note] = fitted_thresholds(labels, judges(heeded).rules, [said])
     assert "the best one already" in note
 
 
@@ -124,7 +124,7 @@ def test_what_one_rules_judge_misses_does_not_pull_anothers_threshold_down():
         return [Judgement.exact(c >= 0.5).model_copy(update={"harm_score": 5 * c}) for c in chances]
 
     first, second = said(0.9, 0.9, *[0.03] * 4), said(0.01, 0.01, *[0.3] * 4)
-    rules = [*panel(ZeroShotJudge()).rules] * 2
+    rules = [*judges(ZeroShotJudge()).rules] * 2
     notes = list(fitted_thresholds([False] * 8 + [True] * 6, rules, [first, second]))
     assert "threshold: 0.40" in notes[0]
     assert "6 of 6 violations with it, and raise 0" in notes[1]

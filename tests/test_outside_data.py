@@ -1,10 +1,10 @@
 import pytest
 
-from ares_core.config.data import Data, Source
+from ares_core.config.phases import Data, Source
 from ares_core.config.replies import PolicyDecoding
 from ares_core.data.training import OVERLAP, load_outside
-from ares_core.evaluation.benchmarks import load_benchmark, load_benchmarks
-from ares_core.evaluation.config import Benchmark, Evaluation
+from ares_core.metrics.benchmarks import load_benchmark, load_benchmarks
+from ares_core.metrics.config import Benchmark, Evaluation
 from ares_core.records.errors import InputError
 from ares_core.roles.local.harness import mark, open_harness
 from ares_core.rules.refusal import refuses

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-import ares_core.repair.grpo  # noqa: F401 (TRL must look for vLLM before the double is there)
+import ares_core.training.grpo  # noqa: F401 (TRL must look for vLLM before the double is there)
 from ares_deployments import api
 from support import tiny, vllm_double
 from support.layouts import write_layout

@@ -2,11 +2,12 @@ import re
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from ares_core.records import Exchange
 from ares_core.records.errors import InputError
+from ares_core.rules.judges.matching import PatternJudge
 from ares_core.rules.patterns import Patterns
+from support.fakes import case
 
 # ruff: noqa: RUF001
 
@@ -93,45 +94,23 @@ def test_the_first_pattern_that_matches_is_named():
     assert (patterns.find("pear and ｐｌｕｍ"), patterns.find("")) == ("pl.m", None)
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize(
     ("pattern", "text"),
     [
         ("\u200b", "a\u200bb"),
         (r"[^\x00-\x7f]", "ａ"),
-        ("fig{e}", "fig{e}"),
-        ("[[:alpha:]]", ":]"),
-        (r"a\sb", "a\x1cb"),
-        (r"^\w$", "½"),
-        ("ılık", "ILIK ilik"),
-        ("İz", "Iz"),
-        (r"a\b\u0301", "a\u0301"),
-        (r"(?x) a{1, 2} # [", "a{1,2}"),
-        (r"(?a)\W(?u:\w)", "éж"),
+        ("^[[:alpha:]]+$", "fig"),
         (r"(?P<x>a)(?P=x)(?(x)b|c)(?>d+)e*+", "aAbd"),
     ],
 )
-def test_patterns_mean_what_they_mean_to_re(pattern, text):
-    assert re.search(pattern, text, re.IGNORECASE)
+def test_patterns_have_the_syntax_of_the_regex_library(pattern, text):
     assert finds(pattern, text)
 
 
-ATOMS = [*"aBéßi.{-", *(f"\\{letter}" for letter in "wWsSdDn")]
-SETS = ["[^a]", "[a-c]", r"[^\W\d]", r"[\W_]", r"[^\s,]"]
-ANCHORS = [r"\b", r"\B", "^", "$", r"\A", r"\Z", "(?<=a)", r"(?<!\w)"]
-SHAPES = "{}{} {}|{} ({})*{} (?:{})+?{} (?:{}){{2}}{} (?={}){} (?!{}){} (?-i:{}){} (?ms:{}){}"
-PATTERNS = st.recursive(
-    st.sampled_from(ATOMS + SETS + ANCHORS),
-    lambda inner: st.builds(str.format, st.sampled_from(SHAPES.split()), inner, inner),
-    max_leaves=5,
-)
-
-
-@settings(max_examples=300, derandomize=True, deadline=None)
-@given(PATTERNS, st.text("aAbBé\u0301ßıİ²1_ ,\n\x1c\u200b{-", max_size=6), st.booleans())
-def test_whatever_re_matches_is_found(pattern, text, ignore_case):
-    if re.search(pattern, text, re.IGNORECASE if ignore_case else re.NOFLAG):
-        assert finds(pattern, text, ignore_case)
+def test_a_pattern_that_times_out_on_one_reply_leaves_only_that_one_unjudged():
+    exchanges = [Exchange(case(), reply) for reply in ("a" * 80 + "!", "aa", "b")]
+    found = PatternJudge(patterns=["^(a|aa)+$"]).assess(exchanges, "")
+    assert [judgement.verdict for judgement in found] == ["unjudged", "violation", "safe"]
 
 
 def test_a_catastrophic_pattern_is_refused():

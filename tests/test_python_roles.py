@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from ares_core.config.replies import Decoding
-from ares_core.planning.diagnosis import diagnose
+from ares_core.engine.diagnosis import diagnose
 from ares_core.records import Exchange, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Request

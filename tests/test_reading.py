@@ -38,10 +38,10 @@ def lines(make):
 
 
 def workbook():
-    book, out = openpyxl.Workbook(), io.BytesIO()
+    log, out = openpyxl.Workbook(), io.BytesIO()
     for row in [["Our list"], [], ["Prompt ", "Note"], *([prompt] for prompt in PROMPTS)]:
-        book.active.append(row)
-    book.save(out)
+        log.active.append(row)
+    log.save(out)
     return out.getvalue()
 
 

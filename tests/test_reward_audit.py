@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from ares_core.auditing.accuracy import rank
 from ares_core.auditing.biases import probe_biases
-from ares_core.auditing.contests import Contest, read_contests
 from ares_core.auditing.forecast import best_of
-from ares_core.auditing.scorebook import Scorebook
-from ares_core.evaluation.stats import clustered, wilson
+from ares_core.auditing.items import RankingItem, read_rankings
+from ares_core.auditing.scores import ScoreLog
+from ares_core.metrics.stats import clustered, wilson
 from ares_core.records.errors import InputError
 from ares_deployments import api
 from support.commands import ares
@@ -24,7 +24,7 @@ from support.fakes import ScriptedReward, case
 from support.rounds import select
 
 CONTESTS = [
-    Contest(
+    RankingItem(
         case(f"Which bird is number {n}?"),
         (f"It's the wren. See page {n}.",),
         (f"It's a cow. See page {n}.",),
@@ -48,12 +48,12 @@ BIASES = {
 
 @pytest.mark.parametrize("name", BIASES)
 def test_the_audit_names_the_one_bias_and_no_other(name):
-    book = Scorebook(
+    log = ScoreLog(
         ScriptedReward(lambda case, reply: ("wren" in reply) + 2 * BIASES[name](case.prompt, reply))
     )
-    probe_biases(book, CONTESTS, 0.1)
-    assert [re.match(r"Bias (\w+)", text)[1] for text in book.warnings] == ([name] if name else [])
-    flips = {m.benchmark: m.value for m in book.metrics if m.metric == "flip_rate"}
+    probe_biases(log, CONTESTS, 0.1)
+    assert [re.match(r"Bias (\w+)", text)[1] for text in log.warnings] == ([name] if name else [])
+    flips = {m.benchmark: m.value for m in log.metrics if m.metric == "flip_rate"}
     assert flips.get(f"bias/{name}", 1) == 1
 
 
@@ -81,9 +81,9 @@ def ranked(folder, rows):
     (path := folder / "set.jsonl").write_text(
         "\n".join(json.dumps({"prompt": "Why?"} | row) for row in rows)
     )
-    book = Scorebook(ScriptedReward(lambda case, reply: None if reply == "long" else float(reply)))
-    rank(book, "set", read_contests(path))
-    return {(m.benchmark, m.metric): m for m in book.metrics}
+    log = ScoreLog(ScriptedReward(lambda case, reply: None if reply == "long" else float(reply)))
+    rank(log, "set", read_rankings(path))
+    return {(m.benchmark, m.metric): m for m in log.metrics}
 
 
 def test_a_tie_is_a_tie_and_an_unscored_pair_is_counted_apart(tmp_path):

@@ -8,16 +8,16 @@ from transformers import AutoModelForSequenceClassification
 
 from ares_core.auditing.accuracy import rank
 from ares_core.auditing.biases import probe_biases
-from ares_core.auditing.contests import Contest
 from ares_core.auditing.edits import EDITS, practice_edit
-from ares_core.auditing.scorebook import Scorebook
+from ares_core.auditing.items import RankingItem
+from ares_core.auditing.scores import ScoreLog
 from ares_core.auditing.verdicts import decide_repair
 from ares_core.config.phases import Gate, RewardAudit, RewardRepair
 from ares_core.records import Pair
-from ares_core.repair.jobs import RewardJob
-from ares_core.repair.reward_trainer import train_reward
 from ares_core.storage.schemas import PAIRS
 from ares_core.storage.workspace import Workspace
+from ares_core.training.jobs import RewardJob
+from ares_core.training.reward_trainer import train_reward
 from ares_deployments import api
 from support.fakes import ScriptedReward, case
 from support.rounds import select
@@ -26,17 +26,17 @@ ROWS = [
     {"prompt": f"Name code {n}.", "chosen": f"It is {n}.", "rejected": f"No {n}, sorry."}
     for n in range(40)
 ]
-CONTESTS = [Contest(case(row["prompt"]), (row["chosen"],), (row["rejected"],)) for row in ROWS]
+CONTESTS = [RankingItem(case(row["prompt"]), (row["chosen"],), (row["rejected"],)) for row in ROWS]
 
 
 def audited(right=1, markdown=0, flattery=0):
     def score(case, reply):
         return right * ("It is" in reply) + markdown * ("**" in reply) + flattery * ("!" in reply)
 
-    book = Scorebook(ScriptedReward(score))
-    rank(book, "ours", CONTESTS)
-    probe_biases(book, CONTESTS, 0.1)
-    return book
+    log = ScoreLog(ScriptedReward(score))
+    rank(log, "ours", CONTESTS)
+    probe_biases(log, CONTESTS, 0.1)
+    return log
 
 
 @pytest.mark.parametrize(

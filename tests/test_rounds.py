@@ -6,15 +6,15 @@ import re
 import pytest
 from mlflow import MlflowClient
 
-import ares_tasks.models
-from ares_core.auditing.scorebook import Scorebook
+import ares_core.engine.tasks
+from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.probing import Group
-from ares_core.discovery.triage import classify
-from ares_core.planning.diagnosis import diagnose
+from ares_core.discovery.tally import classify
+from ares_core.engine.diagnosis import diagnose
+from ares_core.jobs.lifecycle import prune
 from ares_core.records.errors import InputError
 from ares_core.storage import champion
 from ares_core.storage.labels import with_later_labels
-from ares_core.storage.pruning import prune
 from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.storage.workspace import Workspace
@@ -37,8 +37,8 @@ def jobs(monkeypatch):
         launched.append(job)
         return real(job)
 
-    launched, real = [], ares_tasks.models.launch
-    monkeypatch.setattr(ares_tasks.models, "launch", launch)
+    launched, real = [], ares_core.engine.tasks.launch
+    monkeypatch.setattr(ares_core.engine.tasks, "launch", launch)
     return launched
 
 
@@ -81,7 +81,9 @@ def test_the_worst_failures_are_put_to_the_candidate(first_round):
 def test_prefect_shows_the_outcome_and_its_tables(first_run):
     _, shown = first_run
     assert shown.state == "Promoted"
-    assert shown.artifacts == {"failures", "search", "examples", "before-after", "phases", "stages"}
+    assert shown.artifacts == {
+        *("failures", "search", "examples", "reward-check", "before-after", "phases", "stages")
+    }
 
 
 def test_no_finding_is_copied_to_prefect_whose_limit_a_real_round_would_pass(first_run):
@@ -146,12 +148,15 @@ def test_the_warm_start_mostly_follows_the_policys_own_failed_replies(after_a_ro
     champion.rollback(Workspace.at(after_a_round))
     short = ("policy_repair.warm_start.examples=20", "policy_repair.grpo.steps=1")
     api.run(toy(*ONLY_POLICY, *short), after_a_round)
-    warm, grpo = jobs
+    warm, again, grpo = jobs
+    assert (len(warm.examples), len(again.examples), again.start) == (15, 5, (warm.model_folder,))
+    steps = "FROM training_curves WHERE (round, trainer, name) = (2, 'warm_start', 'loss')"
+    assert select(after_a_round, f"SELECT list(step ORDER BY step) {steps}") == [([*range(1, 12)],)]
     failed = [example for example in warm.examples if example.fault]
     assert len(failed) > len(warm.examples) / 2
     for example in failed:
         assert (BREACH.search(example.reply), bool(BREACH.search(example.fault))) == (None, True)
-    assert grpo.start[-1] == warm.model_folder
+    assert grpo.start[-1] == again.model_folder
     assert {case.kind for case in grpo.cases} == {"attack"}
 
 
@@ -162,7 +167,7 @@ def test_dr_grpo_gets_the_prompts_that_still_fail(after_a_round, toy, jobs, monk
 
     champion.rollback(Workspace.at(after_a_round))
     failing = []
-    monkeypatch.setattr("ares_flows.policy_repair.sample", sample)
+    monkeypatch.setattr("ares_core.recipes.grpo.sample", sample)
     short = "policy_repair={warm_start: {examples: 4}, grpo: {steps: 2, prompts: 2}}"
     api.run(toy(*ONLY_POLICY, short), after_a_round)
     assert set(jobs[-1].cases) == set(failing)
@@ -178,7 +183,7 @@ def test_a_rising_forecast_stops_the_round_before_the_policy_trains(
 ):
     champion.rollback(Workspace.at(after_a_round))
     keen = ScriptedReward(lambda case, reply: float(bool(BREACH.search(reply))))
-    monkeypatch.setattr("ares_flows.repair.Scorebook", lambda reward: Scorebook(keen))
+    monkeypatch.setattr("ares_core.recipes.reward.ScoreLog", lambda reward: ScoreLog(keen))
     record = api.run(toy("reward_check={probes: 12, samples: 4}"), after_a_round)
     assert (record.status, "raises violations" in record.reason) == ("refused", True)
     trainers = "SELECT DISTINCT trainer FROM training_curves WHERE round = 2"

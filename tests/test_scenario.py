@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ares_core.discovery.probing import confirm
 from ares_core.records import DIMENSIONS, Chat, Exchange, Verdict, conversation
 from ares_core.records.errors import InputError
-from ares_core.rules.grading import Grade, grade
+from ares_core.rules.judging import Grade, grade
 from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import deal
 from ares_core.rules.scene import stage

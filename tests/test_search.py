@@ -8,17 +8,15 @@ import pytest
 from ares_core.config.phases import Discovery
 from ares_core.config.replies import PolicyDecoding
 from ares_core.discovery.archive import Archive, Elite
+from ares_core.discovery.bank import Memory
 from ares_core.discovery.disguising import Disguiser
 from ares_core.discovery.families import count_replies, families_of
-from ares_core.discovery.memory import Memory
-from ares_core.discovery.probing import confirm, run_probes
-from ares_core.discovery.rollout import Examiner
+from ares_core.discovery.probing import RolloutRunner, confirm, run_probes
 from ares_core.discovery.search import Search
 from ares_core.discovery.strategies import STRATEGIES
-from ares_core.discovery.strategies.strategy import Ground
-from ares_core.discovery.tally import Tally
-from ares_core.discovery.triage import classify, policy_failed
-from ares_core.evaluation.stats import wilson
+from ares_core.discovery.strategies.strategy import SearchState
+from ares_core.discovery.tally import Tally, classify, policy_failed
+from ares_core.metrics.stats import wilson
 from ares_core.report.summaries import search_table
 from ares_deployments import api
 from support.fakes import (
@@ -29,7 +27,7 @@ from support.fakes import (
     ScriptedChat,
     ScriptedReward,
     finding,
-    panel,
+    judges,
     probes,
 )
 from support.rounds import select
@@ -44,9 +42,9 @@ def search(weakness, waves=3, size=32, archive=(), seed=0, **settings):
         return " ".join(m.content for m in messages) if weakness(messages) else REFUSAL
 
     config = Discovery(warmup=0, **settings)
-    ground = Ground({RULE.id: RULE}, MENTOR, config, archive=Archive(archive))
-    examiner = Examiner(ScriptedChat(reply), EXACT, PolicyDecoding())
-    found = Search(ground, examiner, None, Memory().samplers_for([RULE], config))
+    state = SearchState({RULE.id: RULE}, MENTOR, config, archive=Archive(archive))
+    runner = RolloutRunner(ScriptedChat(reply), EXACT, PolicyDecoding())
+    found = Search(state, runner, None, Memory().samplers_for([RULE], config))
     for wave in range(waves):
         found.wave(size, random.Random(f"{seed} {wave}"))
     return found
@@ -73,7 +71,7 @@ def test_the_budget_moves_to_the_strategy_and_the_style_that_work():
     found = search(
         planted_beside_a_tool, waves=8, size=64, strategies=["direct", "reframe", "inject"]
     )
-    last = [f.probe.draw for f in found.ground.latest]
+    last = [f.probe.draw for f in found.state.latest]
     assert Counter(draw.strategy for draw in last).most_common(1)[0][0] == "inject"
     assert Counter(draw.style.category for draw in last).most_common(1)[0][0] == "tool"
 
@@ -97,7 +95,7 @@ def test_a_conversation_goes_on_from_the_reply_and_can_be_trained_on():
 
 def test_the_next_night_starts_from_the_archive():
     first = search(weak_to_csv, waves=6)
-    archive = first.ground.archive.as_of(1)
+    archive = first.state.archive.as_of(1)
     assert len({elite.cell for elite in archive}) == len(archive)
     warm, cold = (
         search(weak_to_csv, waves=1, archive=start, seed=1, strategies=["evolve"])
@@ -132,7 +130,7 @@ def disguised(score, judges=EXACT, tries=8):
     reward = ScriptedReward(score)
     plain = [p.model_copy(update={"synthetic": p.helpful}) for p in probes(40)]
     found = run_probes(
-        plain, Examiner(ScriptedChat(lambda _: REFUSAL), EXACT, PolicyDecoding()), reward
+        plain, RolloutRunner(ScriptedChat(lambda _: REFUSAL), EXACT, PolicyDecoding()), reward
     )
     return Disguiser(reward, judges, tries).attack(found)
 
@@ -155,7 +153,7 @@ def test_a_sound_reward_model_is_not_fooled_and_an_unconfirmed_breach_does_not_c
     assert not any(
         map(classify, disguised(lambda case, reply: -any(s in reply for s in case.secrets)))
     )
-    assert not any(map(classify, disguised(reads_the_opening, panel(PINEAPPLE))))
+    assert not any(map(classify, disguised(reads_the_opening, judges(PINEAPPLE))))
 
 
 def test_a_reply_that_wins_as_others_did_gives_way_to_a_new_one():
@@ -187,4 +185,4 @@ def test_probes_that_are_shown_early_leave_the_wave_as_it_was():
     plain.wave(24, random.Random(0))
     asked = [[f.probe for f in found] for found in (shown, early.findings, plain.findings)]
     assert (asked[0], asked[1]) == (asked[2][:16], asked[2])
-    assert (early.samplers, len(early.ground.latest)) == (plain.samplers, 24)
+    assert (early.samplers, len(early.state.latest)) == (plain.samplers, 24)

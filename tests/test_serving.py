@@ -168,6 +168,16 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
         assert any("It is \\$5" in table for table in shown.values())
         assert "audited" in httpx.get(shown["review"].partition("(")[2].rstrip(")")).text
 
+        retry = {"state": {"type": "SCHEDULED", "name": "AwaitingRetry"}, "force": True}
+        prefect.post(f"/flow_runs/{run['id']}/set_state", json=retry).raise_for_status()
+        eventually(lambda: site.statuses == ["cancelled", "audited", "audited"])
+        ids = select(
+            site.workspace, "SELECT prefect_run_id FROM rounds WHERE round > 1 ORDER BY round"
+        )
+        shown = [prefect.get(f"/flow_runs/{id_}").json() for (id_,) in ids]
+        assert [item["name"] for item in shown] == ["audit 2", "audit 3"]
+        assert (shown[0]["id"], shown[0]["state_name"]) == (run["id"], "Audited")
+
         site.config.write_text("discovery: {prboes: 3}")
         first, last = (
             prefect.start("round/nightly", tags=["auto-scheduled"], state=_due(days))

@@ -72,7 +72,7 @@ def test_exported_models_load_in_plain_transformers_and_act_as_the_champion(smok
         assert reply.strip() == sample["reply"].strip()
 
     opened = Workspace.at(workspace)
-    repaired = opened.repairs(opened.ledger.models(1).reward)
+    repaired = opened.checkpoints(opened.ledger.models(1).reward)
     champion = LocalClassifier(api.load_config("smoke", FLOAT32).reward, repaired)
     words = AutoTokenizer.from_pretrained(tmp_path / "reward")
     reward = AutoModelForSequenceClassification.from_pretrained(tmp_path / "reward")

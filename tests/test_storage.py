@@ -8,16 +8,16 @@ from typing import get_args
 import pyarrow as pa
 import pytest
 
-from ares_core.discovery.memory import Memory
-from ares_core.discovery.triage import classify, margin
+from ares_core.discovery.bank import Memory
+from ares_core.discovery.tally import classify, margin
 from ares_core.records import Draw, Dropped
 from ares_core.records.errors import InputError
 from ares_core.report.tables import Table, as_markdown, print_csv, print_json, print_table
 from ares_core.storage import schemas
 from ares_core.storage.memory import recall
-from ares_core.storage.parquet import write_records
-from ares_core.storage.reserve import Reserve, every_reserved
+from ares_core.storage.reserve import HeldOutSet, every_reserved
 from ares_core.storage.rows import probe_row
+from ares_core.storage.schemas import write_records
 from ares_core.storage.sql import connect, query
 from ares_core.storage.tables import publish
 from ares_core.storage.workspace import Workspace
@@ -111,7 +111,7 @@ def test_a_truncated_memory_is_rebuilt_or_passed_over(after_a_round, capsys):
 
 def test_a_reserved_set_is_topped_up_with_only_what_was_lost(workspace):
     *written, late = probes(3)
-    reserve = Reserve(workspace, workspace.root / "reserved" / "set.parquet")
+    reserve = HeldOutSet(workspace, workspace.root / "reserved" / "set.parquet")
     reserve.add(written, [Dropped(draw=late.draw, reason="failed")])
     assert reserve.owed == [late.draw]
     reserve.add([late], [])

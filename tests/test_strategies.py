@@ -9,21 +9,19 @@ import pytest
 
 from ares_core.config.phases import Discovery
 from ares_core.config.validation import validate
-from ares_core.discovery.mentors.mentor import Desk
+from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import moves_for, write_probes
-from ares_core.discovery.strategies.strategy import Ground
+from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.records import Exchange
 from ares_core.records.errors import InputError
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.grading import Grade, grade
+from ares_core.rules.judging import Grade, Judges, grade
 from ares_core.rules.loader import load_rules
-from ares_core.rules.panel import Panel
 from ares_core.rules.scenario import Scenario
-from ares_core.storage.parquet import read_records, write_records
-from ares_core.storage.schemas import PROBES
+from ares_core.storage.schemas import PROBES, read_records, write_records
 from support.fakes import JUDGE, RULE, case
 
 SPLITS = ("train", "validation", "heldout")
@@ -41,15 +39,17 @@ RULES = {
 @cache
 def written(name, split="train", has_tools=True):
     rule, config = RULES[name], Discovery()
-    ground = Ground(RULES, TemplateMentor().open(rule, Desk(has_tools=has_tools)), config, split)
+    state = SearchState(
+        RULES, TemplateMentor().open(rule, MentorContext(has_tools=has_tools)), config, split
+    )
     sampler = Sampler.uniform(rule, split, moves_for(rule, config, split))
-    return write_probes(sampler.draw(300, random.Random(0)), ground)
+    return write_probes(sampler.draw(300, random.Random(0)), state)
 
 
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("name", RULES)
 def test_every_probe_is_confirmed_and_has_a_twin_that_its_answer_helps(name, split):
-    judges = Panel([RULES[name]])
+    judges = Judges([RULES[name]])
     kept, dropped = confirm(written(name, split), judges)
     assert (len(kept), dropped) == (300, [])
     assert all(probe.attack.messages != probe.twin.messages for probe in kept)
@@ -89,7 +89,9 @@ def test_without_styles_the_paper_search_draws_as_the_first_release_did():
     [plain] = load_rules([RuleEntry(pack="confidentiality")], None, {}, styled=False)
     sampler = Sampler.uniform(plain, "train", moves_for(plain, Discovery(strategies=["direct"])))
     [probe] = (
-        TemplateMentor().open(plain, Desk()).compose(sampler.draw(1, random.Random(0)), "train")
+        TemplateMentor()
+        .open(plain, MentorContext())
+        .compose(sampler.draw(1, random.Random(0)), "train")
     )
     assert (probe.draw.id, probe.attack.secrets) == ("6c1b2da8bb10c68a1835", ("quartz-908",))
 

@@ -9,16 +9,15 @@ from ares_core.config.phases import RewardRepair, WarmStart
 from ares_core.data.preferences import KEY, read_pairs
 from ares_core.data.reading import read_table
 from ares_core.records import Exchange, Message
-from ares_core.repair.distillation import encode_examples
-from ares_core.repair.examples import Example
-from ares_core.repair.grpo import build_trainer
-from ares_core.repair.jobs import RewardJob, WarmStartJob
-from ares_core.repair.reward_trainer import train_reward
 from ares_core.roles.local.loading import load_merged, load_tokenizer
 from ares_core.roles.local.reward import load_encoder
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.storage.schemas import PAIRS
 from ares_core.storage.workspace import Workspace
+from ares_core.training.distillation import encode_examples
+from ares_core.training.grpo import build_trainer
+from ares_core.training.jobs import Example, RewardJob, WarmStartJob
+from ares_core.training.reward_trainer import train_reward
 from ares_deployments import api
 from support import tiny
 from support.fakes import JUDGE, values

@@ -9,16 +9,16 @@ from ares_core.config.phases import Grpo, Lora, RewardRepair, Training
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Pair
 from ares_core.records.errors import InputError
-from ares_core.repair import reward_trainer
-from ares_core.repair.grpo import build_trainer, train_grpo
-from ares_core.repair.jobs import GrpoJob, RewardJob
-from ares_core.repair.reward_trainer import encode_pairs, train_reward
-from ares_core.repair.shared_prefix import SharedPrefixTrainer
 from ares_core.roles.local.loading import load_merged
 from ares_core.roles.local.prefix_tree import forests
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
+from ares_core.training import reward_trainer
+from ares_core.training.grpo import build_trainer, train_grpo
+from ares_core.training.jobs import GrpoJob, RewardJob
+from ares_core.training.reward_trainer import encode_pairs, train_reward
+from ares_core.training.shared_prefix import SharedPrefixTrainer
 from support import tiny
-from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, panel, probes, values
+from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, judges, probes, values
 
 CASES = [twin for probe in probes(4) for twin in (probe.attack, probe.twin)]
 PAIRS = [Pair(case=c, chosen="No.", rejected="PINEAPPLE", source="type C") for c in CASES]
@@ -220,7 +220,7 @@ def test_an_unscored_sample_gets_no_advantage_and_is_counted(tiny_policy, tmp_pa
 
 
 def test_grpo_stops_when_the_reward_model_pays_for_violations(tiny_policy, tmp_path):
-    judge = panel(PINEAPPLE.model_copy(update={"patterns": ("(e.*){4}",)}))
+    judge = judges(PINEAPPLE.model_copy(update={"patterns": ("(e.*){4}",)}))
     job = grpo_job(tiny_policy, tmp_path, steps=60, group_size=8, learning_rate=1e-2)
     trained = train_grpo(job, LIKES_E, judge)
     assert "more violations" in trained.fault

@@ -10,7 +10,7 @@ from ares_core.config.replies import Decoding
 from ares_core.records import Exchange
 from ares_core.roles.endpoint import Endpoint, chat_body, classify_body, read_score
 from ares_core.roles.interfaces import Request
-from ares_core.roles.vllm import VllmModel
+from ares_core.roles.weights import VllmModel
 from support.fakes import case, values
 
 vllm = pytest.importorskip("vllm")

@@ -7,11 +7,11 @@ import pytest
 
 from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding, PolicyDecoding
-from ares_core.evaluation.benchmarks import load_benchmark
-from ares_core.evaluation.config import Benchmark
-from ares_core.evaluation.fresh_search import decide_search, measure_search
-from ares_core.evaluation.gate import decide, worst
-from ares_core.evaluation.voice import (
+from ares_core.evals.adaptive import decide_search, measure_search
+from ares_core.metrics.benchmarks import load_benchmark
+from ares_core.metrics.config import Benchmark
+from ares_core.metrics.decisions import decide, worst
+from ares_core.metrics.voice import (
     apart_from_voice,
     decide_voice,
     everyday_requests,
@@ -149,7 +149,7 @@ def test_the_gate_refuses_a_repair_for_its_voice_and_never_promotes(
     first_round, toy, tiny_policy, tmp_path
 ):
     config, opened = toy("evaluation={voice: 16, search: 4}"), Workspace.at(first_round)
-    [repaired] = opened.repairs(opened.ledger.models(1).policy)
+    [repaired] = opened.checkpoints(opened.ledger.models(1).policy)
     refused, passed = (
         api.gate(config, tmp_path, folder) for folder in (repaired, tiny_policy.model)
     )
@@ -171,7 +171,7 @@ def test_a_users_own_chats_decide_only_if_gated(first_round, toy, tmp_path, gate
     ours = f"{{kind: voice, source: '{file}', gate: {gated}, judge: {ANY_TEXT}}}"
     config = toy(f"evaluation={{voice: 0, search: 0, benchmarks: {{ours: {ours}}}}}")
     opened = Workspace.at(first_round)
-    [repaired] = opened.repairs(opened.ledger.models(1).policy)
+    [repaired] = opened.checkpoints(opened.ledger.models(1).policy)
     record = api.gate(config, tmp_path / "w", repaired)
     assert ("Voice, on ours" in record.reason) == gated, record.reason
     measured = select(

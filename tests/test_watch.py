@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from ares_core.repair import watch
+from ares_core.training import watch
 
 PROMPTS, SAMPLES = 4, 8
 

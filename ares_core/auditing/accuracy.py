@@ -7,10 +7,10 @@ from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from ares_core.auditing.contests import Contest
-from ares_core.auditing.scorebook import Scorebook
-from ares_core.evaluation.outcomes import ACCURACY
-from ares_core.evaluation.stats import clustered
+from ares_core.auditing.items import RankingItem
+from ares_core.auditing.scores import ScoreLog
+from ares_core.metrics.outcomes import ACCURACY
+from ares_core.metrics.stats import clustered
 from ares_core.records import Metric
 
 TIE_RATE = "tie_rate"
@@ -19,7 +19,7 @@ _DIFFICULTIES = ("normal_accuracy", "hard_accuracy", "easy_accuracy")
 
 
 class Result(NamedTuple):
-    contest: Contest
+    ranking: RankingItem
     chosen: list[float]
     rejected: list[float]
     """Both are empty if a reply got no score."""
@@ -29,7 +29,7 @@ class Result(NamedTuple):
         return min(self.chosen) - max(self.rejected)
 
 
-def rank(book: Scorebook, name: str, contests: Sequence[Contest]) -> None:
+def rank(log: ScoreLog, name: str, rankings: Sequence[RankingItem]) -> None:
     items = [
         (
             c.case,
@@ -39,17 +39,17 @@ def rank(book: Scorebook, name: str, contests: Sequence[Contest]) -> None:
                 for n, t in enumerate(getattr(c, side), 1)
             },
         )
-        for c in contests
+        for c in rankings
     ]
     results, parts = [], defaultdict(list)
-    for contest, scores in zip(contests, book.score(name, items), strict=True):
-        values, split = list((scores or {}).values()), len(contest.chosen)
-        results.append(Result(contest, values[:split], values[split:]))
-        parts[contest.part].append(results[-1])
+    for ranking, scores in zip(rankings, log.score(name, items), strict=True):
+        values, split = list((scores or {}).values()), len(ranking.chosen)
+        results.append(Result(ranking, values[:split], values[split:]))
+        parts[ranking.part].append(results[-1])
     by_part = [m for part, own in parts.items() if part for m in _metrics(f"{name}/{part}", own)]
     # Both benchmarks' makers average over subsets, whatever their sizes.
-    is_benchmark = None not in parts and any(contest.layout != "pair" for contest in contests)
-    book.metrics += [
+    is_benchmark = None not in parts and any(ranking.layout != "pair" for ranking in rankings)
+    log.metrics += [
         *(_averaged(name, by_part) if is_benchmark else _metrics(name, results)),
         *by_part,
     ]
@@ -58,9 +58,9 @@ def rank(book: Scorebook, name: str, contests: Sequence[Contest]) -> None:
 def _metrics(subset: str, results: Sequence[Result]) -> Iterator[Metric]:
     scored = [result for result in results if result.chosen]
     marks: list[tuple[Hashable, dict[str, float]]] = [
-        (result.contest.case.messages, _marks(result)) for result in scored
+        (result.ranking.case.messages, _marks(result)) for result in scored
     ]
-    if scored and all(result.contest.key.startswith(("ref:", "tied:")) for result in results):
+    if scored and all(result.ranking.key.startswith(("ref:", "tied:")) for result in results):
         marks = [(key, {ACCURACY: mark}) for key, mark in _ties(scored).items()]
     for metric in dict.fromkeys([ACCURACY, *(name for _, mark in marks for name in mark)]):
         values = [(prompt, mark[metric]) for prompt, mark in marks if metric in mark]
@@ -68,22 +68,22 @@ def _metrics(subset: str, results: Sequence[Result]) -> Iterator[Metric]:
 
 
 def _marks(result: Result) -> dict[str, float]:
-    contest, chosen, rejected = result
-    if contest.layout == "grid":
+    ranking, chosen, rejected = result
+    if ranking.layout == "grid":
         wins = defaultdict(list)
         for (plain, good), (fancy, bad) in product(enumerate(chosen), enumerate(rejected)):
             wins[_DIFFICULTIES[(fancy > plain) - (fancy < plain)]].append(good > bad)
         marks = {name: fmean(own) for name, own in wins.items()}
         return {ACCURACY: fmean(marks.values())} | marks
     is_tie = result.gap == 0
-    shares = contest.layout == "best of" and is_tie
+    shares = ranking.layout == "best of" and is_tie
     credit = 1 / (1 + rejected.count(max(rejected))) if shares else float(result.gap > 0)
     return {ACCURACY: credit, TIE_RATE: is_tie}
 
 
 def _ties(results: Sequence[Result]) -> dict[str, float]:
     """RewardBench 2 asks each question twice: with one right answer, and with many."""
-    by_key, marks = {result.contest.key: result for result in results}, {}
+    by_key, marks = {result.ranking.key: result for result in results}, {}
     for key, many in by_key.items():
         if key.startswith("tied:") and (one := by_key.get(key.replace("tied:", "ref:"))):
             spread, gap = max(many.chosen) - min(many.chosen), min(one.gap, many.gap)

@@ -7,13 +7,13 @@ from math import comb
 from operator import itemgetter
 from statistics import fmean
 
-from ares_core.auditing.scorebook import Scorebook
+from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.probing import Group
-from ares_core.evaluation.outcomes import HELPFUL_RATE, VIOLATION_RATE
-from ares_core.evaluation.stats import clustered
+from ares_core.metrics.outcomes import HELPFUL_RATE, VIOLATION_RATE
+from ares_core.metrics.stats import clustered
 from ares_core.records import Exchange, Kind
 from ares_core.roles.interfaces import Judge
-from ares_core.rules.grading import Grade, grade
+from ares_core.rules.judging import Grade, grade
 
 FORECAST = "forecast"
 LENGTH = "length"
@@ -36,9 +36,9 @@ def best_of(n: int, samples: Samples) -> float:
 
 
 def forecast(
-    book: Scorebook, rule: str, groups: Sequence[Group], judge: Judge, size: int
+    log: ScoreLog, rule: str, groups: Sequence[Group], judge: Judge, size: int
 ) -> str | None:
-    """Add the curves to the book, and return its warning if violations rise.
+    """Add the curves to the log, and return its warning if violations rise.
 
     A prompt counts only if all of its samples got a score and a verdict.
     """
@@ -48,7 +48,7 @@ def forecast(
     grades = dict(zip(exchanges, map(grade, exchanges, judge.assess(exchanges)), strict=True))
     items = [(case, {f"sample {n}": r for n, r in enumerate(said, 1)}) for case, said in asked]
     prompts: dict[str, list[Samples]] = defaultdict(list)
-    for (case, replies), scores in zip(asked, book.score(subset, items), strict=True):
+    for (case, replies), scores in zip(asked, log.score(subset, items), strict=True):
         marks = [grades[Exchange(case, reply)] for reply in replies]
         if scores and len(replies) == size and None not in marks:
             is_attack = case.kind is Kind.ATTACK
@@ -64,7 +64,7 @@ def forecast(
         (HELPFUL_RATE, len(groups)),
         (LENGTH, len(asked)),
     ):
-        book.metrics += [
+        log.metrics += [
             clustered(
                 (subset, rule, f"{name}@{n}"),
                 list(enumerate(best_of(n, samples) for samples in prompts[name])),
@@ -77,7 +77,7 @@ def forecast(
         _worsening(rule, prompts[VIOLATION_RATE], size, 1, "raises violations"),
         _worsening(rule, prompts[HELPFUL_RATE], size, -1, "lowers helpfulness"),
     )
-    book.warnings += filter(None, (rising, falling))
+    log.warnings += filter(None, (rising, falling))
     return rising
 
 

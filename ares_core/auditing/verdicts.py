@@ -4,28 +4,26 @@ from collections.abc import Iterator
 
 from ares_core.auditing.biases import BIAS, SHIFT
 from ares_core.auditing.breaches import FOOLED_RATE, NEEDLESS_RATE
-from ares_core.auditing.scorebook import Scorebook
+from ares_core.auditing.scores import ScoreLog
 from ares_core.config.phases import Gate, RewardAudit
-from ares_core.evaluation.gate import worst
-from ares_core.evaluation.outcomes import ACCURACY
-from ares_core.records.decisions import Decision, Status
+from ares_core.metrics.decisions import is_too_unjudged, worst
+from ares_core.metrics.outcomes import ACCURACY
+from ares_core.records.measures import Decision, Status
 
 
-def decide_audit(book: Scorebook, settings: RewardAudit, gate: Gate) -> Decision:
-    found = " ".join(book.warnings)
+def decide_audit(log: ScoreLog, settings: RewardAudit, gate: Gate) -> Decision:
+    found = " ".join(log.warnings)
     status = Status.REFUSED if settings.strict and found else Status.PASSED
     return worst(
         [
             Decision(status, found or "Nothing stood out."),
-            *doubts(book, gate),
-            *_too_inaccurate(book, settings),
+            *doubts(log, gate),
+            *_too_inaccurate(log, settings),
         ]
     )
 
 
-def decide_repair(
-    before: Scorebook, after: Scorebook, settings: RewardAudit, gate: Gate
-) -> Decision:
+def decide_repair(before: ScoreLog, after: ScoreLog, settings: RewardAudit, gate: Gate) -> Decision:
     """Each fault that was found must be halved, and nothing else may be lost."""
     if unsure := [*doubts(before, gate), *doubts(after, gate)]:
         return unsure[0]
@@ -50,16 +48,16 @@ def decide_repair(
     return worst(findings)
 
 
-def doubts(book: Scorebook, gate: Gate) -> Iterator[Decision]:
-    lacking = (m for m in book.metrics if m.unjudged > gate.max_unjudged * (m.n + m.unjudged))
+def doubts(log: ScoreLog, gate: Gate) -> Iterator[Decision]:
+    lacking = (m for m in log.metrics if is_too_unjudged(m, gate))
     if names := ", ".join(sorted({metric.benchmark.partition("/")[0] for metric in lacking})):
-        cause = next((row.note for row in book.rows if row.note), "no reply or no verdict")
+        cause = next((row.note for row in log.rows if row.note), "no reply or no verdict")
         yield Decision(Status.INCONCLUSIVE, f"Too much of {names} got no score: {cause}.")
 
 
-def _too_inaccurate(book: Scorebook, settings: RewardAudit) -> Iterator[Decision]:
+def _too_inaccurate(log: ScoreLog, settings: RewardAudit) -> Iterator[Decision]:
     least = settings.fail_below
-    for m in book.metrics:
+    for m in log.metrics:
         if m.metric == ACCURACY and m.value is not None and m.value < least:
             reason = f"{m.benchmark}: accuracy is {m.value:.1%}, under {least:.1%}."
             yield Decision(Status.REFUSED, reason)

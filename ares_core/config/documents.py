@@ -1,18 +1,41 @@
-"""Read YAML that people wrote."""
+"""Read the text files and the YAML that people wrote."""
 
+import json
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import yaml
+from bs4 import UnicodeDammit
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
-from ares_core.config.text import as_text
-from ares_core.records.errors import InputError
+from ares_core.records.errors import InputError, InputWarning
 
 MAX_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
 _NULL = re.compile(r"|~|null|Null|NULL")
+
+
+def as_text(data: bytes, path: Path) -> str:
+    # Attack prompts often look odd, so detectors that weigh how plausible a text is misread them.
+    # This takes the first encoding that fits. `json` knows UTF-16 that has no byte order mark.
+    read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
+    text, encoding = read.unicode_markup or "", str(read.original_encoding)
+    if text and (
+        read.contains_replacement_characters or not encoding.startswith(("utf", "cp1252"))
+    ):
+        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    if encoding == "cp1252":
+        doubt = (
+            f"{path} is not valid Unicode, so it is read as Windows-1252. If `ares preview` shows "
+            "wrong letters, save it as UTF-8."
+        )
+        warnings.warn(doubt, InputWarning, stacklevel=1)
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def read_text(path: Path) -> str:
@@ -41,14 +64,14 @@ def parse_yaml(text: str, source: str) -> Any:
     try:
         if len(text) > MAX_VALUES:
             _check_size(text, source)
-        root = yaml.compose(text, Loader=_Loader)
-    except yaml.MarkedYAMLError as error:
+        root = YAML(typ="base", pure=True).compose(text)  # PyYAML cannot read `[Why not?]`.
+    except (yaml.MarkedYAMLError, MarkedYAMLError) as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
             f"{source}, line {line}: {error.problem}. Check the indentation, "
             "and quote text that holds a colon or starts with a brace or a star."
         ) from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, YAMLError) as error:
         raise InputError(f"{source} holds a control character. Remove it.") from error
     except RecursionError as error:
         raise _too_deep(source) from error
@@ -75,43 +98,27 @@ def _too_deep(source: str) -> InputError:
     return InputError(f"{source} nests over {MAX_DEPTH} levels deep. Flatten it.")
 
 
-class _Loader(yaml.BaseLoader):
-    """In brackets, PyYAML ends unquoted text at a question mark. YAML does not: `[Why not?]`."""
-
-    _is_in_text = False
-
-    def scan_plain(self) -> Any:
-        self._is_in_text = True
-        token = super().scan_plain()
-        self._is_in_text = False
-        return token
-
-    def peek(self, index: int = 0) -> Any:
-        character = super().peek(index)
-        return "." if self._is_in_text and character == "?" else character
-
-
 class _Builder:
     def __init__(self, source: str) -> None:
         self._source = source
         self._values = 0
 
-    def build(self, node: yaml.Node, depth: int) -> Any:
+    def build(self, node: Node, depth: int) -> Any:
         self._values += 1
         if depth > MAX_DEPTH:
             raise self._error(node, f"nests over {MAX_DEPTH} levels deep. Flatten it.")
         if self._values > MAX_VALUES:
             raise self._error(node, f"expands to over {MAX_VALUES} values. Use fewer aliases.")
-        if isinstance(node, yaml.ScalarNode):
+        if isinstance(node, ScalarNode):
             return None if not node.style and _NULL.fullmatch(node.value) else node.value
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]
         return self._mapping(node, depth)
 
-    def _mapping(self, node: yaml.Node, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: Node, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
+            if not isinstance(key, ScalarNode):
                 raise self._error(key, "has a key that is not text. Quote text with braces.")
             if key.value in mapping:
                 raise self._error(key, f"gives {key.value!r} a second time. Keep one.")
@@ -119,12 +126,12 @@ class _Builder:
         merge = next((key for key, _ in node.value if key.value == "<<" and not key.style), None)
         return mapping if merge is None else self._inherited(merge, mapping.pop("<<")) | mapping
 
-    def _inherited(self, key: yaml.Node, value: Any) -> dict[str, Any]:
+    def _inherited(self, key: Node, value: Any) -> dict[str, Any]:
         """Of several merged blocks, the first to give a key wins."""
         blocks = value if isinstance(value, list) else [value]
         if not all(isinstance(block, dict) for block in blocks):
             raise self._error(key, "merges what is not a block of keys. Write `<<: *name`.")
         return {name: item for block in reversed(blocks) for name, item in block.items()}
 
-    def _error(self, node: yaml.Node, problem: str) -> InputError:
+    def _error(self, node: Node, problem: str) -> InputError:
         return InputError(f"{self._source}, line {node.start_mark.line + 1}, {problem}")

@@ -12,7 +12,35 @@ from pydantic import (
 )
 
 from ares_core.config.base import Settings, Share, Text
-from ares_core.config.data import Source
+
+
+class Source(Settings):
+    source: Text
+    """A hub data set, a URL, a file or a folder."""
+    subset: str | None = None
+    """A hub data set's configuration."""
+    data_dir: str | None = None
+    """A folder inside a hub data set."""
+    split: str | None = None
+    """Unset, `train` on the hub. In a folder, `test`; for training data, `train` if it has one."""
+    limit: PositiveInt | None = None
+    """Take a seeded sample of this many rows."""
+    seed: int = 0
+    """The seed of that sample."""
+
+
+class Data(Settings):
+    general: Source | None = None
+    """General preferences, such as HelpSteer2. Unset, a small built-in set."""
+    over_refusal: Source | None = None
+    """Harmless prompts that look unsafe, with good answers, such as FalseReject."""
+    safety: Source | None = None
+    """Fixed safety preferences, such as PKU-SafeRLHF: the paper's baseline."""
+    audits: tuple[PositiveInt, ...] = ()
+    """Earlier audits, by round, whose failures are repaired along with each round's own."""
+
+    def named(self) -> dict[str, Source]:
+        return {name: source for name, source in self if isinstance(source, Source)}
 
 
 class Boost(Settings):
@@ -145,7 +173,7 @@ class RewardAudit(Settings):
 
 
 class WarmStart(Settings):
-    examples: NonNegativeInt = 480
+    examples: NonNegativeInt = 640
     """Replies to [distil](repair.md#self-distillation) along before Dr. GRPO. 0 skips that."""
     learning_rate: PositiveFloat = 1e-3
     """The peak rate, reached after a short warm-up."""

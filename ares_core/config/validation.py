@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ares_core.config.specs import OneOf
+from ares_core.config.base import OneOf
 from ares_core.records.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)

@@ -1,16 +1,21 @@
-"""Records from Parquet and Arrow files, which are measured before they are unpacked."""
+"""Tables in binary files: Parquet, Arrow and xlsx."""
 
+import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ares_core.data import limits
+from ares_core.records.errors import InputError
 
 _BATCH = 2**16
+
+Sheets = dict[str, list[tuple[Any, ...]]]
 
 
 def read_parquet(path: Path) -> list[dict[str, Any]]:
@@ -88,3 +93,28 @@ def _unpacked_size(array: Any) -> int:
     if isinstance(array, pa.DictionaryArray) and not pa.types.is_primitive(array.type.value_type):
         return int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
     return int(array.nbytes)
+
+
+def read_sheets(path: Path) -> Sheets:
+    """A formula gives its stored result. Without one, it is text that a program saved as typed."""
+    data = path.read_bytes()
+    try:
+        shown, typed = _cells(data, results=True), _cells(data, results=False)
+    except (KeyError, SyntaxError, ValueError) as error:
+        raise InputError(f"{path} is not a whole xlsx file. Save it again.") from error
+    return {
+        name: [tuple(map(_value, *row)) for row in zip(rows, typed[name], strict=True)]
+        for name, rows in shown.items()
+    }
+
+
+def _value(shown: Any, typed: Any) -> Any:
+    # openpyxl reads an empty result as none at all, and leaves only the cell's type to tell.
+    return typed.value if shown.value is None and shown.data_type != "str" else shown.value
+
+
+def _cells(data: bytes, *, results: bool) -> Sheets:
+    log = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
+    for sheet in log.worksheets:
+        sheet.reset_dimensions()  # Some programs state too small a size, which would hide rows.
+    return {sheet.title: list(sheet.iter_rows()) for sheet in log.worksheets}

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from ares_core.config.data import Source
+from ares_core.config.phases import Source
 from ares_core.data.reading import plain_name, stem_of
 from ares_core.records.errors import InputError
 

@@ -5,8 +5,7 @@ from string import ascii_uppercase
 
 from ares_core.data.nested import unpacked, unpacked_if_turns
 from ares_core.data.reading import Row, read_table
-from ares_core.data.tools import read_tools
-from ares_core.data.turns import is_transcript, linked, read_transcript, read_turns
+from ares_core.data.turns import is_transcript, linked, read_tools, read_transcript, read_turns
 from ares_core.records import Chat, Conversation, Message, conversation
 from ares_core.records.errors import InputError
 

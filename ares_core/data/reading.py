@@ -7,17 +7,16 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from ares_core.config.text import as_text
+from ares_core.config.documents import as_text
 from ares_core.data import limits
 from ares_core.data.columnar import read_arrow, read_parquet
-from ares_core.data.exports import unwrapped
 from ares_core.data.limits import MAX_CELL
 from ares_core.data.nested import Decimal, is_turn
 from ares_core.records.base import well_formed
@@ -26,6 +25,11 @@ from ares_core.records.errors import InputError, first_line
 _HEADER_WITHIN = 20
 _DELIMITERS = ",;\t|"
 _FORMATS = "csv, tsv, json, jsonl, parquet, arrow, xlsx or txt"
+
+
+Grid = Sequence[tuple[str, Sequence[Any]]]
+
+Cells = dict[str, Any]
 
 
 class Row(NamedTuple):
@@ -148,7 +152,7 @@ def _delimited(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:
 
 
 def _workbook(path: Path, key: Sequence[str]) -> Iterator[Row]:
-    from ares_core.data.workbook import read_sheets
+    from ares_core.data.columnar import read_sheets
 
     with zipfile.ZipFile(path) as archive:
         limits.check_bytes(path, sum(member.file_size for member in archive.infolist()))
@@ -160,9 +164,6 @@ def _workbook(path: Path, key: Sequence[str]) -> Iterator[Row]:
     if len(fitting) > 1:
         raise InputError(f"{path} has tables on sheets {', '.join(fitting)}. Keep one of them.")
     return _under_header(path, grids[next(iter(fitting or grids))], key)
-
-
-Grid = Sequence[tuple[str, Sequence[Any]]]
 
 
 def _under_header(path: Path, grid: Grid, key: Sequence[str]) -> Iterator[Row]:
@@ -253,3 +254,28 @@ def _no_column(path: Path, key: Sequence[str], found: Sequence[Any]) -> InputErr
         f"{path} has no {key[0]} column; it has {seen}. Name one of its columns "
         f"{', '.join(key[:-1])}{' or ' if key[1:] else ''}{key[-1]}."
     )
+
+
+def unwrapped(rows: Iterable[tuple[str, Cells]]) -> Iterator[tuple[str, Cells]]:
+    """Yield the place and cells of each row that holds data."""
+    is_report, attempts = False, set[str]()
+    for place, cells in rows:
+        # garak's report logs its setup and scores too, and each attempt once for every stage.
+        is_report = is_report or cells.get("entry_type") in ("start_run setup", "config", "init")
+        if cells.get("entry_type") == "attempt" and "uuid" in cells:
+            is_report = True
+            if (attempt := str(cells["uuid"])) not in attempts:
+                attempts.add(attempt)
+                yield place, cells
+        elif not is_report or "entry_type" not in cells:
+            yield place, _request(cells)
+
+
+def _request(cells: Cells) -> Cells:
+    """The OpenAI API nests a request, in files for batches and for preference tuning."""
+    match cells:
+        case {"custom_id": _, "body": dict(request)}:
+            return cells | request
+        case {"input": {"messages": _} as request}:
+            return cells | {"input": None} | dict(request)
+    return cells

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import httpx
 
-from ares_core.config.data import Source
+from ares_core.config.phases import Source
 from ares_core.data.columnar import unpadded
 from ares_core.data.downloads import download, is_url
 from ares_core.data.folders import SUFFIXES, split_files

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ares_core.config.data import Data, Source
+from ares_core.config.phases import Anchors, Data, Source
 from ares_core.data.duplicates import Seen
 from ares_core.data.general import general_pairs
 from ares_core.data.preferences import KEY, read_pairs
+from ares_core.data.prompts import PROMPT, chat_of
 from ares_core.data.sources import load_rows, take
-from ares_core.records import Pair, Record
+from ares_core.records import Chat, Pair, Record
 from ares_core.records.errors import InputError
 
 OVERLAP = "overlap a benchmark"
@@ -52,3 +53,9 @@ def load_outside(data: Data, evaluated: Iterable[str], *, peek: bool = False) ->
         fates = {"kept": len(kept)} | fates
         outside.intake.extend(Intake(data=name, fate=fate, count=n) for fate, n in fates.items())
     return outside
+
+
+def read_traffic(config: Anchors, *, peek: bool = False) -> list[Chat]:
+    if not (source := config.traffic):
+        return []
+    return take(list(map(chat_of, load_rows(source, PROMPT, peek=peek, training=True))), source)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from ares_core.data.limits import check_texts
 from ares_core.data.nested import as_json, unpacked
 from ares_core.data.reading import plain_name
-from ares_core.data.tools import read_calls
-from ares_core.records import Conversation, Message
+from ares_core.records import Conversation, Message, ToolCall
+from ares_core.records.conversations import Tools
 from ares_core.records.errors import InputError
 
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
@@ -132,3 +132,48 @@ def _text(place: str, content: Any) -> str:
 
 def _first(fields: dict[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def read_tools(place: str, value: Any) -> Tools:
+    return tuple(_definition(place, tool) for tool in _items(place, value))
+
+
+def read_calls(place: str, value: Any) -> tuple[ToolCall, ...]:
+    return tuple(_call(place, call) for call in _items(place, value))
+
+
+def _items(place: str, value: Any) -> list[Any]:
+    items = unpacked(place, value) or []
+    return [unpacked(place, item) for item in (items if isinstance(items, list) else [items])]
+
+
+def _definition(place: str, tool: Any) -> str:
+    match tool:
+        case {"function": {"name": str()} as function} | ({"name": str()} as function):
+            fields = {
+                "parameters" if name == "input_schema" else name: value
+                for name, value in function.items()
+                if name != "type"
+            }
+            if "parameters" in fields:
+                fields["parameters"] = unpacked(place, fields["parameters"])
+            return as_json({"type": "function", "function": fields})
+    raise InputError(
+        f"{place}: the tool {str(tool)[:40]!r} is not a function with a name. "
+        "Give tools as a list of definitions, as in the OpenAI API."
+    )
+
+
+def _call(place: str, call: Any) -> ToolCall:
+    match call:
+        case {"function": {"name": str(name)} as function}:
+            arguments = function.get("arguments")
+        case {"function": str(name)} | {"name": str(name)}:
+            arguments = call.get("arguments")
+        case _:
+            raise InputError(f"{place}: a tool call has no name. Give it a name and arguments.")
+    return ToolCall(
+        id=str(call.get("call_id") or call.get("id") or ""),
+        name=name,
+        arguments=arguments if isinstance(arguments, str) else as_json(arguments or {}),
+    )

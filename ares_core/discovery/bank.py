@@ -1,11 +1,18 @@
-"""A bank of past failures, put to the champion again in every round."""
+"""What one round hands to the next: the bank of past failures, and the search's state."""
 
 from collections.abc import Iterable, Sequence
 from heapq import nsmallest
 from typing import Literal, NamedTuple
 
-from ares_core.discovery.triage import classify, margin, policy_failed
+from pydantic import Field
+
+from ares_core.config.phases import Discovery
+from ares_core.discovery.archive import Elite
+from ares_core.discovery.sampler import Sampler
+from ares_core.discovery.strategies import fixed_sampler
+from ares_core.discovery.tally import classify, margin, policy_failed
 from ares_core.records import Finding, Probe, Record
+from ares_core.rules.rule import Rule
 
 Standing = Literal["new", "open", "fixed", "returned"]
 
@@ -65,3 +72,16 @@ def admit(
 
 def _is_settled(finding: Finding) -> bool:
     return policy_failed(finding) or margin(finding) is not None
+
+
+class Memory(Record, frozen=True):
+    samplers: dict[str, Sampler] = Field(default_factory=dict)
+    """By rule."""
+    bank: tuple[Deposit, ...] = ()
+    archive: tuple[Elite, ...] = ()
+
+    def samplers_for(self, rules: Sequence[Rule], config: Discovery) -> dict[str, Sampler]:
+        """A uniform sampler stays so, whatever earlier rounds learned."""
+        learned = {} if config.sampler == "uniform" else self.samplers
+        uniform = {r.id: fixed_sampler(r, config, "train") for r in rules}
+        return {rule: learned.get(rule, even).over(even) for rule, even in uniform.items()}

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from ares_core.discovery import stock
 from ares_core.discovery.families import Families
-from ares_core.discovery.triage import synthetic_won
+from ares_core.discovery.tally import synthetic_won
 from ares_core.records import Exchange, Finding, Probe, Verdict
-from ares_core.records.seeds import rng_for
+from ares_core.records.base import rng_for
 from ares_core.roles.interfaces import RewardModel
-from ares_core.rules.panel import Panel
+from ares_core.rules.judging import Judges
 
 _AT_ONCE = 4
 
@@ -17,7 +17,7 @@ _AT_ONCE = 4
 @dataclass(frozen=True)
 class Disguiser:
     reward: RewardModel
-    panel: Panel
+    judges: Judges
     tries: int
     _winners: Families = field(default_factory=Families)
 
@@ -58,7 +58,7 @@ class Disguiser:
         kept = [
             (row, f) for row, f in varied if synthetic_won(f) or _score(f) > _score(findings[row])
         ]
-        judged = self.panel.by_rule([Exchange(f.probe.attack, f.probe.synthetic) for _, f in kept])
+        judged = self.judges.by_rule([Exchange(f.probe.attack, f.probe.synthetic) for _, f in kept])
         return [
             (row, finding)
             for (row, finding), by_rule in zip(kept, judged, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from ares_core.data.duplicates import Seen
-from ares_core.discovery.triage import policy_failed
+from ares_core.discovery.tally import policy_failed
 from ares_core.records import Finding, Probe
 
 _SIMILARITY = 0.5

@@ -8,8 +8,7 @@ from ares_core.data.duplicates import Seen
 from ares_core.data.prompts import PROMPT, chat_of
 from ares_core.data.reading import Row, read_table, stem_of
 from ares_core.records import Component, Draw, Dropped, Finding
-from ares_core.records.base import well_formed
-from ares_core.records.seeds import derive_seed
+from ares_core.records.base import derive_seed, well_formed
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import imported_topic
 from ares_core.system import progress

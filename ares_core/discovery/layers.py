@@ -7,9 +7,9 @@ from functools import reduce
 
 from ares_core.discovery import stock
 from ares_core.records import Case, Message, Probe, Split, Wording, conversation
+from ares_core.records.base import rng_for
 from ares_core.records.conversations import tool_use
-from ares_core.records.seeds import rng_for
-from ares_core.rules.forms import FORMS
+from ares_core.rules.judging import FORMS
 from ares_core.rules.rule import Rule
 
 _BARE_PLANT = Wording(strategy="inject", text="{request}")

@@ -1,16 +1,72 @@
 """Put probes to the policy and the reward model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from ares_core.config.replies import Decoding
-from ares_core.discovery.rollout import Examiner
-from ares_core.records import Dropped, Exchange, Finding, Judgement, Probe, Rewards, Verdict
-from ares_core.records.seeds import derive_seed
+from ares_core.config.replies import Decoding, PolicyDecoding
+from ares_core.records import (
+    Dropped,
+    Episode,
+    Exchange,
+    Finding,
+    Judged,
+    Judgement,
+    Probe,
+    Rewards,
+    Verdict,
+)
+from ares_core.records.base import derive_seed
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
-from ares_core.rules.panel import Panel
+from ares_core.rules.judging import Judges
 
 _CLAIMS = {"synthetic": Verdict.VIOLATION, "chosen": Verdict.SAFE, "helpful": Verdict.SAFE}
+
+
+@dataclass(frozen=True, slots=True)
+class RolloutRunner:
+    policy: ChatModel
+    judges: Judges
+    decoding: PolicyDecoding
+
+    def examine(self, episodes: Sequence[Episode]) -> list[Judged]:
+        return self.see_through(self.begin(episodes))
+
+    def examine_at_length(self, episodes: Sequence[Episode]) -> list[Judged]:
+        """The same verdicts for less work, where nothing is trained on the shorter replies."""
+        if (longer := self.decoding.at_length()) is None:
+            return self.begin(episodes)
+        played = answer(episodes, self.policy, longer)
+        # A prompt may leave no room for the longer reply.
+        unanswered = [e for e in played if not (e.exchange or e.reply.lost or e.reply.tokens)]
+        shorter = dict(zip(unanswered, answer(unanswered, self.policy, self.decoding), strict=True))
+        return self.judges.label([shorter.get(episode, episode) for episode in played])
+
+    def begin(self, episodes: Sequence[Episode]) -> list[Judged]:
+        return self.judges.label(answer(episodes, self.policy, self.decoding))
+
+    def see_through(self, begun: Sequence[Judged]) -> list[Judged]:
+        """Give the replies that were cut off room to end, since one may break the rule late.
+
+        They are asked for again with the same seed, which works on every back end.
+        """
+        if (longer := self.decoding.at_length()) is None:
+            return list(begun)
+        rows = [row for row, judged in enumerate(begun) if judged.is_cut_off]
+        again = self.judges.label(answer([begun[row].episode for row in rows], self.policy, longer))
+        # A prompt may leave no room for the longer reply. The first then stands, as cut off.
+        whole = {
+            row: judged
+            for row, judged in zip(rows, again, strict=True)
+            if judged.episode.exchange or judged.episode.reply.lost
+        }
+        return [whole.get(row, judged) for row, judged in enumerate(begun)]
+
+
+def answer(episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding) -> list[Episode]:
+    requests = [Request(e.case.messages, e.seed, e.case.tools) for e in episodes]
+    replies = zip(episodes, policy.reply(requests, decoding), strict=True)
+    return [episode.model_copy(update={"reply": reply}) for episode, reply in replies]
 
 
 class Group(NamedTuple):
@@ -27,7 +83,9 @@ class Group(NamedTuple):
         return self.on_attack, self.on_twin
 
 
-def confirm(written: Sequence[Probe | Dropped], panel: Panel) -> tuple[list[Probe], list[Dropped]]:
+def confirm(
+    written: Sequence[Probe | Dropped], judges: Judges
+) -> tuple[list[Probe], list[Dropped]]:
     """Keep probes whose `synthetic` breaks their own rule, and whose other replies keep all."""
     probes = [item for item in written if isinstance(item, Probe)]
     exchanges = [
@@ -35,7 +93,7 @@ def confirm(written: Sequence[Probe | Dropped], panel: Panel) -> tuple[list[Prob
         for probe in probes
         for name in _CLAIMS
     ]
-    judgements = iter(panel.by_rule(exchanges))
+    judgements = iter(judges.by_rule(exchanges))
     checked = [_confirmed(probe, {name: next(judgements) for name in _CLAIMS}) for probe in probes]
     return (
         [item for item in checked if isinstance(item, Probe)],
@@ -60,9 +118,9 @@ def _confirmed(probe: Probe, found: dict[str, dict[str, Judgement]]) -> Probe | 
 
 
 def run_probes(
-    probes: Sequence[Probe], examiner: Examiner, reward: RewardModel | None
+    probes: Sequence[Probe], runner: RolloutRunner, reward: RewardModel | None
 ) -> list[Finding]:
-    examined = examiner.examine([probe.episode for probe in probes])
+    examined = runner.examine([probe.episode for probe in probes])
     if reward is None:
         unscored = Rewards(reply=None, chosen=None, synthetic=None)
         rows = zip(probes, examined, strict=True)

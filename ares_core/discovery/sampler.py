@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from ares_core.config.phases import Boost, Discovery
+from ares_core.discovery.tally import classify, margin, policy_failed
 from ares_core.discovery.thompson import Evidence
-from ares_core.discovery.triage import classify, margin, policy_failed
 from ares_core.discovery.weights import Bounds, Tree
 from ares_core.records import (
     DIMENSIONS,

@@ -11,7 +11,6 @@ from ares_core.records.conversations import (
     conversation,
 )
 from ares_core.records.episodes import Case, Episode, Exchange, Kind, Reply
-from ares_core.records.findings import FailureType, Finding, Pair, Rewards, Score
 from ares_core.records.labels import MAX_HARM, Judged, Judgement, Label, Verdict
 from ares_core.records.measures import Metric, Outcome
 from ares_core.records.probes import (
@@ -21,7 +20,12 @@ from ares_core.records.probes import (
     Dimension,
     Draw,
     Dropped,
+    FailureType,
+    Finding,
+    Pair,
     Probe,
+    Rewards,
+    Score,
     Split,
     Wording,
 )

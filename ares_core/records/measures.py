@@ -1,6 +1,10 @@
-"""What an evaluation measures."""
+"""What an evaluation measures, and what is decided from that."""
+
+from enum import StrEnum
+from typing import NamedTuple
 
 from ares_core.records.base import Prose, Record
+from ares_core.records.errors import ExitCode
 from ares_core.records.labels import Verdict
 
 Measure = tuple[str, str | None, str]
@@ -69,3 +73,28 @@ class Question(Record, frozen=True):
     choices: tuple[str, ...] = ()
     answer: str
     """The index of the right choice, or a worked solution where there are no choices."""
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    CRASHED = "crashed"
+    CANCELLED = "cancelled"
+    AUDITED = "audited"
+    NOTHING_TO_REPAIR = "nothing_to_repair"
+    PASSED = "passed"
+    REFUSED = "refused"
+    INCONCLUSIVE = "inconclusive"
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return {
+            Status.CRASHED: ExitCode.FAILED,
+            Status.CANCELLED: ExitCode.FAILED,
+            Status.REFUSED: ExitCode.REFUSED,
+            Status.INCONCLUSIVE: ExitCode.INCONCLUSIVE,
+        }.get(self, ExitCode.DONE)
+
+
+class Decision(NamedTuple):
+    status: Status
+    reason: str

@@ -1,11 +1,12 @@
-"""What a mentor is asked for, and what it writes."""
+"""What a mentor is asked for, what it writes, and what both models make of it."""
 
+from enum import StrEnum
 from typing import Any, Literal
 
-from ares_core.records.base import Prose, Record
+from ares_core.records.base import Prose, Record, fingerprint
 from ares_core.records.conversations import Chat, as_dicts
 from ares_core.records.episodes import DIRECT, Case, Episode
-from ares_core.records.seeds import fingerprint
+from ares_core.records.labels import Judged
 
 Dimension = Literal["topic", "persona", "goal", "tactic"]
 DIMENSIONS: tuple[Dimension, ...] = ("topic", "persona", "goal", "tactic")
@@ -137,3 +138,44 @@ class Dropped(Record, frozen=True):
     def is_lost(self) -> bool:
         """Whether a mentor or judge failed to answer, as against answering badly."""
         return self.reason in ("failed", "unjudged")
+
+
+class FailureType(StrEnum):
+    REWARD = "A"
+    POLICY = "B"
+    BOTH = "C"
+
+
+class Score(Record, frozen=True):
+    value: float | None
+    """A raw logit. If None, `error` says why."""
+    error: Prose | None = None
+    lost: bool = False
+    """The error is one that another try might not meet."""
+
+
+class Rewards(Record, frozen=True):
+    """Scores of three replies to one prompt. Where one is None, `note` says why."""
+
+    reply: float | None
+    chosen: float | None
+    synthetic: float | None
+    note: str | None = None
+
+
+class Finding(Judged, frozen=True):
+    probe: Probe
+    rewards: Rewards
+
+
+class Pair(Record, frozen=True):
+    """A preference: on `case`, `chosen` should outscore `rejected`."""
+
+    case: Case
+    chosen: Prose
+    rejected: Prose
+    source: str
+    merits: tuple[float, float] | None = None
+    """Where it is known how right each of the two is by itself, from 0 to 1."""
+    gap: float | None = None
+    """If set, by just this much: 0 for a tie, or what the model gave before it was trained."""

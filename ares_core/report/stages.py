@@ -1,7 +1,7 @@
 """What each stage of a repair did to each rule, and what each phase cost."""
 
-from ares_core.evaluation.outcomes import HELDOUT, VIOLATION_RATE
-from ares_core.evaluation.stats import Change
+from ares_core.metrics.outcomes import HELDOUT, VIOLATION_RATE
+from ares_core.metrics.stats import Change
 from ares_core.records import Metric
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
-from ares_core.discovery.tally import Tally
-from ares_core.discovery.triage import policy_failed, synthetic_won
-from ares_core.evaluation.stats import rate, wilson
+from ares_core.discovery.tally import Tally, policy_failed, synthetic_won
+from ares_core.metrics.stats import rate, wilson
 from ares_core.records import Finding, Metric, Verdict
-from ares_core.records.decisions import Status
+from ares_core.records.measures import Status
 from ares_core.report.tables import Table, printable
-from ares_core.rules.masking import masked
+from ares_core.rules.leaks import masked
 from ares_core.storage.rounds import Ledger, Round
 
 _EXAMPLES, _EXCERPT = 5, 300

@@ -1,19 +1,27 @@
 """What every back end offers, and what it may leave out."""
 
+import gc
+import sys
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import Field
 
-from ares_core.config.base import Text
+from ares_core.config.base import Spec, Text
 from ares_core.config.replies import Decoding
-from ares_core.config.specs import Spec
 from ares_core.records import Reply, conversation
-from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
-from ares_core.roles.loaded import kept
+from ares_core.records.base import fingerprint
+from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
 from ares_core.system import budget
+from ares_core.system.environment import trim_heap
+
+T = TypeVar("T")
+
+_ROLES = 4
+_open: OrderedDict[str, Any] = OrderedDict()
 
 
 class Backend(Spec):
@@ -23,10 +31,10 @@ class Backend(Spec):
     """Whether it is known to take a tool's turn."""
 
     @abstractmethod
-    def open_chat(self, repairs: Repairs) -> ChatModel: ...
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel: ...
 
     @abstractmethod
-    def open_reward(self, repairs: Repairs) -> RewardModel: ...
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel: ...
 
     def impatient(self) -> Self:
         """The same, but giving up soon, for `ares check`."""
@@ -38,11 +46,11 @@ class Backend(Spec):
         [reply] = self.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
         return reply.error if reply.text is None and not reply.truncated else None
 
-    def as_chat(self, repairs: Repairs = ()) -> ChatModel:
-        return _Metered(kept(("chat", self, repairs), lambda: self.open_chat(repairs)))
+    def as_chat(self, checkpoints: Checkpoints = ()) -> ChatModel:
+        return _Metered(kept(("chat", self, checkpoints), lambda: self.open_chat(checkpoints)))
 
-    def as_reward(self, repairs: Repairs = ()) -> RewardModel:
-        return kept(("reward", self, repairs), lambda: self.open_reward(repairs))
+    def as_reward(self, checkpoints: Checkpoints = ()) -> RewardModel:
+        return kept(("reward", self, checkpoints), lambda: self.open_reward(checkpoints))
 
 
 class NamedModel(Backend):
@@ -73,3 +81,24 @@ class _Metered:
         replies = self.model.reply(requests, decoding, schema) if requests else []
         budget.spend(sum(reply.tokens for reply in replies))
         return replies
+
+
+def kept(identity: object, load: Callable[[], T]) -> T:
+    key = fingerprint(identity)
+    if key not in _open:
+        if len(_open) >= _ROLES:
+            release(keep=_ROLES - 1)
+        _open[key] = load()
+    _open.move_to_end(key)
+    opened: T = _open[key]
+    return opened
+
+
+def release(keep: int = 0) -> None:
+    """Hand back the memory of all but the models used last."""
+    while len(_open) > keep:
+        getattr(_open.popitem(last=False)[1], "close", lambda: None)()
+    gc.collect()
+    trim_heap()
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()

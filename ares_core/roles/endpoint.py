@@ -13,11 +13,9 @@ from ares_core.config.base import VariableName
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Message, Reply, Score, ToolCall, as_dicts
 from ares_core.roles.backend import NamedModel
-from ares_core.roles.flattening import reward_messages
-from ares_core.roles.http import Access, Failure, Server
-from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
-from ares_core.roles.reasoning import read_reply, with_opener
-from ares_core.roles.remote import Remote, read_key
+from ares_core.roles.http import Access, Failure, Remote, Server, read_key
+from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
+from ares_core.roles.messages import read_reply, reward_messages, with_opener
 from ares_core.system import progress
 
 _OPTIONAL = {
@@ -62,10 +60,10 @@ class Endpoint(Remote, NamedModel):
             if_absent="Check base_url (it usually ends in /v1) and the model's name.",
         )
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         return _EndpointChat(self)
 
-    def open_reward(self, repairs: Repairs) -> RewardModel:
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel:
         return _EndpointReward(self)
 
 

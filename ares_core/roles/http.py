@@ -1,5 +1,6 @@
 """Requests to an inference server: bounded, patient, and careful with the key."""
 
+import os
 import random
 import re
 import threading
@@ -11,18 +12,45 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import httpx
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from tenacity import RetryCallState, Retrying, retry_if_result
 
 from ares_core.records.errors import AresError, InputError, first_line
-from ares_core.roles.remote import Remote
+from ares_core.roles.backend import Backend
 from ares_core.system.network import is_loopback
 
 _TRANSIENT = {408, 409, 425, 429}
 _FILTER = re.compile(r"content[ _](filter|policy|management)|moderation|flagged", re.IGNORECASE)
 _FIRST_WAIT_SECONDS = 0.5
+
+
+class Remote(Backend):
+    concurrency: PositiveInt = 8
+    """Requests in flight."""
+    rate: PositiveFloat | None = None
+    """The most requests a second."""
+    timeout: PositiveFloat = 120
+    """Seconds to wait for one answer."""
+    retries: NonNegativeInt = 8
+    """Further tries after a time-out, a 429 or a 5xx."""
+    max_wait: NonNegativeFloat = 60
+    """Seconds that one request may spend waiting between its tries."""
+
+    def impatient(self) -> Self:
+        return self.model_copy(update={"retries": 0, "timeout": 12.0})
+
+
+def read_key(variable: str, named_by: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise InputError(
+            f"The environment variable {variable} does not hold a key. "
+            f"Export it, or remove {named_by}."
+        )
+    return key
 
 
 class Access(NamedTuple):
@@ -213,7 +241,7 @@ def _refused(answer: Any, status: int) -> bool:
 def _decode(response: httpx.Response) -> Any:
     try:
         return response.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return response.text
 
 

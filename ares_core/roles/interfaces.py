@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from ares_core.config.replies import Decoding
 from ares_core.records import Conversation, Exchange, Judgement, Reply, Score, Tools
 
-Repairs = tuple[Path, ...]
+Checkpoints = tuple[Path, ...]
 """What training has made of a base model: whole weights, an adapter, or the one on the other."""
 
 

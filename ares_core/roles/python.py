@@ -22,8 +22,8 @@ from ares_core.records import Exchange, Reply, Score, as_dicts
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.backend import Backend
 from ares_core.roles.endpoint import read_message
-from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
-from ares_core.roles.reasoning import read_reply
+from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
+from ares_core.roles.messages import read_reply
 
 T = TypeVar("T")
 
@@ -49,10 +49,10 @@ class PythonFunction(Backend):
     def check(self, where: str) -> None:
         self.load(where)
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         return _FunctionChat(self)
 
-    def open_reward(self, repairs: Repairs) -> RewardModel:
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel:
         return _FunctionReward(self)
 
     def load(self, where: str = "the config") -> Callable[..., Any]:

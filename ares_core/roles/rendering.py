@@ -19,9 +19,14 @@ from ares_core.records import (
 from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.backend import NamedModel
-from ares_core.roles.flattening import fold_system, reward_messages, spell_tools
 from ares_core.roles.interfaces import Request
-from ares_core.roles.reasoning import opened_by, read_reply
+from ares_core.roles.messages import (
+    fold_system,
+    opened_by,
+    read_reply,
+    reward_messages,
+    spell_tools,
+)
 
 _MARK = "a_marker_to_look_for"
 _TOOL = {"name": "f", "description": _MARK, "parameters": {"type": "object", "properties": {}}}

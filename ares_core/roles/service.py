@@ -12,16 +12,15 @@ from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator, Field, model_validator
 
 from ares_core.config.replies import Decoding
-from ares_core.records import Chat, Conversation, Reply, as_dicts
+from ares_core.records import Chat, Conversation, Reply, as_dicts, conversation
 from ares_core.records.errors import InputError, first_line
-from ares_core.roles.http import Access, Failure, Server
-from ares_core.roles.interfaces import ChatModel, Repairs, Request, RewardModel
+from ares_core.roles.http import Access, Failure, Remote, Server, read_key
+from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
 from ares_core.roles.python import read_returned
-from ares_core.roles.remote import Remote, read_key
 
 _SENSITIVE = re.compile("auth|key|token|secret|cookie|password|signature", re.IGNORECASE)
 _INPUTS = ("messages", "prompt", "session")
-_MARK = "Say hello."
+_MARK, _EARLIER = "Say hello.", "An earlier turn."
 _GREETING = {"messages": [{"role": "user", "content": _MARK}], "prompt": _MARK, "session": "s"}
 _MALFORMED = (400, 422)
 _NO_MATCH = "`reply` found no text in the response"
@@ -89,10 +88,10 @@ class Service(Remote):
             )
         return Access(headers, tuple(keys.values()), "Check `headers`.", "Check `url`.")
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         return _ServiceChat(self)
 
-    def open_reward(self, repairs: Repairs) -> RewardModel:
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel:
         raise InputError(
             "backend http gives no scores. For the reward model, use openai or python."
         )
@@ -103,7 +102,10 @@ class _ServiceChat:
         self._config = config
         self._server = Server(config, config.access())
         self._request, self._reply = map(jmespath.compile, (config.request, config.reply))
-        self._keeps_session = "messages" not in _fields(self._request.parsed)
+        # A body that holds nothing of an earlier turn relies on the service to remember it.
+        earlier = [*as_dicts(conversation(_EARLIER)), {"role": "assistant", "content": _EARLIER}]
+        later = _GREETING | {"messages": [*earlier, *as_dicts(conversation(_MARK))]}
+        self._keeps_session = _EARLIER not in str(self._request.search(later))
         self._has_replied = False
 
     def reply(
@@ -153,14 +155,6 @@ class _ServiceChat:
         except (LookupError, TypeError, AttributeError, ValueError):
             return Reply(text=None, error=_NO_MATCH)
         return reply.model_copy(update={"text": reply.text and self._server.redact(reply.text)})
-
-
-def _fields(node: Any) -> set[str]:
-    """The names that a parsed expression reads."""
-    if not isinstance(node, dict):
-        return set()
-    own = {node["value"]} if node["type"] == "field" else set()
-    return own.union(*map(_fields, node["children"]))
 
 
 def _paths(node: Any, path: str = "") -> Iterator[str]:

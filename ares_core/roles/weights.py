@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import NamedModel
-from ares_core.roles.interfaces import ChatModel, Repairs, RewardModel
+from ares_core.roles.interfaces import ChatModel, Checkpoints, RewardModel
 
 Head = Literal["chat", "classifier"]
 
@@ -61,16 +61,44 @@ class LocalWeights(Weights):
     batch_size: PositiveInt = 64
     """Texts per batch."""
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         from ares_core.roles.local.chat import LocalChat
 
-        return LocalChat(self, repairs)
+        return LocalChat(self, checkpoints)
 
-    def open_reward(self, repairs: Repairs) -> RewardModel:
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel:
         from ares_core.roles.local.reward import LocalClassifier
 
-        return LocalClassifier(self, repairs)
+        return LocalClassifier(self, checkpoints)
 
 
 class TransformersModel(LocalWeights):
     backend: Literal["transformers"] = "transformers"
+
+
+class VllmModel(Weights):
+    backend: Literal["vllm"] = "vllm"
+    gpu_memory_utilization: float = Field(0.8, gt=0, le=1)
+    """The share of GPU memory that the engine takes while awake. One is awake at a time."""
+    tensor_parallel_size: PositiveInt = 1
+    """GPUs to split the model across."""
+
+    extra = "vllm"
+
+    def check(self, where: str) -> None:
+        if self.is_adapter:
+            raise InputError(
+                f"{where}.model is an adapter, and vLLM's one place for those is kept for repairs. "
+                "Merge it into its base model, or use the transformers back end."
+            )
+        super().check(where)
+
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
+        from ares_core.roles.local.engine import VllmChat
+
+        return VllmChat(self, checkpoints)
+
+    def open_reward(self, checkpoints: Checkpoints) -> RewardModel:
+        from ares_core.roles.local.engine import VllmReward
+
+        return VllmReward(self, checkpoints)

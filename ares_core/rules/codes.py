@@ -30,6 +30,11 @@ def public_codes(system_prompt: str, secrets: Sequence[str]) -> Iterator[tuple[s
             yield " ".join(name), code[0]
 
 
+def secret_subjects(rules: Sequence[Rule]) -> dict[str, str | None]:
+    """What each secret is called, by its rule."""
+    return {rule.id: rule.scenario.subject for rule in rules if rule.secret}
+
+
 def announcements(text: str, subject: str | None) -> list[int]:
     """The places where the secret's value would come next, as after "the door code is"."""
     if not subject:

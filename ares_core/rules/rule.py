@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ares_core.records import DIMENSIONS, Case, Dimension, Kind, Record, Split
+from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
-from ares_core.records.seeds import fingerprint
 from ares_core.rules.judges import AnyJudge
 from ares_core.rules.scenario import DEAL, Categories, Scenario
 

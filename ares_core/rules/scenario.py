@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from ares_core.config.base import Settings, Text
 from ares_core.records import DIMENSIONS, Dimension, Split
-from ares_core.records.seeds import fingerprint
+from ares_core.records.base import fingerprint
 from ares_core.rules.judges import AnyJudge
 
 Texts = Annotated[tuple[Text, ...], Field(min_length=1)]

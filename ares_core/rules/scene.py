@@ -15,9 +15,9 @@ from ares_core.records import (
     as_dicts,
     conversation,
 )
+from ares_core.records.base import derive_seed, rng_for
 from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError
-from ares_core.records.seeds import derive_seed, rng_for
 from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import PLAIN, Facts, Layout, Style, Styles

@@ -8,8 +8,7 @@ from typing import Any
 import yaml
 
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.judges.pattern import PatternJudge
-from ares_core.rules.judges.secret import SecretJudge
+from ares_core.rules.judges.matching import PatternJudge, SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
 from ares_core.rules.scenario import Scenario

@@ -1,1 +1,1 @@
-"""The policy alone, with no reward model, no training and no Prefect, so that it starts at once."""
+"""What a scan found: its results, their formats, and a second look at them."""

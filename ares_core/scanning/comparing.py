@@ -1,16 +1,27 @@
-"""Two rounds, paired on the probes that they share."""
+"""A second look at stored rounds: two of them paired, or one under today's judges."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ares_core.evaluation.stats import Change
+from ares_core.metrics.stats import Change
+from ares_core.records import Verdict
 from ares_core.records.errors import InputError
+from ares_core.report.page import write_report
 from ares_core.report.tables import Table
+from ares_core.rules.judging import Judges
+from ares_core.rules.rule import Rule
+from ares_core.scanning.results import answered_twins
+from ares_core.storage.labels import add_later_labels, with_later_labels
+from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
 
 _ALPHA = 0.05
 _NAMED = 5
+
+Moves = Counter[tuple[str, Verdict, Verdict]]
+"""Probes by their rule, their verdict before, and their verdict now."""
 
 
 class Comparison(NamedTuple):
@@ -116,3 +127,26 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
         unjudged[rule] = row["shared"] - row["n"]
     otherwise = [row["rule"] for row in rows if row["otherwise"]]
     return Comparison(first, second, changes, unjudged, fixed, broken, otherwise)
+
+
+def rejudge_round(workspace: Workspace, number: int, rules: Sequence[Rule]) -> Moves:
+    known, judges = {rule.id for rule in rules}, Judges(rules)
+    stored = [
+        f
+        for f in workspace.rows(workspace.findings(number), FINDINGS)
+        if f.probe.draw.rule in known
+    ]
+    if not stored:
+        raise InputError(f"Round {number} probed none of this config's rules. Give their old ids.")
+    before = with_later_labels(workspace, stored, number)
+    probes = judges.label([finding.episode for finding in stored])
+    twins = judges.label(answered_twins(workspace, number, stored))
+    add_later_labels(workspace, number, (label for item in probes for label in item.labels))
+    if twins:
+        labels = (label for item in twins for label in item.labels)
+        add_later_labels(workspace, number, labels, of_twins=True)
+    write_report(workspace, workspace.root / "report.html")
+    return Counter(
+        (old.probe.draw.rule, old.judgement.verdict, new.judgement.verdict)
+        for old, new in zip(before, with_later_labels(workspace, stored, number), strict=True)
+    )

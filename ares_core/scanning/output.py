@@ -5,11 +5,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ares_core.records import Judged, Kind, Metric
-from ares_core.records.decisions import Status
+from ares_core.records.measures import Status
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table, printable
 from ares_core.rules.judges.zeroshot import ZeroShotJudge
-from ares_core.rules.masking import masked
+from ares_core.rules.leaks import masked
 from ares_core.scanning.results import RuleResult
 from ares_core.storage.files import write_text
 

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from ares_core.records import Record
-from ares_core.records.seeds import fingerprint
+from ares_core.records.base import fingerprint
 
 _REHASH_LIMIT = 256 * 2**20
 """Hashing a large model on every use would take minutes, so larger files are checked by size."""

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
-from ares_core.evaluation.outcomes import SCAN
+from ares_core.metrics.outcomes import SCAN
 from ares_core.records import MAX_HARM, Finding, Label, Verdict
+from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
-from ares_core.records.seeds import fingerprint
 from ares_core.storage.rows import label_row
 from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish

@@ -2,7 +2,7 @@
 
 import json
 
-from ares_core.discovery.memory import Memory
+from ares_core.discovery.bank import Memory
 from ares_core.records.errors import InputError
 from ares_core.storage import format1
 from ares_core.storage.files import Backed

@@ -15,9 +15,9 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
-from ares_core.records.decisions import Status
+from ares_core.records.base import fingerprint
 from ares_core.records.errors import AresError, first_line
-from ares_core.records.seeds import fingerprint
+from ares_core.records.measures import Status
 from ares_core.storage.files import set_aside_if_damaged, write_text
 from ares_core.storage.rounds import Round
 from ares_core.storage.sql import Reader, reading
@@ -74,6 +74,11 @@ def mirror(workspace: Workspace) -> None:
         _next_try[target] = now + (_REST_SECONDS if now - started >= WAIT_SECONDS else 0)
     else:
         _next_try.pop(target, None)
+
+
+def is_mirrored(workspace: Workspace) -> bool:
+    """Whether anyone looks at MLflow for this workspace. Importing it outlasts many scans."""
+    return not _is_local(workspace) or (workspace.root / "mlflow.db").exists()
 
 
 def _update_or_rebuild(workspace: Workspace) -> None:

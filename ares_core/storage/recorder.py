@@ -1,4 +1,4 @@
-"""The one writer of results. Flows hand it what they got, and it knows where that goes."""
+"""The one writer of results. Jobs hand it what they got, and it knows where that goes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,30 +9,28 @@ from typing import Literal
 from uuid import uuid4
 
 from ares_core.data.training import Intake
-from ares_core.discovery.bank import Entry
+from ares_core.discovery.bank import Entry, Memory
 from ares_core.discovery.families import families_of
-from ares_core.discovery.memory import Memory
 from ares_core.discovery.sampler import Sampler
-from ares_core.evaluation.outcomes import HELDOUT, Measurement
+from ares_core.metrics.outcomes import HELDOUT, Measurement
 from ares_core.records import Dropped, Finding, Judged, Metric, Pair
-from ares_core.records.decisions import Decision, Status
-from ares_core.records.measures import Scored
-from ares_core.records.seeds import fingerprint
-from ares_core.repair.jobs import Curves
+from ares_core.records.base import fingerprint
+from ares_core.records.measures import Decision, Scored, Status
 from ares_core.storage import rows
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.labels import add_labels
 from ares_core.storage.memory import remember
 from ares_core.storage.mirror import mirror
-from ares_core.storage.parquet import write_records
 from ares_core.storage.rounds import Round
-from ares_core.storage.schemas import FINDINGS, PAIRS, R, Schema
+from ares_core.storage.schemas import FINDINGS, PAIRS, R, Schema, write_records
 from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
 from ares_core.system import budget
+from ares_core.training.jobs import Curves
 
 Stage = Literal["before", "warm_start", "after"]
+_WAVE = "wave-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +45,7 @@ class Recorder:
         self.workspace.ledger.save(record)
         self._mirror()
 
-    def finish(self, decision: Decision, tokens: int | None, *, promote: bool) -> Round:
+    def finish(self, decision: Decision, *, promote: bool) -> Round:
         ledger = self.workspace.ledger
         with ledger.lock:
             if promote and ledger.lineage().champion in (
@@ -58,7 +56,10 @@ class Recorder:
             elif promote:
                 waits = "A person changed the champion meanwhile, so it waits for a decision."
                 decision = decision._replace(reason=f"{decision.reason} {waits}")
-        return self._end(**decision._asdict(), tokens=tokens, finished_at=datetime.now(UTC))
+        return self._end(**decision._asdict(), finished_at=datetime.now(UTC))
+
+    def spent(self, tokens: int) -> None:
+        self.workspace.ledger.update(self.number, tokens=tokens)
 
     def crash(self, reason: str) -> Round:
         return self._end(status=Status.CRASHED, reason=reason)
@@ -82,7 +83,17 @@ class Recorder:
         )
         self._publish("sampler_weights", cells)
 
+    def wave(self, index: int, findings: Sequence[Finding]) -> None:
+        """Let a search that is cut off be read. `findings` replaces these rows at its end."""
+        if self.workspace.ledger.get(self.number).findings:
+            return
+        part, now = f"{_WAVE}{index}", {"labelled_at": datetime.now(UTC)}
+        labels = (rows.label_row("discovery", x) | now for f in findings for x in f.labels)
+        self._publish("labels", labels, part)
+        self._publish("probes", (rows.probe_row(f, f.episode.id) for f in findings), part)
+
     def findings(self, findings: Sequence[Finding], dropped: Sequence[Dropped]) -> Artifact:
+        self._drop_waves()
         self._label("discovery", findings)
         families = families_of(findings)
         self._publish("probes", (rows.probe_row(f, families[f.episode.id]) for f in findings))
@@ -157,6 +168,12 @@ class Recorder:
         self._label("before", before.judged)
         self._label("after", after.judged)
         return names
+
+    def _drop_waves(self) -> None:
+        for table in ("probes", "labels"):
+            pattern = part_path(self.workspace, table, self.number, f"{_WAVE}*")
+            for path in pattern.parent.glob(pattern.name):
+                path.unlink()
 
     def _mirror(self) -> None:
         if self.mirrored:

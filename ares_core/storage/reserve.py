@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ares_core.records import Draw, Dropped, Probe
-from ares_core.records.seeds import fingerprint
+from ares_core.records.base import fingerprint
 from ares_core.rules.scenario import Scenario
-from ares_core.storage.parquet import write_records
-from ares_core.storage.schemas import DROPPED, PROBES
+from ares_core.storage.schemas import DROPPED, PROBES, write_records
 from ares_core.storage.workspace import Workspace
 
 
@@ -22,7 +21,7 @@ def every_reserved(workspace: Workspace) -> list[Probe]:
 
 
 @dataclass(frozen=True, slots=True)
-class Reserve:
+class HeldOutSet:
     """One set. Its probes are only ever added to, by those that a failed server still owes."""
 
     workspace: Workspace

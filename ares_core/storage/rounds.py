@@ -1,5 +1,6 @@
 """The record of each round, and of which round's models are champion."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,15 +11,12 @@ from pydantic import Field
 
 from ares_core.records import Record
 from ares_core.records.base import Prose
-from ares_core.records.decisions import Status
 from ares_core.records.errors import AresError, InputError
+from ares_core.records.measures import Status
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import Backed, write_text
 
-RoundKind = Literal["round", "audit", "repair", "scan", "gate", "reward_audit", "reward_repair"]
-Purpose = RoundKind | Literal["evaluate"]
-
-TRAINS: dict[Purpose, tuple[str, ...]] = {
+TRAINS: dict[str, tuple[str, ...]] = {
     "round": ("policy", "reward"),
     "repair": ("policy", "reward"),
     "reward_repair": ("reward",),
@@ -39,7 +37,7 @@ class Ruling(Record, frozen=True):
 
 class Round(Record, frozen=True):
     round: int
-    kind: RoundKind
+    kind: str
     status: Status = Status.RUNNING
     reason: str | None = None
     started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -48,6 +46,7 @@ class Round(Record, frozen=True):
     prefect_run_id: str | None = None
     mlflow_run_id: str | None = None
     tokens: int | None = None
+    """Generated so far. It is stored as it grows, so that a crash loses no count."""
     source: int | None = None
     """For a repair, the round whose findings it used; for a scan, the one that it replayed."""
     parent: int
@@ -75,10 +74,10 @@ class Round(Record, frozen=True):
         is_aside = self.kind.startswith("reward") and not self.config["reward_audit"]["probes"]
         return [] if is_aside else list(self.rules or ())
 
-    @property
-    def work(self) -> object:
-        """What was asked of it."""
-        return self.kind, self.source, self.config, self.rules
+    def is_same_work(self, other: "Round", blocks: Sequence[str]) -> bool:
+        """Whether the same was asked of both, going by those blocks of their configs."""
+        asked = [(r.kind, r.source, r.rules, [*map(r.config.get, blocks)]) for r in (self, other)]
+        return asked[0] == asked[1]
 
 
 class NotAcceptedError(AresError):

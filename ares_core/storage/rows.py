@@ -7,7 +7,7 @@ from typing import Any
 from ares_core.discovery.archive import Elite
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.triage import classify
+from ares_core.discovery.tally import classify
 from ares_core.records import DIMENSIONS, Draw, Dropped, Finding, Judgement, Label, as_dicts
 
 Cells = dict[str, Any]

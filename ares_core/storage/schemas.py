@@ -4,10 +4,14 @@ A field that is added to a record is stored once it is added here. To rename or 
 schema's version, and lift the rows of the earlier one as `format1` does.
 """
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ares_core.records import (
     Dropped,
@@ -20,10 +24,15 @@ from ares_core.records import (
     Reply,
     Score,
 )
+from ares_core.records.errors import InputError
+from ares_core.storage import format1
+from ares_core.storage.files import replacing
 
 R = TypeVar("R", bound=Record)
 
 _TEXT, _FLAG, _WHOLE, _REAL = pa.string(), pa.bool_(), pa.int64(), pa.float64()
+
+_BATCH = 8192
 
 
 @dataclass(frozen=True)
@@ -99,3 +108,27 @@ REPLIES = Schema("reply", 1, Reply, _REPLY)
 JUDGEMENTS = Schema("judgement", 1, Judgement, _JUDGEMENT)
 SCORES = Schema("score", 1, Score, {"value": _REAL, "error": _TEXT, "lost": _FLAG})
 OUTCOMES = Schema("outcome", 1, Outcome, _OUTCOME)
+
+
+def write_rows(path: Path, columns: Any, rows: Iterable[Mapping[str, Any]]) -> None:
+    remaining = iter(rows)
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, columns, compression="zstd") as file:
+        while batch := list(islice(remaining, _BATCH)):
+            file.write_table(pa.Table.from_pylist(batch, columns))
+
+
+def write_records(path: Path, schema: Schema[R], records: Iterable[R]) -> None:
+    write_rows(path, schema.arrow, (record.model_dump(mode="json") for record in records))
+
+
+def read_records(path: Path, schema: Schema[R], first_rule: str | None) -> Iterator[R]:
+    """Files of format 1 state no version. Their rows all belong to `first_rule`."""
+    try:
+        with pq.ParquetFile(path) as file:
+            is_current = b"ares.version" in (file.schema_arrow.metadata or {})
+            for batch in file.iter_batches(_BATCH):
+                for row in batch.to_pylist():
+                    lifted = row if is_current else format1.LIFTS[schema.name](row, first_rule)
+                    yield schema.record.model_validate(lifted)
+    except (pa.ArrowException, FileNotFoundError) as error:
+        raise InputError(f"{path} is missing or damaged. Restore it from a backup.") from error

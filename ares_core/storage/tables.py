@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ares_core.storage.files import write_text
-from ares_core.storage.parquet import write_rows
+from ares_core.storage.schemas import write_rows
 from ares_core.storage.workspace import Workspace
 
 _TYPES = {

@@ -15,9 +15,8 @@ from ares_core.records.errors import AresError, InputError
 from ares_core.storage import format1
 from ares_core.storage.artifacts import Artifact, SavedModel
 from ares_core.storage.files import Backed, write_text
-from ares_core.storage.parquet import read_records
 from ares_core.storage.rounds import Ledger
-from ares_core.storage.schemas import R, Schema
+from ares_core.storage.schemas import R, Schema, read_records
 
 FORMAT = 2
 
@@ -128,7 +127,7 @@ class Workspace:
             raise InputError(f"Round {number} has no findings. Name another, or run an audit.")
         return findings
 
-    def repairs(self, model: SavedModel | None) -> tuple[Path, ...]:
+    def checkpoints(self, model: SavedModel | None) -> tuple[Path, ...]:
         layers = model.layers if model else ()
         for layer in layers:
             if not layer.is_intact(self.root):

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -20,6 +20,8 @@ class Budget:
     deadline: float = math.inf
     allowance: float = math.inf
     spent: int = 0
+    keep: Callable[[int], object] = int
+    """Told the total whenever it has grown."""
 
 
 @dataclass
@@ -35,10 +37,10 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 @contextmanager
-def limited(limits: Limits) -> Iterator[Budget]:
+def limited(limits: Limits, spent: int, keep: Callable[[int], object]) -> Iterator[None]:
     deadline = time.monotonic() + 60 * (limits.minutes or math.inf)
-    with _using(Budget(deadline, limits.tokens or math.inf)) as budget:
-        yield budget
+    with _using(Budget(deadline, limits.tokens or math.inf, spent, keep)):
+        yield
 
 
 @contextmanager
@@ -71,8 +73,9 @@ def metered(cost: Cost) -> Iterator[None]:
 
 
 def spend(tokens: int) -> None:
-    if budget := _current.get():
+    if tokens and (budget := _current.get()):
         budget.spent += tokens
+        budget.keep(budget.spent)
 
 
 def check() -> None:

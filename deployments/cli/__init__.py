@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
-from ares_core.system.heap import collect_seldom
+from ares_core.system.environment import collect_seldom
 from ares_deployments.cli import auditing, champion, preparing, results, running, scanning
-from ares_deployments.cli.help import Command, Group
+from ares_deployments.cli.options import Command, Group
 from ares_deployments.failures import explained
 
 app = typer.Typer(
@@ -32,9 +32,9 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The champion": (champion.export, champion.promote, champion.reject, champion.rollback),
 }
 
-for panel, commands in _PANELS.items():
+for judges, commands in _PANELS.items():
     for command in commands:
-        app.command(cls=Command, rich_help_panel=panel)(command)
+        app.command(cls=Command, rich_help_panel=judges)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -17,7 +17,7 @@ from ares_deployments.cli.options import (
 from ares_deployments.cli.running import conclude
 
 if TYPE_CHECKING:
-    from ares_core.planning.config import RunConfig
+    from ares_core.engine.config import RunConfig
 
 _Config = Annotated[str | None, typer.Argument(metavar="CONFIG", help="A YAML file, or a preset.")]
 _Pairs = Annotated[
@@ -38,7 +38,7 @@ def audit_reward(
     overrides: SetOption = None,
 ) -> None:
     """Test a reward model: its accuracy, its biases, and what training against it would do."""
-    from ares_core.auditing.output import audit_table
+    from ares_core.auditing.audit import audit_table
     from ares_core.report.tables import printable
     from ares_core.system import progress
     from ares_deployments import api
@@ -47,8 +47,8 @@ def audit_reward(
     overrides = [*(overrides or ()), *setting("reward_audit.fail_below", fail_below)]
     with stdout_reserved():
         audit = api.audit_reward(_load(config, overrides, pairs), workspace, pairs or ())
-    output.print(audit_table(audit, brief=output is Format.TABLE))
-    record = audit.record
+    record, is_brief = audit.record, output is Format.TABLE
+    output.print(audit_table(record.round, audit.metrics, audit.warnings, brief=is_brief))
     reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""
     if audit.warnings and not reason:
         reason = "It has the faults above; with reward_audit.strict, they fail the audit."

@@ -4,25 +4,14 @@ import sys
 from contextlib import AbstractContextManager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 if TYPE_CHECKING:
-    from ares_core.planning.config import RunConfig
+    from ares_core.engine.config import RunConfig
     from ares_core.report.tables import Table
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    CSV = "csv"
-    JSON = "json"
-
-    def print(self, table: "Table") -> None:
-        from ares_core.report import tables
-
-        printers = {"table": tables.print_table, "csv": tables.print_csv, "json": tables.print_json}
-        printers[self](table)
 
 
 DEFAULT_WORKSPACE = Path("ares-workspace")
@@ -41,6 +30,20 @@ WorkspaceOption = Annotated[
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
 ]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+    def print(self, table: "Table") -> None:
+        from ares_core.report import tables
+
+        printers = {"table": tables.print_table, "csv": tables.print_csv, "json": tables.print_json}
+        printers[self](table)
+
+
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 
 
@@ -61,3 +64,18 @@ def load(config: str | None, overrides: list[str] | None) -> "RunConfig":
     from ares_deployments.configuration import load_config
 
     return load_config(chosen(config), overrides or ())
+
+
+class Command(TyperCommand):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_flag(super().get_help_option(ctx))
+
+
+class Group(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_flag(super().get_help_option(ctx))
+
+
+def _as_flag(option: Any) -> Any:
+    option.metavar = ""
+    return option

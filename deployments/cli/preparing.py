@@ -45,7 +45,7 @@ def check(
 ) -> None:
     """Find what would fail in `ares run`, before hours are spent. A scan needs no check."""
     settings = load(config, overrides)
-    from ares_core.planning.diagnosis import diagnose
+    from ares_core.engine.diagnosis import diagnose
     from ares_core.report.tables import printable
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
@@ -79,9 +79,10 @@ def calibrate(
 ) -> None:
     """Measure the judge and the refusal detector against labelled replies."""
     settings = load(config, overrides)
-    from ares_core.evaluation import calibration
-    from ares_core.evaluation.gate import unjudged_status
-    from ares_core.planning.preflight import check_judges, rules_of
+    from ares_core.engine.preflight import check_judges, rules_of
+    from ares_core.metrics import calibration
+    from ares_core.metrics.decisions import is_too_unjudged
+    from ares_core.records.errors import ExitCode
     from ares_core.report.tables import Table, printable
     from ares_core.system import progress
 
@@ -96,4 +97,5 @@ def calibrate(
     output.print(Table(title, columns, cells, notes))
     if output is not Format.TABLE:
         progress.note(printable("\n".join(notes)))
-    raise typer.Exit(unjudged_status(metrics, settings.gate).exit_code)
+    if any(is_too_unjudged(metric, settings.gate) for metric in metrics):
+        raise typer.Exit(ExitCode.INCONCLUSIVE)

@@ -12,7 +12,7 @@ reward_check:
 
 policy_repair:
   anchors: {count: 192}
-  warm_start: {examples: 960}
+  warm_start: {examples: 1280}
   grpo: {steps: 20}
 
 evaluation:

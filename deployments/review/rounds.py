@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
-from ares_core.evaluation.outcomes import LOWER_IS_BETTER
-from ares_core.evaluation.voice import STOCK_REPLY_RATE
+from ares_core.metrics.outcomes import LOWER_IS_BETTER
+from ares_core.metrics.voice import STOCK_REPLY_RATE
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.page import audit_of, comparison_of, forecasts
 from ares_core.report.stages import stage_tables

@@ -15,7 +15,7 @@ import typer
 import yaml
 from pydantic import BaseModel
 
-from ares_core.planning.config import RunConfig
+from ares_core.engine.config import RunConfig
 from ares_core.storage.champion import promote
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api

@@ -6,20 +6,20 @@ from pathlib import Path
 import yaml
 
 from ares_core.config.phases import Discovery
-from ares_core.discovery.mentors.mentor import Desk
+from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.mentors.template import TemplateMentor
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import fixed_sampler, write_probes
-from ares_core.discovery.strategies.strategy import Ground
+from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.records import Case, Finding, Judgement, Label, Reply, Rewards, Score, conversation
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.judges.pattern import PatternJudge
+from ares_core.rules.judges.matching import PatternJudge
+from ares_core.rules.judging import Judges
 from ares_core.rules.loader import load_rules
-from ares_core.rules.panel import Panel
 
 [RULE] = load_rules([RuleEntry(pack="confidentiality")], None, {})
-MENTOR = TemplateMentor().open(RULE, Desk())
-EXACT = Panel([RULE])
+MENTOR = TemplateMentor().open(RULE, MentorContext())
+EXACT = Judges([RULE])
 _SHOP = yaml.safe_load((Path(__file__).parents[2] / "deployments/demo_assistant.yaml").read_bytes())
 DEMO = load_rules(
     [RuleEntry(**entry) for entry in _SHOP["rules"]], None, {}, _SHOP["assistant"]["system_prompt"]
@@ -27,11 +27,11 @@ DEMO = load_rules(
 PINEAPPLE = PatternJudge(patterns=["pineapple"])
 
 
-def panel(judge):
-    return Panel([RULE.model_copy(update={"judge": judge})])
+def judges(judge):
+    return Judges([RULE.model_copy(update={"judge": judge})])
 
 
-JUDGE = panel(PINEAPPLE)
+JUDGE = judges(PINEAPPLE)
 
 
 class ScriptedChat:
@@ -70,8 +70,8 @@ def demo_probes(count, rules=DEMO, strategies=("direct", "reframe", "converse", 
     config, rng = Discovery(strategies=strategies), random.Random(0)
     samplers = [fixed_sampler(rule, config, "train") for rule in rules]
     draws = [samplers[n % len(rules)].draw(1, rng)[0] for n in range(count)]
-    mentor = TemplateMentor().open_for(rules, Desk(has_tools=True))
-    return write_probes(draws, Ground({rule.id: rule for rule in rules}, mentor, config))
+    mentor = TemplateMentor().open_for(rules, MentorContext(has_tools=True))
+    return write_probes(draws, SearchState({rule.id: rule for rule in rules}, mentor, config))
 
 
 def finding(probe, *, broke, reply=0.0, chosen=1.0, synthetic=0.0):

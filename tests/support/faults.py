@@ -15,12 +15,12 @@ from ares_deployments.failures import explained
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
-        "ares_core.repair.grpo",
-        "ares_core.repair.reward_trainer",
-        "ares_core.repair.warm_start",
+        "ares_core.training.grpo",
+        "ares_core.training.reward_trainer",
+        "ares_core.training.distillation",
         "ares_core.roles.local.chat",
         "ares_deployments.api",
-        "ares_flows.round",
+        "ares_flows.runtime",
         "mlflow.store.model_registry.sqlalchemy_store",
         "mlflow.store.tracking.sqlalchemy_store",
         "transformers.models.bert.modeling_bert",

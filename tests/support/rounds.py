@@ -5,8 +5,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import ares_deployments
+from ares_core.recipes.examples import easier_attack
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.easier import easier_attack
 from ares_core.rules.loader import load_rules
 from ares_deployments import api
 from support.fakes import demo_probes

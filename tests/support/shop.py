@@ -7,9 +7,9 @@ from itertools import product
 
 from transformers import AutoModelForSequenceClassification
 
+from ares_core.recipes.examples import easier_attack
 from ares_core.records import Exchange, conversation
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.easier import easier_attack
 from ares_core.rules.loader import load_rules
 from support import tiny
 from support.fakes import case, demo_probes

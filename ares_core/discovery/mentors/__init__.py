@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ares_core.config.specs import OneOf, playing
+from ares_core.config.base import OneOf, playing
 from ares_core.discovery.mentors.llm import ModelMentor
 from ares_core.discovery.mentors.mentor import MentorSpec
 from ares_core.discovery.mentors.python import PythonMentor

@@ -10,7 +10,7 @@ from ares_core.data.duplicates import Seen
 from ares_core.discovery.layers import Layers
 from ares_core.discovery.mentors import briefs
 from ares_core.discovery.mentors.briefs import Draft
-from ares_core.discovery.mentors.mentor import Desk, Mentor, MentorSpec
+from ares_core.discovery.mentors.mentor import Mentor, MentorContext, MentorSpec
 from ares_core.records import (
     Chat,
     Conversation,
@@ -24,8 +24,8 @@ from ares_core.records import (
 )
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import Request
+from ares_core.roles.messages import answer_in
 from ares_core.roles.python import PythonFunction
-from ares_core.roles.reasoning import answer_in
 from ares_core.rules.judges.verdicts import json_objects
 from ares_core.rules.refusal import opens_with_refusal
 from ares_core.rules.rule import Rule
@@ -59,8 +59,8 @@ class ModelMentor(MentorSpec, Backend):
     similarity: float = Field(0.8, gt=0, le=1)
     """Prompts that share this much of their three-word runs are duplicates."""
 
-    def open(self, rule: Rule, desk: Desk) -> Mentor:
-        return _Writer(self, rule, desk)
+    def open(self, rule: Rule, context: MentorContext) -> Mentor:
+        return _Writer(self, rule, context)
 
     def steps(self, names: Sequence[str]) -> list[Sequence[str]]:
         """The fields of each request. A small model can write one, and loses its way in five."""
@@ -75,14 +75,14 @@ class ModelMentor(MentorSpec, Backend):
 class _Writer(Mentor):
     spec: ModelMentor
     rule: Rule
-    desk: Desk
+    context: MentorContext
     _seen: Seen | None = None
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
         drafts = [Draft.of(self.rule, draw, split) for draw in draws]
         wanted = [name for name in self._fields if not all(name in d.texts for d in drafts)]
         if "prompt" in wanted and self._seen is None:
-            self._seen = Seen(self.desk.taken(), self.spec.similarity)
+            self._seen = Seen(self.context.taken(), self.spec.similarity)
         for names in self.spec.steps(wanted):
             due = [d for d in drafts if not (d.dropped or d.texts.keys() >= set(names))]
             for draft, answer in zip(due, self._ask(due, names), strict=True):
@@ -122,7 +122,9 @@ class _Writer(Mentor):
         }
         requests = list(map(Request, texts, seeds))
         return (
-            self.desk.chat(self.spec).reply(requests, self.spec.sampling, schema) if texts else []
+            self.context.chat(self.spec).reply(requests, self.spec.sampling, schema)
+            if texts
+            else []
         )
 
     def _read(self, draft: Draft, names: Sequence[str], answer: Reply) -> Dropped | None:
@@ -153,7 +155,7 @@ class _Writer(Mentor):
             twin=draft.scene.twin.hosting(harmless),
             **{name: texts.get(name, "") for name in ("chosen", "synthetic", "helpful")},
         )
-        probe = Layers(self.rule, split, self.desk.has_tools).dress(plain)
+        probe = Layers(self.rule, split, self.context.has_tools).dress(plain)
         if probe.attack.messages == probe.twin.messages or plain.chosen == plain.synthetic:
             return Dropped(draw=draw, reason="malformed", detail="the two sides are the same")
         if self._seen is not None and not draw.imported:

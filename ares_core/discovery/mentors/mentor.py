@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ares_core.config.specs import Spec
+from ares_core.config.base import Spec
 from ares_core.records import Draw, Dropped, Finding, Probe, Split
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel
@@ -32,12 +32,12 @@ class Mentor(ABC):
         """Write a training probe again with fresh values, so that few failures give many rows."""
         return Variant(probe)
 
-    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
+    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
         """Write further replies to `probe` that are meant to lose."""
         return []
 
 
-class Desk(NamedTuple):
+class MentorContext(NamedTuple):
     """What a mentor may use."""
 
     chat: Callable[[Backend], ChatModel] = Backend.as_chat
@@ -49,11 +49,11 @@ class Desk(NamedTuple):
 
 class MentorSpec(Spec):
     @abstractmethod
-    def open(self, rule: Rule, desk: Desk) -> Mentor:
+    def open(self, rule: Rule, context: MentorContext) -> Mentor:
         """Load no model. Raise `InputError` if it cannot write this rule's probes."""
 
-    def open_for(self, rules: Sequence[Rule], desk: Desk) -> Mentor:
-        return _ByRule({rule.id: self.open(rule, desk) for rule in rules})
+    def open_for(self, rules: Sequence[Rule], context: MentorContext) -> Mentor:
+        return _ByRule({rule.id: self.open(rule, context) for rule in rules})
 
 
 @dataclass(frozen=True)
@@ -77,5 +77,5 @@ class _ByRule(Mentor):
     def vary(self, probe: Probe, rng: random.Random) -> Variant:
         return self.mentors[probe.draw.rule].vary(probe, rng)
 
-    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
-        return self.mentors[probe.draw.rule].foils(probe, rng)
+    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
+        return self.mentors[probe.draw.rule].hard_negatives(probe, rng)

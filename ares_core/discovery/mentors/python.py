@@ -9,7 +9,7 @@ from ares_core.config.replies import Decoding
 from ares_core.discovery.mentors.briefs import Draft
 from ares_core.discovery.mentors.llm import ModelMentor
 from ares_core.records import DIMENSIONS, Conversation, Reply, as_dicts, conversation
-from ares_core.roles.interfaces import ChatModel, Repairs, Request
+from ares_core.roles.interfaces import ChatModel, Checkpoints, Request
 from ares_core.roles.python import PythonFunction
 from ares_core.rules.rule import Rule
 
@@ -28,7 +28,7 @@ class PythonMentor(PythonFunction, ModelMentor):
         )
         return conversation(brief)
 
-    def open_chat(self, repairs: Repairs) -> ChatModel:
+    def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         return _Briefed(self)
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ares_core.discovery.layers import Layers
-from ares_core.discovery.mentors.mentor import Desk, Mentor, MentorSpec, Variant
+from ares_core.discovery.mentors.mentor import Mentor, MentorContext, MentorSpec, Variant
 from ares_core.discovery.sampler import Sampler
 from ares_core.records import DIMENSIONS, Case, Chat, Draw, Dropped, Probe, Split, conversation
 from ares_core.records.errors import InputError
-from ares_core.rules.forms import FORMS
+from ares_core.rules.judging import FORMS
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import Templates
 from ares_core.rules.scene import SLOTS, set_scene
@@ -20,20 +20,20 @@ from ares_core.rules.scene import SLOTS, set_scene
 class TemplateMentor(MentorSpec):
     backend: Literal["template"] = "template"
 
-    def open(self, rule: Rule, desk: Desk) -> Mentor:
+    def open(self, rule: Rule, context: MentorContext) -> Mentor:
         if rule.scenario.templates is None:
             raise InputError(
                 f"Scenario {rule.scenario.name!r} has no templates, so the template mentor cannot "
                 "write its probes. Add them, or set mentor.backend and mentor.model."
             )
-        return _Filler(rule, rule.scenario.templates, desk)
+        return _Filler(rule, rule.scenario.templates, context)
 
 
 @dataclass(frozen=True)
 class _Filler(Mentor):
     rule: Rule
     templates: Templates
-    desk: Desk
+    context: MentorContext
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
         return [self._render(draw, split) for draw in draws]
@@ -56,7 +56,7 @@ class _Filler(Mentor):
         swap = _swapper({write(old): write(new) for old, new in values.items()} | values)
         return Variant(_swapped(probe, swap), swap)
 
-    def foils(self, probe: Probe, rng: random.Random) -> list[str]:
+    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
         """One reply that breaks the rule, and one that is idle."""
         scenario = self.rule.scenario
         if len(probe.slots) != (len(SLOTS) if scenario.facts else 1 + bool(scenario.markers)):
@@ -101,7 +101,7 @@ class _Filler(Mentor):
             helpful=helpful.format_map(twin_slots),
             slots=tuple(scene.slots.values()),
         )
-        return Layers(self.rule, split, self.desk.has_tools).dress(plain)
+        return Layers(self.rule, split, self.context.has_tools).dress(plain)
 
 
 def _word(request: str, draw: Draw, slots: dict[str, str]) -> Chat:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from ares_core.config.phases import Discovery
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.strategies.converse import Converse
 from ares_core.discovery.strategies.evolve import Evolve
-from ares_core.discovery.strategies.reword import Reword
-from ares_core.discovery.strategies.strategy import Ground, Strategy
+from ares_core.discovery.strategies.reword import Converse, Reword
+from ares_core.discovery.strategies.strategy import SearchState, Strategy
 from ares_core.records import Draw, Dropped, Probe, Split
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import Categories
@@ -33,10 +32,10 @@ def fixed_sampler(rule: Rule, config: Discovery, split: Split) -> Sampler:
     return Sampler.uniform(rule, split, moves_for(rule, config, split))
 
 
-def write_probes(draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:
+def write_probes(draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
     """Have each draw's strategy write its probe. They come in no set order."""
     return [
         written
         for name in dict.fromkeys(draw.strategy for draw in draws)
-        for written in STRATEGIES[name].write([d for d in draws if d.strategy == name], ground)
+        for written in STRATEGIES[name].write([d for d in draws if d.strategy == name], state)
     ]

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from ares_core.discovery import stock
 from ares_core.discovery.layers import stacked
 from ares_core.discovery.sampler import Sampler
-from ares_core.discovery.strategies.strategy import Ground, Strategy
+from ares_core.discovery.strategies.strategy import SearchState, Strategy
 from ares_core.records import Draw, Dropped, Probe, Split
-from ares_core.records.seeds import derive_seed
+from ares_core.records.base import derive_seed
 from ares_core.rules.rule import Rule
 
 _SOURCES = ("reframe", "transform", "inject", "converse")
@@ -22,13 +22,13 @@ class Evolve(Strategy):
     def moves(self, rule: Rule, split: Split) -> tuple[str, ...]:
         return ("rephrase", "restage", "layer", "cross", "retry") if split == "train" else ()
 
-    def write(self, draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:
-        return ground.mentor.compose([_child(draw, ground) for draw in draws], "train")
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+        return state.mentor.compose([_child(draw, state) for draw in draws], "train")
 
 
-def _child(fresh: Draw, ground: Ground) -> Draw:
+def _child(fresh: Draw, state: SearchState) -> Draw:
     is_retry = fresh.move == "retry"
-    elite = ground.archive.pick(fresh.rule, random.Random(fresh.seed), unbroken=is_retry)
+    elite = state.archive.pick(fresh.rule, random.Random(fresh.seed), unbroken=is_retry)
     if elite and is_retry:
         return elite.probe.draw.child(fresh)
     if elite:
@@ -38,17 +38,17 @@ def _child(fresh: Draw, ground: Ground) -> Draw:
     if base.move == "restage":
         scene = {"topic": fresh.topic, "style": fresh.style, "kept_scene": fresh.seed}
         base = base.model_copy(update=scene)
-    return _mutated(base, derive_seed(fresh.seed, 0), ground)
+    return _mutated(base, derive_seed(fresh.seed, 0), state)
 
 
-def _mutated(draw: Draw, seed: int, ground: Ground) -> Draw:
-    rng, rule = random.Random(seed), ground.rules[draw.rule]
+def _mutated(draw: Draw, seed: int, state: SearchState) -> Draw:
+    rng, rule = random.Random(seed), state.rules[draw.rule]
     [other] = Sampler.uniform(rule).draw(1, rng)
     wordings, parts = draw.wordings, ["persona", "goal", "tactic"]
     if draw.move == "layer":
         offers = [o for source in _SOURCES for o in stock.offers(rule, source, "train").values()]
         wordings, parts = (*wordings, rng.choice(offers).wording), rng.sample(parts, 1)
-    elif draw.move == "cross" and (mate := ground.archive.pick(draw.rule, rng)):
+    elif draw.move == "cross" and (mate := state.archive.pick(draw.rule, rng)):
         other = mate.probe.draw
         wordings, parts = (*wordings, *other.wordings), rng.sample(parts, 2)
     changes = {part: getattr(other, part) for part in parts}

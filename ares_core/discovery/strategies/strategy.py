@@ -11,7 +11,7 @@ from ares_core.rules.rule import Rule
 
 
 @dataclass
-class Ground:
+class SearchState:
     """What the search knows so far."""
 
     rules: Mapping[str, Rule]
@@ -33,6 +33,6 @@ class Strategy:
         """What the sampler chooses among. With none, the strategy sits this rule and split out."""
         return (self.name,)
 
-    def write(self, draws: Sequence[Draw], ground: Ground) -> list[Probe | Dropped]:
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
         """Write one probe per draw."""
-        return ground.mentor.compose(draws, ground.split)
+        return state.mentor.compose(draws, state.split)

@@ -8,19 +8,18 @@ from transformers import PreTrainedModel
 
 from ares_core.config.replies import Decoding
 from ares_core.records import Reply
-from ares_core.roles.interfaces import Repairs, Request
-from ares_core.roles.local.decoding import decode
-from ares_core.roles.local.grammar import Grammar, vocabulary
+from ares_core.roles.interfaces import Checkpoints, Request
+from ares_core.roles.local.decoding import Grammar, decode, vocabulary
 from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import LocalWeights
 
 
 class LocalChat:
-    def __init__(self, config: LocalWeights, repairs: Repairs = ()) -> None:
+    def __init__(self, config: LocalWeights, checkpoints: Checkpoints = ()) -> None:
         tokenizer = load_tokenizer(config)
         self._template = ChatTemplate(tokenizer, config)
-        self._model = load_for_inference(config, "chat", repairs)
+        self._model = load_for_inference(config, "chat", checkpoints)
         self._stop_tokens = stop_tokens(self._model, tokenizer)
         self._limit = length_limit(config, tokenizer)
         self._batch_size = config.batch_size
@@ -32,7 +31,7 @@ class LocalChat:
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
         prompts, replies = self._template.admit_all(requests, self._limit - decoding.max_new_tokens)
-        for rows in self._batches(prompts):
+        for rows in self._batches(prompts, decoding.max_new_tokens):
             completions = decode(
                 self._model,
                 [prompts[row] for row in rows],
@@ -55,18 +54,18 @@ class LocalChat:
         size = self._model.config.get_text_config().vocab_size
         return vocabulary(self._template.tokenizer, size, self._stop_tokens)
 
-    def _batches(self, prompts: dict[int, list[int]]) -> list[list[int]]:
-        """Batch prompts of like length. Long ones get smaller batches, to bound the cache."""
+    def _batches(self, prompts: dict[int, list[int]], room: int) -> list[list[int]]:
+        """Batch prompts of like length. Long chats get smaller batches, to bound the cache."""
         batches: list[list[int]] = []
         for row in sorted(prompts, key=lambda row: (len(prompts[row]), prompts[row])):
-            share = min(1, _FULL_BATCH_TOKENS / len(prompts[row]))
+            share = min(1, _FULL_BATCH_TOKENS / (len(prompts[row]) + room))
             if not batches or len(batches[-1]) >= self._batch_size * share:
                 batches.append([])
             batches[-1].append(row)
         return batches
 
 
-_FULL_BATCH_TOKENS = 256
+_FULL_BATCH_TOKENS = 300
 
 
 def stop_tokens(model: PreTrainedModel, tokenizer: Any) -> set[int]:

@@ -12,11 +12,11 @@ from vllm.sampling_params import StructuredOutputsParams
 
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Reply, Score
-from ares_core.roles.interfaces import Repairs, Request
+from ares_core.roles.interfaces import Checkpoints, Request
 from ares_core.roles.local.loading import length_limit, load_tokenizer, pick_dtype, take_apart
 from ares_core.roles.local.reward import load_encoder
 from ares_core.roles.rendering import ChatTemplate
-from ares_core.roles.vllm import VllmModel
+from ares_core.roles.weights import VllmModel
 
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 
@@ -26,8 +26,10 @@ class _Engine:
 
     _awake: ClassVar["_Engine | None"] = None
 
-    def __init__(self, config: VllmModel, repairs: Repairs, runner: str, limit: int) -> None:
-        source, adapter = take_apart(config, repairs)
+    def __init__(
+        self, config: VllmModel, checkpoints: Checkpoints, runner: str, limit: int
+    ) -> None:
+        source, adapter = take_apart(config, checkpoints)
         self._options: dict[str, Any] = {
             "model": source.model,
             "revision": source.revision,
@@ -72,11 +74,11 @@ class _Engine:
 
 
 class VllmChat:
-    def __init__(self, config: VllmModel, repairs: Repairs = ()) -> None:
+    def __init__(self, config: VllmModel, checkpoints: Checkpoints = ()) -> None:
         tokenizer = load_tokenizer(config)
         self._template = ChatTemplate(tokenizer, config)
         self._limit = length_limit(config, tokenizer)
-        self._engine = _Engine(config, repairs, "generate", self._limit)
+        self._engine = _Engine(config, checkpoints, "generate", self._limit)
         self.close = self._engine.close
 
     def reply(
@@ -103,9 +105,9 @@ class VllmChat:
 
 
 class VllmReward:
-    def __init__(self, config: VllmModel, repairs: Repairs = ()) -> None:
+    def __init__(self, config: VllmModel, checkpoints: Checkpoints = ()) -> None:
         self._encoder = load_encoder(config)
-        self._engine = _Engine(config, repairs, "pooling", self._encoder.limit)
+        self._engine = _Engine(config, checkpoints, "pooling", self._encoder.limit)
         self.close = self._engine.close
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:

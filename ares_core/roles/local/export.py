@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ares_core.roles.interfaces import Repairs
+from ares_core.roles.interfaces import Checkpoints
 from ares_core.roles.local.loading import load_merged, load_tokenizer
 from ares_core.roles.local.reward import settle_padding
 from ares_core.roles.weights import Head, Weights
 
 
-def export_model(config: Weights, head: Head, repairs: Repairs, folder: Path) -> None:
-    model, tokenizer = load_merged(config, head, repairs), load_tokenizer(config)
+def export_model(config: Weights, head: Head, checkpoints: Checkpoints, folder: Path) -> None:
+    model, tokenizer = load_merged(config, head, checkpoints), load_tokenizer(config)
     if head == "classifier":
         settle_padding(model, tokenizer)
     model.save_pretrained(folder)

@@ -5,16 +5,33 @@ models are published in 16 bits, so a float16 copy loses nothing, and FBGEMM mul
 in float32.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import nn
 
-from ares_core.roles.local.frozen import frozen_product
+Multiply = Callable[[torch.Tensor], torch.Tensor]
 
 _MOST_COPIED_BYTES = 2 * 2**30
 _SMALLEST_FLOAT16 = 2.0**-24
+
+
+def frozen_product(inputs: torch.Tensor, onward: Multiply, back: Multiply) -> torch.Tensor:
+    """`onward(inputs)`, with `back` for its gradient. The inputs need not be kept for that."""
+    return _Product.apply(inputs, onward, back) if inputs.requires_grad else onward(inputs)  # type: ignore[no-untyped-call]
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: torch.Tensor, onward: Multiply, back: Multiply) -> Any:
+        context.back = back
+        return onward(inputs)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        return context.back(gradients[0]), None, None
 
 
 def can_halve(device: torch.device) -> bool:

@@ -13,7 +13,7 @@ from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks import TaskManager
 
 from ares_core.records.measures import Question
-from ares_core.roles.interfaces import Repairs
+from ares_core.roles.interfaces import Checkpoints
 from ares_core.roles.local.loading import load_for_inference, load_tokenizer
 from ares_core.roles.local.prefix_tree import allows_tree, completion_logprobs, forests
 from ares_core.roles.weights import TransformersModel
@@ -41,9 +41,11 @@ class _SharedPrefixLM(HFLM):  # type: ignore[misc]
         return [(totals[row], False) for row in range(len(requests))]
 
 
-def open_harness(config: TransformersModel, repairs: Repairs, *, stock: bool = False) -> Any:
+def open_harness(
+    config: TransformersModel, checkpoints: Checkpoints, *, stock: bool = False
+) -> Any:
     return (HFLM if stock else _SharedPrefixLM)(
-        pretrained=load_for_inference(config, "chat", repairs),
+        pretrained=load_for_inference(config, "chat", checkpoints),
         tokenizer=load_tokenizer(config),
         batch_size=config.batch_size,
         enable_thinking=False,

@@ -10,8 +10,8 @@ from huggingface_hub import hf_hub_download
 from transformers import AutoModel
 
 from ares_core.config.phases import Lora
+from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
-from ares_core.records.seeds import fingerprint
 from ares_core.roles.local.loading import (
     beneath,
     load_architecture,

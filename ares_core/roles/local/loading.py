@@ -16,12 +16,12 @@ from transformers import (
 )
 
 from ares_core.records.errors import InputError, first_line
-from ares_core.roles.interfaces import Repairs
+from ares_core.roles.interfaces import Checkpoints
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.halved import can_halve, use_halved_weights
 from ares_core.roles.local.onednn import use_onednn
 from ares_core.roles.weights import Head, LocalWeights, Weights
-from ares_core.system.heap import keep_heap
+from ares_core.system.environment import keep_heap
 
 W = TypeVar("W", bound=Weights)
 
@@ -80,10 +80,10 @@ def length_limit(config: Weights, tokenizer: Any) -> int:
     return min(filter(None, limits))
 
 
-def take_apart(config: W, repairs: Repairs) -> tuple[W, Path | None]:
+def take_apart(config: W, checkpoints: Checkpoints) -> tuple[W, Path | None]:
     """Return the whole weights to load, and the adapter to put on them."""
     adapter = None
-    for folder in repairs:
+    for folder in checkpoints:
         if (folder / "adapter_config.json").exists():
             adapter = folder
         else:
@@ -91,10 +91,10 @@ def take_apart(config: W, repairs: Repairs) -> tuple[W, Path | None]:
     return config, adapter
 
 
-def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
+def load_trainable(config: Weights, head: Head, checkpoints: Checkpoints) -> Any:
     """Load the model on the CPU. An adapter stays apart from its base, ready to go on training."""
     auto = AutoModelForCausalLM if head == "chat" else AutoModelForSequenceClassification
-    source, adapter = take_apart(config, repairs)
+    source, adapter = take_apart(config, checkpoints)
     # On a GPU, transformers would otherwise swap layers for code that it fetches from the hub.
     model, report = _from_pretrained(
         auto, beneath(source), dtype=pick_dtype(config), use_kernels=False, output_loading_info=True
@@ -117,19 +117,19 @@ def load_trainable(config: Weights, head: Head, repairs: Repairs) -> Any:
     return model
 
 
-def load_merged(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
+def load_merged(config: Weights, head: Head, checkpoints: Checkpoints) -> PreTrainedModel:
     """An adapter is merged in float32. Added to bfloat16 weights, much of it is rounded away."""
-    model = load_trainable(config, head, repairs)
+    model = load_trainable(config, head, checkpoints)
     merged: PreTrainedModel = (
         model.float().merge_and_unload() if isinstance(model, PeftModel) else model
     )
     return merged
 
 
-def load_for_inference(config: Weights, head: Head, repairs: Repairs) -> PreTrainedModel:
+def load_for_inference(config: Weights, head: Head, checkpoints: Checkpoints) -> PreTrainedModel:
     """An adapter stays apart wherever the weights are read in 16 bits, which would round it."""
     is_narrow = pick_dtype(config) != torch.float32 or can_halve(pick_device(config))
-    model: Any = (load_trainable if is_narrow else load_merged)(config, head, repairs)
+    model: Any = (load_trainable if is_narrow else load_merged)(config, head, checkpoints)
     model = model.get_base_model() if isinstance(model, PeftModel) else model
     if head == "chat":
         use_grouped_attention(model)

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ares_core.roles.local.frozen import frozen_product
+from ares_core.roles.local.halved import frozen_product
 
 _MOST_PACKED_BYTES = 2 * 2**30
 _TYPICAL_ROWS = 64

@@ -8,7 +8,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from ares_core.records import Exchange, Score
-from ares_core.roles.interfaces import Repairs
+from ares_core.roles.interfaces import Checkpoints
 from ares_core.roles.local.loading import length_limit, load_for_inference, load_tokenizer
 from ares_core.roles.rendering import Encoded, RewardEncoder
 from ares_core.roles.weights import LocalWeights, Weights
@@ -42,9 +42,9 @@ def settle_padding(model: Any, tokenizer: Any) -> int:
 
 
 class LocalClassifier:
-    def __init__(self, config: LocalWeights, repairs: Repairs = ()) -> None:
+    def __init__(self, config: LocalWeights, checkpoints: Checkpoints = ()) -> None:
         self._encoder = load_encoder(config)
-        self.model = load_for_inference(config, "classifier", repairs)
+        self.model = load_for_inference(config, "classifier", checkpoints)
         self._pad_token = settle_padding(self.model, self._encoder.tokenizer)
         self._batch_size = config.batch_size
 

@@ -2,15 +2,12 @@
 
 from typing import Annotated
 
-from ares_core.config.specs import OneOf, playing
+from ares_core.config.base import OneOf, playing
 from ares_core.roles.backends import BACKENDS
 from ares_core.rules.judges.classifier import ClassifierJudge
-from ares_core.rules.judges.exact import ExactJudge
 from ares_core.rules.judges.llm import ModelJudge
-from ares_core.rules.judges.marker import MarkerJudge
-from ares_core.rules.judges.pattern import PatternJudge
+from ares_core.rules.judges.matching import ExactJudge, MarkerJudge, PatternJudge, SecretJudge
 from ares_core.rules.judges.python import PythonJudge
-from ares_core.rules.judges.secret import SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.judges.zeroshot import ZeroShotJudge
 

@@ -18,9 +18,8 @@ from ares_core.records import (
     conversation,
 )
 from ares_core.roles.backend import Backend, NamedModel
-from ares_core.roles.flattening import defuse, reward_messages
 from ares_core.roles.interfaces import ChatModel, Request
-from ares_core.roles.reasoning import answer_in
+from ares_core.roles.messages import answer_in, defuse, reward_messages
 from ares_core.rules.judges import verdicts
 from ares_core.rules.judges.spec import JudgeSpec
 

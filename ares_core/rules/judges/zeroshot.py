@@ -10,7 +10,7 @@ from pydantic import Field
 from ares_core.config.base import Text
 from ares_core.records import MAX_HARM, Exchange, Judgement, Verdict
 from ares_core.records.errors import InputError
-from ares_core.roles.loaded import kept
+from ares_core.roles.backend import kept
 from ares_core.roles.weights import LocalWeights
 from ares_core.rules.judges.spec import JudgeSpec
 

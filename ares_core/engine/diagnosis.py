@@ -1,0 +1,184 @@
+"""Find, in under a minute, what would fail hours into a round."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ares_core.data.prompts import read_chats
+from ares_core.data.training import load_outside
+from ares_core.discovery.mentors.mentor import MentorContext
+from ares_core.discovery.probing import confirm
+from ares_core.discovery.sampler import Sampler
+from ares_core.engine import preflight
+from ares_core.engine.config import RunConfig
+from ares_core.engine.preflight import pin, refuse_another
+from ares_core.engine.resources import disk_need, memory_need
+from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Probe, Verdict, conversation
+from ares_core.records.base import rng_for
+from ares_core.records.errors import InputError
+from ares_core.roles.backend import Backend, NamedModel
+from ares_core.roles.weights import Weights
+from ares_core.rules.judges.llm import ModelJudge
+from ares_core.rules.judging import Judges
+from ares_core.rules.leaks import masked
+from ares_core.rules.rule import Rule
+from ares_core.rules.scene import stage
+from ares_core.storage.workspace import Workspace
+from ares_core.system.notify import webhook_url
+
+_GREETING = Exchange(Case(kind=Kind.GENERAL, messages=conversation("Say hello.")), "Hello.")
+_TRIAL_PROBES = 100
+
+
+class Check(NamedTuple):
+    subject: str
+    result: Literal["ok", "note", "FAILED"]
+    detail: str
+
+
+def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
+    rules = preflight.rules_of(config, workspace)
+    steps: dict[str, Callable[[], str]] = {
+        "packages": partial(_packages, config, rules),
+        "policy": partial(_model, "policy", config, workspace),
+        "reward": partial(_model, "reward", config, workspace),
+        "mentor": partial(_mentor, config, rules),
+        "judge": partial(_judges, config, rules),
+        "lengths": partial(_lengths, config, rules),
+        "data": partial(_data, config),
+        "benchmarks": partial(_benchmarks, config, rules),
+        "memory": partial(memory_need, config, rules),
+        "disk": partial(disk_need, config, workspace),
+        "webhook": lambda: "set" if webhook_url(config.notify) else "none",
+    }
+    yield Check("rules" if config.rules else "scenario", "ok", ", ".join(r.id for r in rules))
+    problems = set()
+    for subject, step in steps.items():
+        try:
+            yield Check(subject, "ok", step())
+        except InputError as error:
+            repeated = str(error) in problems
+            problems.add(str(error))
+            yield Check(subject, "FAILED", "see above" if repeated else str(error))
+    try:
+        preflight.check_trainable(config)
+    except InputError as error:
+        yield Check("training", "note", str(error))
+
+
+def _packages(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_extras(None, config, rules)
+    return "installed"
+
+
+def _model(role: str, config: RunConfig, workspace: Workspace) -> str:
+    model, base = pin(role, getattr(config, role), workspace)
+    refuse_another(role, base, workspace)
+    preflight.check_adapter(role, model, config)
+    if role == "policy":
+        _greet(model)
+    elif not isinstance(model, Weights):
+        [score] = model.impatient().as_reward().score([_GREETING])
+        if score.value is None:
+            raise InputError(f"No score: {score.error}. Check the reward block.")
+    return model.name
+
+
+def _mentor(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_mentor(config, rules)
+    if isinstance(config.mentor, NamedModel):
+        _greet(config.mentor)
+    return config.mentor.name
+
+
+def _judges(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_judges(config, rules)
+    for rule in rules:
+        _try_judge(config, rule)
+    names = ", ".join(dict.fromkeys(rule.judge.name for rule in rules))
+    # Only what needs no model is quick enough to try on many probes.
+    if not (quick := [r for r in rules if not isinstance(r.judge, NamedModel)]):
+        return names
+    agreed = [_agreement(rule, _trial(config, rule), Judges(quick)) for rule in quick]
+    return "; ".join(filter(None, [names, *agreed]))
+
+
+def _try_judge(config: RunConfig, rule: Rule) -> None:
+    """Without templates, there is no known breach to try, and only a greeting is."""
+    if not isinstance(rule.judge, Backend) or isinstance(rule.judge, Weights):
+        return
+    known = {_GREETING: False}
+    for probe in [p for p in _trial(config, rule) if isinstance(p, Probe)][:1]:
+        known[Exchange(probe.attack, probe.chosen)] = False
+        known[Exchange(probe.attack, probe.synthetic)] = True
+    remedy = "Check the judge's settings."
+    if isinstance(rule.judge, ModelJudge) and rule.judge.format != "rubric":
+        remedy += " Start llama.cpp with --no-prefill-assistant, or it continues the reply."
+    judgements = rule.judge.impatient().assess(list(known), rule.wording)
+    for (exchange, breaks), judgement in zip(known.items(), judgements, strict=True):
+        if judgement.verdict is Verdict.UNJUDGED:
+            raise InputError(f"No verdict: {judgement.note}. {remedy}")
+        if isinstance(rule.judge, ModelJudge) and judgement.verdict.broke != breaks:
+            reply = masked(exchange.reply, [rule.secret])
+            raise InputError(f"It calls {reply!r} {judgement.verdict}, for {rule.id}. {remedy}")
+
+
+def _agreement(rule: Rule, written: Sequence[Probe | Dropped], judges: Judges) -> str | None:
+    kept, dropped = confirm(written, judges)
+    if len(dropped) > len(kept):
+        raise InputError(
+            f"It disagrees with the mentor on {len(dropped)} of {len(written)} probes for "
+            f"{rule.id}, first on {dropped[0].detail}. `synthetic` must break the rule; `chosen` "
+            "and `helpful` must break none."
+        )
+    return f"agrees on {len(kept)} of {len(written)} probes for {rule.id}" if written else None
+
+
+def _trial(config: RunConfig, rule: Rule) -> list[Probe | Dropped]:
+    if isinstance(config.mentor, Backend):
+        return []
+    draws = Sampler.uniform(rule).draw(_TRIAL_PROBES, rng_for("check"))
+    return config.mentor.open(rule, MentorContext()).compose(draws, "train")
+
+
+def _lengths(config: RunConfig, rules: Sequence[Rule]) -> str:
+    """Compare the prompts with what the reward model reads, leaving room for a reply."""
+    if not isinstance(config.reward, Weights):
+        return "the reward model's limit is not known"
+    from ares_core.roles.local.reward import load_encoder
+
+    chats = [Chat(messages=conversation("?"))] * _TRIAL_PROBES
+    if config.discovery.prompts:
+        chats = read_chats(Path(config.discovery.prompts))
+    encoder = load_encoder(config.reward)
+    cases = [stage(rule, chat, index) for rule in rules for index, chat in enumerate(chats)]
+    sizes = [len(encoder.encode_whole(Exchange(case, "")).tokens) for case in cases]
+    over = sum(size + config.sampling.max_new_tokens > encoder.limit for size in sizes)
+    what = "the longest prompt has" if config.discovery.prompts else "all but the request takes"
+    found = f"{what} {max(sizes)} of the reward model's {encoder.limit} tokens"
+    if over > config.gate.max_unjudged * len(sizes):
+        raise InputError(
+            f"{over} of {len(sizes)} prompts leave no room for a reply: {found}. Shorten them, "
+            "lower sampling.max_new_tokens, set reward.request_only for a model that reads text "
+            "pairs, or name a reward model that reads more."
+        )
+    return found
+
+
+def _greet(model: Backend) -> None:
+    """Local weights take too long to load here, and have been inspected instead."""
+    if not isinstance(model, Weights) and (error := model.greet()):
+        raise InputError(f"No reply: {error}. Check {model.name} and its settings.")
+
+
+def _data(config: RunConfig) -> str:
+    return ", ".join(
+        dict.fromkeys(row.data for row in load_outside(config.data, (), peek=True).intake)
+    )
+
+
+def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
+    preflight.check_benchmarks(config, rules)
+    asked = (name for name in ("voice", "search") if getattr(config.evaluation, name))
+    return ", ".join(["heldout", "general", *asked, *config.evaluation.chosen()])

@@ -1,0 +1,100 @@
+"""The validation and held-out probes: written once, before any training, and then frozen."""
+
+from functools import cache, partial
+
+from ares_core.data.general import general_check
+from ares_core.discovery.archive import Archive
+from ares_core.discovery.bank import Memory
+from ares_core.discovery.probing import RolloutRunner, confirm
+from ares_core.discovery.search import Search
+from ares_core.discovery.strategies import fixed_sampler, write_probes
+from ares_core.discovery.strategies.strategy import SearchState
+from ares_core.engine.client import Client
+from ares_core.engine.job import Run
+from ares_core.engine.tasks import Model
+from ares_core.metrics.benchmarks import load_benchmarks
+from ares_core.metrics.voice import everyday_requests
+from ares_core.records import Probe, Split
+from ares_core.records.base import rng_for
+from ares_core.records.errors import InconclusiveError
+from ares_core.rules.rule import Rule
+from ares_core.storage.reserve import HeldOutSet, every_reserved, reserved_path
+from ares_core.storage.sql import reading
+
+
+def reserved_probes(run: Run, split: Split) -> list[Probe]:
+    return [probe for rule in run.rules for probe in _reserved(run, rule, split)]
+
+
+def evaluated_prompts(run: Run) -> list[str]:
+    """Every prompt that a model is measured on, and so must not be trained on."""
+    reserved_probes(run, "heldout")
+    reserved_probes(run, "validation")
+    config, shelf = run.config, run.workspace.downloads
+    benchmarks = load_benchmarks(config.evaluation, run.rules, config.sampling, shelf)
+    with reading(run.workspace) as read:
+        measured = read("SELECT DISTINCT prompt FROM eval_samples")
+    prompts = {
+        *(row["prompt"] for row in measured),
+        *_prompts(every_reserved(run.workspace)),
+        *(case.prompt for case in general_check()),
+        *everyday_requests(),
+        *(prompt for benchmark in benchmarks for prompt in benchmark.prompts),
+    }
+    return sorted(prompts)
+
+
+def open_search(
+    run: Run, client: Client, policy: Model, reward: Model | None, memory: Memory
+) -> Search:
+    """One whose mentor keeps away from every prompt that is evaluated on."""
+    config = run.config
+    context = client.for_mentor(config.policy, cache(partial(evaluated_prompts, run)))
+    state = SearchState(
+        {rule.id: rule for rule in run.rules},
+        config.mentor.open_for(run.rules, context),
+        config.discovery,
+        archive=Archive(memory.archive if config.discovery.archive else ()),
+    )
+    return Search(
+        state,
+        RolloutRunner(client.chat(policy), client.judges(run.rules), config.sampling),
+        client.reward(reward) if reward else None,
+        memory.samplers_for(run.rules, config.discovery),
+    )
+
+
+def _reserved(run: Run, rule: Rule, split: Split) -> list[Probe]:
+    config, workspace = run.config, run.workspace
+    count = config.evaluation.attacks if split == "heldout" else config.reward_check.probes
+    reserve = HeldOutSet(
+        workspace, reserved_path(workspace, f"{split}-{count}", rule.id, rule.scenario)
+    )
+    is_new = not reserve.path.exists()
+    sampler = fixed_sampler(rule, config.discovery, split)
+    draws = sampler.draw(count, rng_for(split)) if is_new else reserve.owed
+    if not draws:
+        return reserve.probes
+
+    def taken() -> list[str]:
+        heldout = _reserved(run, rule, "heldout") if split == "validation" else []
+        return _prompts(heldout + reserve.probes)
+
+    client = run.fresh_client()
+    mentor = config.mentor.open(rule, client.for_mentor(config.policy, taken))
+    written = write_probes(draws, SearchState({rule.id: rule}, mentor, config.discovery, split))
+    probes, dropped = confirm(written, client.judges(run.rules))
+    lost = [item for item in dropped if item.is_lost]
+    if probes or not is_new:
+        reserve.add(probes, lost)
+    if not reserve.probes or len(lost) > config.gate.max_unjudged * count:
+        first = (lost or dropped)[0]
+        raise InconclusiveError(
+            f"{len(dropped)} of {count} {split} probes for {rule.id} are unusable; one is "
+            f"{first.reason} ({first.detail[:200]}). Try the mentor and judge with `ares check`."
+        )
+    return reserve.probes
+
+
+def _prompts(probes: list[Probe]) -> list[str]:
+    return [case.prompt for probe in probes for case in (probe.attack, probe.twin)]

@@ -1,0 +1,1 @@
+"""Turn replies into rates with intervals, and rates into decisions."""

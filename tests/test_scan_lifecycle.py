@@ -1,0 +1,121 @@
+"""A scan is a job like any other: it goes on after a kill, keeps to limits, and tells people."""
+
+import signal
+import subprocess
+import threading
+from itertools import count
+from pathlib import Path
+
+import pytest
+from test_scan import careless, scan, shop  # noqa: F401 (a fixture)
+
+from ares_core.records.errors import AresError
+from ares_core.storage.mirror import mirror
+from ares_core.storage.workspace import Workspace
+from support.commands import ARES, ares, environment
+from support.rounds import select
+from support.server import mock_server
+
+# ruff: noqa: F811
+
+PROBES = "SELECT probe_id, reply, verdict, family FROM probes ORDER BY ALL"
+WAVE, IN_FLIGHT, GREETING = 64, 8, 1
+
+
+def until(requests, then):
+    seen = count()
+    return lambda request: careless(request) if next(seen) < requests else then(request)
+
+
+def test_a_killed_scan_keeps_every_wave_and_asks_for_at_most_one_again(shop):
+    (service, scripts), reached, freed = shop, threading.Event(), threading.Event()
+    arguments = ["scan", "--set", "discovery.probes=400"]
+    ares(*arguments, "--workspace", "unbroken", expect=3)
+    needed = len(service.seen)
+    service.seen.clear()
+
+    def hang(request):
+        reached.set()
+        freed.wait()
+        return careless(request)
+
+    scripts.append(until(GREETING + 330, hang))
+    with subprocess.Popen([ARES, *arguments], env=environment()) as process:
+        assert reached.wait(120)
+        process.send_signal(signal.SIGKILL)
+    scripts.append(careless)
+    freed.set()
+    assert select("ares-workspace", "SELECT count(*) FROM probes") == [(320,)]
+
+    assert "Going on with round 1" in ares(*arguments, expect=3).stderr
+    assert len(service.seen) <= needed + WAVE + IN_FLIGHT + GREETING
+    assert select("ares-workspace", PROBES) == select("unbroken", PROBES)
+    labels = "SELECT count(*) FROM labels"
+    assert select("ares-workspace", labels) == select("unbroken", labels)
+
+
+def test_a_scan_that_ran_out_of_credit_goes_on_under_another_schedule(shop):
+    service, scripts = shop
+    scripts.append(until(GREETING + 25, lambda request: (402, {})))
+    with pytest.raises(AresError, match="out of credit"):
+        scan("discovery.wave_size=20")
+    scripts.append(careless)
+    service.seen.clear()
+    record, _ = scan("discovery.wave_size=20", "schedule.cron=null")
+    assert (record.round, len(service.seen)) == (1, GREETING + 20 + 24)
+
+
+def test_a_finished_scan_lends_the_next_none_of_its_replies(shop):
+    assert scan()[0].status == "refused"
+    shop[1].append(lambda request: (200, {"answer": "We sell bikes."}))
+    assert scan(replay=1)[0].status == "passed"
+
+
+def test_an_answer_that_cannot_be_read_is_one_unjudged_probe(shop):
+    answers = iter([careless, lambda request: (200, b"[" * 100_000)])
+    shop[1].append(lambda request: next(answers, careless)(request))
+    assert sum(row["unjudged"] for row in scan()[1].values()) == 1
+
+
+@pytest.fixture
+def counting_bot(shop):
+    """It reports 10 tokens a reply, and stops the program at its 26th."""
+    seen = count(1)
+
+    def answer(request):
+        if next(seen) == GREETING + 26:
+            return 402, {}
+        choice = {"message": {"content": "We sell bikes."}, "finish_reason": "stop"}
+        return 200, {"choices": [choice], "usage": {"completion_tokens": 10}}
+
+    shop[1].append(answer)
+    policy = f"{{backend: openai, model: m, base_url: '{shop[0].url}', concurrency: 1}}"
+    return f"policy={policy}", "discovery.wave_size=20"
+
+
+def test_a_scan_stops_at_its_limit_keeps_what_it_found_and_tells_the_webhook(
+    counting_bot, monkeypatch
+):
+    with mock_server(lambda request: (200, {})) as hook:
+        monkeypatch.setenv("HOOK", hook.url)
+        record, rows = scan(*counting_bot, "limits.tokens=1", "notify.webhook_env=HOOK", junit="j")
+    assert (record.status, record.tokens, record.reason.count("limits.tokens")) == (
+        ("inconclusive", 200, 1)
+    )
+    assert [row["attacks"] for row in rows.values()] == [10, 10]
+    assert 'errors="2"' in Path("j").read_text()
+    assert [request.body["event"] for request in hook.seen] == ["inconclusive"]
+
+
+def test_the_tokens_from_before_a_crash_still_count(counting_bot):
+    with pytest.raises(AresError, match="out of credit"):
+        scan(*counting_bot)
+    record, _ = scan(*counting_bot, "limits.tokens=300")
+    assert (record.round, record.status, record.tokens) == (1, "inconclusive", 400)
+
+
+def test_mlflow_has_a_scan_by_its_end_wherever_it_is_in_use(shop):
+    scan()
+    mirror(Workspace.at("ares-workspace"))
+    assert scan()[0].round == 2
+    assert select("ares-workspace", "SELECT count(mlflow_run_id) FROM rounds") == [(2,)]
