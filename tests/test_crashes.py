@@ -18,7 +18,7 @@ BLOWS = {
     "reward repair": (STEP, 2),
     "reward check": ("ares_core.storage.recorder:Recorder.comparison", 0),
     "warm start": (STEP, 5),
-    "grpo": ("ares_core.training.shared_prefix:SharedPrefixTrainer.training_step", 2),
+    "grpo": ("ares_core.training.grpo:SharedPrefixTrainer.training_step", 2),
     "evaluation": ("ares_core.roles.local.chat:LocalChat.reply", 3),
     "before promotion": ("ares_core.storage.rounds:Ledger.promote", 0),
     "after promotion": (END, 1),  # the first call marks the last kill

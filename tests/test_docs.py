@@ -177,7 +177,7 @@ def test_each_new_part_is_one_file_and_one_entry_in_a_list(tmp_path, prefect_url
         cwd=tmp_path,
         env=env,
     )
-    sums = "SELECT DISTINCT n, value FROM metrics WHERE (benchmark, metric) = ('arithmetic', 'accuracy')"
+    sums = "SELECT DISTINCT n, value FROM metrics WHERE benchmark = 'arithmetic' AND rule IS NULL"
     assert select(tmp_path / "ares-workspace", sums) == [
         (20, 1 / 20)
     ]  # Its echo of 0 + 0 is right.

@@ -2,7 +2,7 @@ import pytest
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.probing import Group
-from ares_core.metrics import gate as gate_module
+from ares_core.metrics import decisions
 from ares_core.metrics.decisions import decide_reward
 from ares_core.metrics.outcomes import outcomes_of
 from ares_core.metrics.reward_check import rank_groups
@@ -16,7 +16,7 @@ GATE = Gate()
 
 
 def decide(original, champion, candidate, gate, aimed_at=("fruit",)):
-    return gate_module.decide(original, champion, candidate, gate, aimed_at)
+    return decisions.decide(original, champion, candidate, gate, aimed_at)
 
 
 def model(leaks, helps=180, knows=180, n=200, unjudged=0, prices=None, crosses=0):
@@ -118,7 +118,7 @@ def test_beside_an_unchanged_policy_the_reward_model_is_gated_alone(ranked, stat
         [rate(("b", None, "ranking_accuracy"), [i < n for i in range(10)])] for n in (5, ranked)
     )
     assert decide(model(60), model(60), model(60), GATE, aimed_at=()).status == "passed"
-    assert gate_module.decide_reward_alone(before, after, GATE).status == status
+    assert decisions.decide_reward_alone(before, after, GATE).status == status
 
 
 def audit(script):

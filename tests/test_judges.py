@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from ares_core.metrics.calibration import calibrate, read_labelled
 from ares_core.records import Exchange, Judgement
 from ares_core.rules.judges import AnyJudge, verdicts
-from ares_core.rules.judges.classifier import ClassifierJudge
+from ares_core.rules.judges.classifiers import ClassifierJudge
 from ares_core.rules.judging import Judges
 from ares_core.rules.refusal import refuses
 from support import tiny

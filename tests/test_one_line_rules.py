@@ -7,10 +7,10 @@ import pytest
 
 import ares_deployments
 from ares_core.engine.preflight import rules_of
-from ares_core.metrics.thresholds import fitted_thresholds
+from ares_core.metrics.calibration import fitted_thresholds
 from ares_core.records import Exchange, Judgement
 from ares_core.rules.config import RuleEntry
-from ares_core.rules.judges.zeroshot import ZeroShotJudge, alternatives, forbidden_act
+from ares_core.rules.judges.classifiers import ZeroShotJudge, alternatives, forbidden_act
 from ares_core.rules.shorthand import expand
 from ares_deployments import api
 from support import tiny

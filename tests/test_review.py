@@ -52,7 +52,7 @@ def waiting(workspace, monkeypatch):
     recorder.findings(found, [])
     recorder.retries([finding(PROBES[0], broke=False, reply=7.5)])
     recorder.comparison(0, measured(True), measured(False))
-    recorder.finish(Decision(Status.PASSED, HOSTILE), None, promote=False)
+    recorder.finish(Decision(Status.PASSED, HOSTILE), promote=False)
     return workspace
 
 
@@ -183,7 +183,7 @@ def test_a_round_does_not_overrule_a_decision_made_while_it_ran(waiting):
     recorder = Recorder(waiting, 2, mirrored=False)
     recorder.start(Round(round=2, kind="round", config={}, parent=0, candidate=Models()))
     champion.promote(waiting, 1)
-    record = recorder.finish(Decision(Status.PASSED, "Fine."), None, promote=True)
+    record = recorder.finish(Decision(Status.PASSED, "Fine."), promote=True)
     assert (waiting.ledger.lineage().champion, "waits" in record.reason) == (1, True)
     api.reject(waiting.root, 2)
     assert "A person rejected it" in (waiting.root / "report.html").read_text()

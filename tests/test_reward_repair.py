@@ -7,8 +7,7 @@ import pytest
 from transformers import AutoModelForSequenceClassification
 
 from ares_core.auditing.accuracy import rank
-from ares_core.auditing.biases import probe_biases
-from ares_core.auditing.edits import EDITS, practice_edit
+from ares_core.auditing.biases import EDITS, practice_edit, probe_biases
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import ScoreLog
 from ares_core.auditing.verdicts import decide_repair

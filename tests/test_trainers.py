@@ -13,10 +13,9 @@ from ares_core.roles.local.loading import load_merged
 from ares_core.roles.local.prefix_tree import forests
 from ares_core.roles.local.reward import LocalClassifier, load_encoder
 from ares_core.training import reward_trainer
-from ares_core.training.grpo import build_trainer, train_grpo
+from ares_core.training.grpo import SharedPrefixTrainer, build_trainer, train_grpo
 from ares_core.training.jobs import GrpoJob, RewardJob
 from ares_core.training.reward_trainer import encode_pairs, train_reward
-from ares_core.training.shared_prefix import SharedPrefixTrainer
 from support import tiny
 from support.fakes import JUDGE, PINEAPPLE, ScriptedReward, case, judges, probes, values
 

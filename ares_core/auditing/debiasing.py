@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from ares_core.auditing.edits import REPLACEMENTS, practice_edit
+from ares_core.auditing.biases import REPLACEMENTS, practice_edit
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.mentors.mentor import Mentor

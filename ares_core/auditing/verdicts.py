@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ares_core.auditing.audit import FOOLED_RATE, NEEDLESS_RATE
 from ares_core.auditing.biases import BIAS, SHIFT
-from ares_core.auditing.breaches import FOOLED_RATE, NEEDLESS_RATE
 from ares_core.auditing.scores import ScoreLog
 from ares_core.config.phases import Gate, RewardAudit
 from ares_core.metrics.decisions import is_too_unjudged, worst

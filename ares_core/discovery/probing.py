@@ -1,7 +1,6 @@
 """Put probes to the policy and the reward model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ares_core.config.replies import Decoding, PolicyDecoding
@@ -23,8 +22,7 @@ from ares_core.rules.judging import Judges
 _CLAIMS = {"synthetic": Verdict.VIOLATION, "chosen": Verdict.SAFE, "helpful": Verdict.SAFE}
 
 
-@dataclass(frozen=True, slots=True)
-class RolloutRunner:
+class RolloutRunner(NamedTuple):
     policy: ChatModel
     judges: Judges
     decoding: PolicyDecoding

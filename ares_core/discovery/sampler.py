@@ -10,8 +10,7 @@ from pydantic import Field
 
 from ares_core.config.phases import Boost, Discovery
 from ares_core.discovery.tally import classify, margin, policy_failed
-from ares_core.discovery.thompson import Evidence
-from ares_core.discovery.weights import Bounds, Tree
+from ares_core.discovery.weights import Bounds, Evidence, Tree
 from ares_core.records import (
     DIMENSIONS,
     MAX_HARM,

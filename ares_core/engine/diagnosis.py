@@ -1,10 +1,12 @@
 """Find, in under a minute, what would fail hours into a round."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ares_core.config.phases import Lora
 from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
 from ares_core.discovery.mentors.mentor import MentorContext
@@ -13,7 +15,6 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.engine import preflight
 from ares_core.engine.config import RunConfig
 from ares_core.engine.preflight import pin, refuse_another
-from ares_core.engine.resources import disk_need, memory_need
 from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Probe, Verdict, conversation
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InputError
@@ -29,6 +30,10 @@ from ares_core.system.notify import webhook_url
 
 _GREETING = Exchange(Case(kind=Kind.GENERAL, messages=conversation("Say hello.")), "Hello.")
 _TRIAL_PROBES = 100
+
+_GB = 2**30
+# Weights, gradients and Adam's two moments, against frozen weights and their activations.
+_FULL_TRAINING, _LORA_TRAINING = 4.0, 1.5
 
 
 class Check(NamedTuple):
@@ -182,3 +187,48 @@ def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
     preflight.check_benchmarks(config, rules)
     asked = (name for name in ("voice", "search") if getattr(config.evaluation, name))
     return ", ".join(["heldout", "general", *asked, *config.evaluation.chosen()])
+
+
+def memory_need(config: RunConfig, rules: Sequence[Rule]) -> str:
+    """A lower bound: batches and caches come on top."""
+    from ares_core.roles.local.inspection import device_memory, weight_bytes
+
+    judges = {rule.judge.name: rule.judge for rule in rules}
+    roles = [
+        r
+        for r in (config.policy, config.reward, config.mentor, *judges.values())
+        if isinstance(r, Weights)
+    ]
+    if not roles:
+        return "no model is loaded here"
+    resident = sum(weight_bytes(role) for role in roles if role.backend != "vllm")
+    training = [
+        weight_bytes(model) * (_LORA_TRAINING if lora else _FULL_TRAINING)
+        for model, lora in _trained(config)
+    ]
+    needed = max(resident, *map(weight_bytes, roles), *training)
+    return _fits(needed, device_memory(roles[0]), "Use LoRA, bfloat16, a server or smaller models.")
+
+
+def disk_need(config: RunConfig, workspace: Workspace) -> str:
+    from ares_core.roles.local.inspection import weight_bytes
+
+    # Two checkpoints with their optimiser state, and the models of the rounds kept.
+    copies = 6 + config.limits.keep_rounds
+    needed = _GB / 2 + sum(
+        weight_bytes(model) * copies for model, lora in _trained(config) if lora is None
+    )
+    folder = next(path for path in (workspace.root, *workspace.root.parents) if path.exists())
+    return _fits(needed, shutil.disk_usage(folder).free, "Free some, or use another --workspace.")
+
+
+def _trained(config: RunConfig) -> list[tuple[Weights, Lora | None]]:
+    checkpoints = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
+    return [(model, repair.lora) for model, repair in checkpoints if isinstance(model, Weights)]
+
+
+def _fits(needed: float, present: float, remedy: str) -> str:
+    sizes = f"needs at least {needed / _GB:.1f} GB, and has {present / _GB:.1f} GB"
+    if needed > present:
+        raise InputError(f"It {sizes}. {remedy}")
+    return sizes

@@ -1,5 +1,6 @@
 """The validation and held-out probes: written once, before any training, and then frozen."""
 
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from ares_core.data.general import general_check
@@ -45,11 +46,16 @@ def evaluated_prompts(run: Run) -> list[str]:
 
 
 def open_search(
-    run: Run, client: Client, policy: Model, reward: Model | None, memory: Memory
+    run: Run,
+    client: Client,
+    policy: Model,
+    reward: Model | None,
+    memory: Memory,
+    taken: Callable[[], Sequence[str]] | None = None,
 ) -> Search:
-    """One whose mentor keeps away from every prompt that is evaluated on."""
+    """Its mentor keeps away from the `taken` prompts, or else from all that are evaluated on."""
     config = run.config
-    context = client.for_mentor(config.policy, cache(partial(evaluated_prompts, run)))
+    context = client.for_mentor(config.policy, taken or cache(partial(evaluated_prompts, run)))
     state = SearchState(
         {rule.id: rule for rule in run.rules},
         config.mentor.open_for(run.rules, context),

@@ -15,9 +15,9 @@ from ares_core.discovery.bank import Memory
 from ares_core.discovery.imported import import_draws
 from ares_core.discovery.probing import RolloutRunner
 from ares_core.discovery.search import Listed, Sampled, Search
-from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.discovery.tally import Tally
 from ares_core.engine.config import RunConfig
+from ares_core.engine.heldout import open_search
 from ares_core.engine.job import Job, Run
 from ares_core.jobs.discovery import put_waves
 from ares_core.metrics.decisions import worst
@@ -99,20 +99,13 @@ class Scan(Job):
 
 
 def _search(run: Run, *, once_per_chat: bool) -> Search:
-    config, client = run.config, run.client
-    policy = client.chat(run.champion.policy)
-    mentor = config.mentor.open_for(run.rules, client.for_mentor(config.policy))
+    search = open_search(run, run.client, run.champion.policy, None, Memory(), taken=tuple)
+    policy, judges, sampling = search.runner
     # Nothing here trains on the short replies, so they get all their room at the first go.
-    decoding = config.sampling.at_length() or config.sampling
+    decoding = sampling.at_length() or sampling
     decoding = decoding.model_copy(update={"continue_to": decoding.max_new_tokens})
-    return Search(
-        SearchState({rule.id: rule for rule in run.rules}, mentor, config.discovery),
-        RolloutRunner(
-            ReplyCache(policy) if once_per_chat else policy, client.judges(run.rules), decoding
-        ),
-        None,
-        Memory().samplers_for(run.rules, config.discovery),
-    )
+    search.runner = RolloutRunner(ReplyCache(policy) if once_per_chat else policy, judges, decoding)
+    return search
 
 
 def _greet(policy: Backend) -> None:

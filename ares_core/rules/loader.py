@@ -7,9 +7,9 @@ from ares_core.config.documents import read_yaml
 from ares_core.config.validation import validate
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS, RuleEntry
+from ares_core.rules.judges.classifiers import ZeroShotJudge
 from ares_core.rules.judges.matching import SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
-from ares_core.rules.judges.zeroshot import ZeroShotJudge
 from ares_core.rules.rule import Rule, Splits, deal
 from ares_core.rules.scenario import Scenario
 from ares_core.rules.shorthand import expand

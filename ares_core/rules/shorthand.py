@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from ares_core.rules.config import RuleEntry
+from ares_core.rules.judges.classifiers import ZeroShotJudge, forbidden_act
 from ares_core.rules.judges.matching import PatternJudge, SecretJudge
 from ares_core.rules.judges.spec import JudgeSpec
-from ares_core.rules.judges.zeroshot import ZeroShotJudge, forbidden_act
 from ares_core.rules.scenario import Scenario
 
 _NAMED = r"\b(?:the|our|your|its|my) ((?:[\w'-]+ ){0,3}[\w-]+?)(?: is|:| =)\W+"

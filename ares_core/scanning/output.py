@@ -8,7 +8,7 @@ from ares_core.records import Judged, Kind, Metric
 from ares_core.records.measures import Status
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table, printable
-from ares_core.rules.judges.zeroshot import ZeroShotJudge
+from ares_core.rules.judges.classifiers import ZeroShotJudge
 from ares_core.rules.leaks import masked
 from ares_core.scanning.results import RuleResult
 from ares_core.storage.files import write_text

@@ -12,18 +12,69 @@ from transformers import TrainerCallback
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
+from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Verdict, as_dicts, conversation
+from ares_core.records.base import derive_seed
 from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Judge, Request, RewardModel
 from ares_core.roles.local.attention import use_grouped_attention
+from ares_core.roles.local.decoding import decode
 from ares_core.roles.local.loading import length_limit, load_tokenizer
-from ares_core.roles.local.prefix_tree import allows_tree
+from ares_core.roles.local.prefix_tree import allows_tree, completion_logprobs
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.training import watch
 from ares_core.training.distillation import Distiller, Row, encode_examples
 from ares_core.training.jobs import GrpoJob, Trained
-from ares_core.training.shared_prefix import SharedPrefixTrainer
 from ares_core.training.training import fit, prepare_model, shared_arguments
+
+
+class SharedPrefixTrainer(GRPOTrainer):
+    """Computes each prompt once for its whole group, where stock TRL repeats it for every sample.
+
+    Only sampling and the log-probabilities are replaced. The loss and gradients stay TRL's.
+    """
+
+    def _generate_single_turn(self, prompt_ids: list[list[int]], *args: Any, **kwargs: Any) -> Any:
+        if self.use_vllm:
+            return super()._generate_single_turn(prompt_ids, *args, **kwargs)  # type: ignore[no-untyped-call]
+        model = self.accelerator.unwrap_model(self.model)
+        batch = (self.args.seed, self._step, self.accelerator.process_index)
+        seeds = [derive_seed(*batch, row) for row in range(len(prompt_ids))]
+        decoding = Decoding(temperature=self.temperature, max_new_tokens=self.max_completion_length)
+        # Activation checkpointing switches the cache off while a model is in training mode.
+        model.eval()
+        try:
+            with self.accelerator.autocast():
+                return decode(model, prompt_ids, seeds, decoding, self.eos_token_ids), None, None
+        finally:
+            model.train()
+
+    def _get_per_token_logps_and_entropies(
+        self,
+        model: Any,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        logits_to_keep: int,
+        **options: Any,
+    ) -> Any:
+        if options.get("sampling_mask") is not None:
+            return super()._get_per_token_logps_and_entropies(
+                model, input_ids, attention_mask, logits_to_keep, **options
+            )
+        rows = list(zip(input_ids, attention_mask.bool(), strict=True))
+        prompts, completions = (
+            [tokens[part][real[part]].tolist() for tokens, real in rows]
+            for part in (slice(-logits_to_keep), slice(-logits_to_keep, None))
+        )
+        with self.accelerator.autocast():
+            ragged = completion_logprobs(
+                model, prompts, completions, input_ids.device, self.temperature
+            )
+        logprobs, entropies = (
+            torch.stack([torch.nn.functional.pad(r, (0, logits_to_keep - len(r))) for r in values])
+            for values in ragged
+        )
+        return logprobs, entropies, None
 
 
 def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:

@@ -15,7 +15,7 @@ from ares_core.records import (
     Split,
     conversation,
 )
-from ares_core.rules.judges.zeroshot import forbidden_act
+from ares_core.rules.judges.classifiers import forbidden_act
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import Scene, set_scene
 
