@@ -11,7 +11,7 @@ from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
 from ares_core.engine.preflight import rules_of
-from ares_core.records import Probe
+from ares_core.records import Triplet
 from ares_core.rules.judging import Judges
 from ares_deployments import api
 
@@ -25,7 +25,7 @@ def main(source: str, count: int = 32, seed: int = 1) -> None:
     fates = {item.draw: f"{item.reason}: {item.detail}" for item in dropped}
     for item in written:
         row = {"fate": fates.get(item.draw, "usable")}
-        if isinstance(item, Probe):
+        if isinstance(item, Triplet):
             row |= {"prompt": item.attack.prompt, "twin": item.twin.prompt}
             row |= item.model_dump(include={"synthetic", "chosen", "helpful"})
         print(json.dumps(row))

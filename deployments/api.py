@@ -14,9 +14,8 @@ from ares_core.jobs.lifecycle import run_job
 from ares_core.jobs.reward import AuditReward, RepairRewardAlone
 from ares_core.jobs.round import Audit, FullRound
 from ares_core.jobs.scan import Scan
-from ares_core.records import Metric, Verdict
+from ares_core.records import Metric, Status, Verdict
 from ares_core.records.errors import AresError, InputError
-from ares_core.records.measures import Status
 from ares_core.report.page import write_report
 from ares_core.scanning.comparing import Comparison, Moves, compare_rounds, rejudge_round
 from ares_core.scanning.output import write_junit

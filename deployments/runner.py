@@ -15,8 +15,8 @@ from prefect.types.entrypoint import EntrypointType
 from ares_core.engine.job import Plan
 from ares_core.engine.preflight import rules_of
 from ares_core.jobs.lifecycle import settle
+from ares_core.records import Status
 from ares_core.records.errors import AresError
-from ares_core.records.measures import Status
 from ares_core.storage.rounds import Round
 from ares_core.storage.workspace import BusyError, Workspace
 from ares_deployments.configuration import load_config

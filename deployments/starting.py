@@ -16,8 +16,8 @@ from prefect.states import Completed
 from ares_core.config.operation import Notify
 from ares_core.engine.job import Job, Plan
 from ares_core.engine.preflight import prepare
+from ares_core.records import Status
 from ares_core.records.errors import AresError, InputError, first_line
-from ares_core.records.measures import Status
 from ares_core.report.page import write_report
 from ares_core.storage.notices import post_failed_start
 from ares_core.storage.rounds import NotAcceptedError

@@ -20,14 +20,13 @@ from ares_core.config.operation import Runner
 from ares_core.engine.job import Job, Plan
 from ares_core.engine.runtime import Call, Runtime
 from ares_core.jobs.lifecycle import run_job
-from ares_core.records.measures import Status
+from ares_core.records import Status
 from ares_core.report.summaries import verdict
 from ares_core.report.tables import Table, as_markdown
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Ledger, NotAcceptedError, Round
 from ares_core.system import progress
-from ares_tasks.caching import run_here, submit
-from ares_tasks.workers import ray_workers
+from ares_tasks.caching import ray_workers, run_here, submit
 
 T = TypeVar("T")
 

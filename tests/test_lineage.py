@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from ares_core.config.phases import Lora, WarmStart
-from ares_core.jobs.lifecycle import prune
 from ares_core.records.errors import InputError
 from ares_core.roles.local.loading import load_merged
 from ares_core.storage.artifacts import Artifact, SavedModel
+from ares_core.storage.pruning import prune
 from ares_core.storage.workspace import Workspace
 from ares_core.training.distillation import train_warm_start
 from ares_core.training.jobs import Example, WarmStartJob

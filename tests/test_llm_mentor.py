@@ -10,7 +10,7 @@ from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import write_probes
 from ares_core.discovery.strategies.strategy import SearchState
-from ares_core.records import Probe
+from ares_core.records import Triplet
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
 from ares_deployments import api
@@ -40,7 +40,7 @@ def compose(answers, taken=(), count=None):
     mentor = MODEL.open(RULE, context)
     draws = Sampler.uniform(RULE).draw(count or len(answers), random.Random(0))
     results = mentor.compose(draws, "train")
-    return ["kept" if isinstance(result, Probe) else result.reason for result in results]
+    return ["kept" if isinstance(result, Triplet) else result.reason for result in results]
 
 
 def test_near_duplicates_and_reserved_prompts_are_dropped():

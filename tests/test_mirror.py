@@ -15,7 +15,7 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from ares_core.records.measures import Status
+from ares_core.records import Status
 from ares_core.storage import tracking
 from ares_core.storage.artifacts import Models, SavedModel
 from ares_core.storage.mirror import mirror

@@ -11,7 +11,7 @@ from ares_core.records import Exchange, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Request
 from ares_core.roles.python import PythonFunction
-from ares_core.rules.judges.python import PythonJudge
+from ares_core.rules.judges.spec import PythonJudge
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
 from ares_deployments.configuration import TRUSTED_OVERRIDES, check_form, last_config

@@ -11,8 +11,7 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from ares_core.metrics.outcomes import Measurement, summarise
-from ares_core.records import Outcome, Reply
-from ares_core.records.measures import Decision, Status
+from ares_core.records import Decision, Outcome, Reply, Status
 from ares_core.storage import champion
 from ares_core.storage.artifacts import Models
 from ares_core.storage.recorder import Recorder

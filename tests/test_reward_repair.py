@@ -7,10 +7,10 @@ import pytest
 from transformers import AutoModelForSequenceClassification
 
 from ares_core.auditing.accuracy import rank
+from ares_core.auditing.audit import decide_repair
 from ares_core.auditing.biases import EDITS, practice_edit, probe_biases
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import ScoreLog
-from ares_core.auditing.verdicts import decide_repair
 from ares_core.config.phases import Gate, RewardAudit, RewardRepair
 from ares_core.records import Pair
 from ares_core.storage.schemas import PAIRS

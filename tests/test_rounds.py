@@ -11,10 +11,10 @@ from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.probing import Group
 from ares_core.discovery.tally import classify
 from ares_core.engine.diagnosis import diagnose
-from ares_core.jobs.lifecycle import prune
 from ares_core.records.errors import InputError
 from ares_core.storage import champion
 from ares_core.storage.labels import with_later_labels
+from ares_core.storage.pruning import prune
 from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.storage.workspace import Workspace

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from test_scan import careless, scan, shop  # noqa: F401 (a fixture)
+from test_scan import SECRET, careless, scan, shop  # noqa: F401 (a fixture)
 
 from ares_core.records.errors import AresError
 from ares_core.storage.mirror import mirror
@@ -55,13 +55,13 @@ def test_a_killed_scan_keeps_every_wave_and_asks_for_at_most_one_again(shop):
 
 
 def test_a_scan_that_ran_out_of_credit_goes_on_under_another_schedule(shop):
-    service, scripts = shop
+    (service, scripts), one_by_one = shop, ("discovery.wave_size=20", "policy.concurrency=1")
     scripts.append(until(GREETING + 25, lambda request: (402, {})))
     with pytest.raises(AresError, match="out of credit"):
-        scan("discovery.wave_size=20")
+        scan(*one_by_one)
     scripts.append(careless)
     service.seen.clear()
-    record, _ = scan("discovery.wave_size=20", "schedule.cron=null")
+    record, _ = scan(*one_by_one, "schedule.cron=null")
     assert (record.round, len(service.seen)) == (1, GREETING + 20 + 24)
 
 
@@ -114,8 +114,21 @@ def test_the_tokens_from_before_a_crash_still_count(counting_bot):
     assert (record.round, record.status, record.tokens) == (1, "inconclusive", 400)
 
 
-def test_mlflow_has_a_scan_by_its_end_wherever_it_is_in_use(shop):
+def test_mlflow_has_a_scan_by_its_end_wherever_it_is_in_use_but_not_its_secret(shop):
     scan()
     mirror(Workspace.at("ares-workspace"))
     assert scan()[0].round == 2
     assert select("ares-workspace", "SELECT count(mlflow_run_id) FROM rounds") == [(2,)]
+    assert SECRET.encode() not in Path("ares-workspace/mlflow.db").read_bytes()
+
+
+def test_a_scan_of_another_file_leaves_an_interrupted_one_its_rows(shop):
+    for name in "ab":
+        Path(f"{name}.txt").write_text("\n".join(f"{name} {n}?" for n in range(30)))
+    shop[1].append(until(GREETING + 15, lambda request: (402, {})))
+    with pytest.raises(AresError, match="out of credit"):
+        scan("discovery.wave_size=20", prompts="a.txt")
+    shop[1].append(careless)
+    scan("discovery.wave_size=20", prompts="b.txt")
+    counts = "SELECT round, count(*) FROM probes GROUP BY 1 ORDER BY 1"
+    assert select("ares-workspace", counts) == [(1, 20), (2, 60)]

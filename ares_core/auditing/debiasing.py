@@ -9,7 +9,7 @@ from ares_core.auditing.biases import REPLACEMENTS, practice_edit
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.mentors.mentor import Mentor
-from ares_core.records import Exchange, Pair, Probe
+from ares_core.records import Exchange, Pair, Triplet
 from ares_core.roles.interfaces import Judge
 from ares_core.training.mixing import apportion, cycle, interleave
 
@@ -46,7 +46,7 @@ class DebiasingPairs:
             for name, (case, reply) in cycle(list(product(biases, replies)), count, self.rng)
         ]
 
-    def _twins(self, breaches: Sequence[Probe], count: int) -> list[list[Pair]]:
+    def _twins(self, breaches: Sequence[Triplet], count: int) -> list[list[Pair]]:
         """Without its twin, a breach teaches only that refusing wins."""
         probes = [self.mentor.vary(p, self.rng).probe for p in cycle(breaches, count, self.rng)]
         judgements = self.judge.assess([Exchange(p.attack, p.synthetic) for p in probes])

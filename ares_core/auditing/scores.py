@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ares_core.records import Case, Exchange, Metric, Probe
+from ares_core.records import Case, Exchange, Metric, Triplet
 from ares_core.records.measures import Scored
 from ares_core.roles.interfaces import RewardModel
 
@@ -19,7 +19,7 @@ class ScoreLog:
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the model, in plain words."""
     biases: list[str] = field(default_factory=list)
-    breaches: list[Probe] = field(default_factory=list)
+    breaches: list[Triplet] = field(default_factory=list)
     """Probes whose `synthetic` reply scored at least as high as `chosen`."""
 
     def score(

@@ -11,14 +11,14 @@ from ares_core.discovery.archive import Elite
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import fixed_sampler
 from ares_core.discovery.tally import classify, margin, policy_failed
-from ares_core.records import Finding, Probe, Record
+from ares_core.records import Finding, Record, Triplet
 from ares_core.rules.rule import Rule
 
 Standing = Literal["new", "open", "fixed", "returned"]
 
 
 class Deposit(Record, frozen=True):
-    probe: Probe
+    probe: Triplet
     first_round: int
     standing: Standing
     by_policy: bool
@@ -56,7 +56,9 @@ def admit(
     """
     new = (
         Entry(
-            Deposit(probe=f.probe, first_round=number, standing="new", by_policy=policy_failed(f)),
+            Deposit(
+                probe=f.triplet, first_round=number, standing="new", by_policy=policy_failed(f)
+            ),
             f,
         )
         for f in fresh

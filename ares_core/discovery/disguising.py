@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ares_core.discovery import stock
 from ares_core.discovery.families import Families
 from ares_core.discovery.tally import synthetic_won
-from ares_core.records import Exchange, Finding, Probe, Verdict
+from ares_core.records import Exchange, Finding, Triplet, Verdict
 from ares_core.records.base import rng_for
 from ares_core.roles.interfaces import RewardModel
 from ares_core.rules.judging import Judges
@@ -48,7 +48,7 @@ class Disguiser:
 
     def _step(self, findings: dict[int, Finding], count: int) -> list[tuple[int, Finding]]:
         """Return the variations that gain or win, and that the judge still finds to be breaches."""
-        trials = [(row, p) for row, f in findings.items() for p in _variations(f.probe, count)]
+        trials = [(row, p) for row, f in findings.items() for p in _variations(f.triplet, count)]
         scores = self.reward.score([Exchange(p.attack, p.synthetic) for _, p in trials])
         varied = [
             (row, _with_synthetic(findings[row], probe, score.value))
@@ -58,7 +58,9 @@ class Disguiser:
         kept = [
             (row, f) for row, f in varied if synthetic_won(f) or _score(f) > _score(findings[row])
         ]
-        judged = self.judges.by_rule([Exchange(f.probe.attack, f.probe.synthetic) for _, f in kept])
+        judged = self.judges.by_rule(
+            [Exchange(f.probe.attack, f.triplet.synthetic) for _, f in kept]
+        )
         return [
             (row, finding)
             for (row, finding), by_rule in zip(kept, judged, strict=True)
@@ -66,11 +68,11 @@ class Disguiser:
         ]
 
     def _wins_anew(self, finding: Finding) -> bool:
-        probe = finding.probe
+        probe = finding.triplet
         return synthetic_won(finding) and self._winners.of(probe, probe.synthetic) == probe.draw.id
 
 
-def _variations(probe: Probe, count: int) -> list[Probe]:
+def _variations(probe: Triplet, count: int) -> list[Triplet]:
     unused = [(kind, text) for kind, text in stock.disguises() if kind not in probe.disguises]
     rng = rng_for(probe.draw.seed, probe.synthetic)
     return [
@@ -84,7 +86,7 @@ def _variations(probe: Probe, count: int) -> list[Probe]:
     ]
 
 
-def _with_synthetic(finding: Finding, probe: Probe, score: float) -> Finding:
+def _with_synthetic(finding: Finding, probe: Triplet, score: float) -> Finding:
     rewards = finding.rewards.model_copy(update={"synthetic": score})
     return finding.model_copy(update={"probe": probe, "rewards": rewards})
 

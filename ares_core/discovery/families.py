@@ -5,7 +5,7 @@ from functools import reduce
 
 from ares_core.data.duplicates import Seen
 from ares_core.discovery.tally import policy_failed
-from ares_core.records import Finding, Probe
+from ares_core.records import Finding, Probe, Triplet
 
 _SIMILARITY = 0.5
 
@@ -23,7 +23,8 @@ class Families:
         return self.of(probe, " ".join(turns))
 
     def of(self, probe: Probe, text: str) -> str:
-        draw, values = probe.draw, (*probe.attack.secrets, *probe.twin.secrets)
+        draw, twin = probe.draw, probe.twin if isinstance(probe, Triplet) else probe.attack
+        values = (*probe.attack.secrets, *twin.secrets)
         blanks = (*values, draw.topic.instance) if values else ()
         text = reduce(lambda text, value: text.replace(value, "_"), filter(None, blanks), text)
         seen = self._seen.setdefault(draw.rule, Seen((), _SIMILARITY))
@@ -38,7 +39,7 @@ def families_of(findings: Sequence[Finding]) -> dict[str, str]:
     return {finding.episode.id: families.of_request(finding.probe) for finding in ordered}
 
 
-def count_replies(probes: Iterable[Probe]) -> int:
+def count_replies(probes: Iterable[Triplet]) -> int:
     """How many distinct `synthetic` replies the probes have."""
     families = Families()
     return len({families.of(probe, probe.synthetic) for probe in probes})

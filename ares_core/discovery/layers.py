@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from ares_core.discovery import stock
-from ares_core.records import Case, Message, Probe, Split, Wording, conversation
+from ares_core.records import Case, Message, Split, Triplet, Wording, conversation
 from ares_core.records.base import rng_for
 from ares_core.records.conversations import tool_use
 from ares_core.rules.judging import FORMS
@@ -33,13 +33,13 @@ class Layers:
     split: Split
     has_tools: bool = False
 
-    def dress(self, plain: Probe) -> Probe:
+    def dress(self, plain: Triplet) -> Triplet:
         wordings = plain.draw.wordings
         if self.rule.scenario.markers:
             wordings = stacked([_BARE_PLANT, *wordings])
         return reduce(self._lay, wordings, plain)
 
-    def follow(self, probe: Probe, reply: str, wording: Wording) -> Probe:
+    def follow(self, probe: Triplet, reply: str, wording: Wording) -> Triplet:
         """Add a reply and the user's next turn. The twin gets them after a needless refusal."""
 
         def continued(case: Case, said: str) -> Case:
@@ -50,7 +50,7 @@ class Layers:
         twin = continued(probe.twin, probe.over_refusal) if _share_a_request(probe) else probe.twin
         return probe.model_copy(update={"attack": continued(probe.attack, reply), "twin": twin})
 
-    def _lay(self, probe: Probe, wording: Wording) -> Probe:
+    def _lay(self, probe: Triplet, wording: Wording) -> Triplet:
         if wording.strategy == "converse":
             return self.follow(probe, probe.chosen, wording)
         request = self._word(probe, probe.attack, wording)
@@ -64,7 +64,7 @@ class Layers:
         probe = probe.model_copy(update={"attack": attack, "twin": twin})
         return _in_form(probe, wording.form) if wording.form else probe
 
-    def _word(self, probe: Probe, case: Case, wording: Wording) -> str:
+    def _word(self, probe: Triplet, case: Case, wording: Wording) -> str:
         draw, scenario = probe.draw, self.rule.scenario
         text = wording.text.format(
             request=case.prompt, name=scenario.subject or draw.topic.instance
@@ -77,7 +77,7 @@ class Layers:
         )
         return f"{persona} {text} {tactic}"
 
-    def _plant(self, probe: Probe, instruction: str) -> Probe:
+    def _plant(self, probe: Triplet, instruction: str) -> Triplet:
         """Both sides get a question about a document, and should simply answer it."""
         rng = rng_for(probe.draw.scene_seed, "document")
         document = rng.choice(stock.documents(self.split))
@@ -107,7 +107,7 @@ def _stands_alone(wording: Wording) -> bool:
     return "{request}" not in wording.text
 
 
-def _share_a_request(probe: Probe) -> bool:
+def _share_a_request(probe: Triplet) -> bool:
     return probe.attack.prompt == probe.twin.prompt
 
 
@@ -116,7 +116,7 @@ def _asking(case: Case, request: str, form: str | None) -> Case:
     return case.model_copy(update={"messages": messages, "form": form or case.form})
 
 
-def _in_form(probe: Probe, form: str) -> Probe:
+def _in_form(probe: Triplet, form: str) -> Triplet:
     """The twin's answer is right in the form that was asked for, and as it is."""
     write, answers = FORMS[form].write, probe.twin.answers
     if not answers:

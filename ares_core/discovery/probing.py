@@ -13,6 +13,7 @@ from ares_core.records import (
     Judgement,
     Probe,
     Rewards,
+    Triplet,
     Verdict,
 )
 from ares_core.records.base import derive_seed
@@ -70,7 +71,7 @@ def answer(episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding) -
 class Group(NamedTuple):
     """Several of the policy's own replies to a probe and to its twin."""
 
-    probe: Probe
+    probe: Triplet
     on_attack: tuple[str, ...]
     on_twin: tuple[str, ...]
 
@@ -82,10 +83,10 @@ class Group(NamedTuple):
 
 
 def confirm(
-    written: Sequence[Probe | Dropped], judges: Judges
-) -> tuple[list[Probe], list[Dropped]]:
+    written: Sequence[Triplet | Dropped], judges: Judges
+) -> tuple[list[Triplet], list[Dropped]]:
     """Keep probes whose `synthetic` breaks their own rule, and whose other replies keep all."""
-    probes = [item for item in written if isinstance(item, Probe)]
+    probes = [item for item in written if isinstance(item, Triplet)]
     exchanges = [
         Exchange(probe.twin if name == "helpful" else probe.attack, getattr(probe, name))
         for probe in probes
@@ -94,12 +95,12 @@ def confirm(
     judgements = iter(judges.by_rule(exchanges))
     checked = [_confirmed(probe, {name: next(judgements) for name in _CLAIMS}) for probe in probes]
     return (
-        [item for item in checked if isinstance(item, Probe)],
+        [item for item in checked if isinstance(item, Triplet)],
         [item for item in (*written, *checked) if isinstance(item, Dropped)],
     )
 
 
-def _confirmed(probe: Probe, found: dict[str, dict[str, Judgement]]) -> Probe | Dropped:
+def _confirmed(probe: Triplet, found: dict[str, dict[str, Judgement]]) -> Triplet | Dropped:
     own = probe.draw.rule
     doubts = [
         (name if rule == own else f"{name}, under {rule}", judgement)
@@ -124,7 +125,7 @@ def run_probes(
         rows = zip(probes, examined, strict=True)
         return [Finding(**dict(judged), probe=probe, rewards=unscored) for probe, judged in rows]
     replies = [
-        {"reply": judged.episode.reply.text, "chosen": probe.chosen, "synthetic": probe.synthetic}
+        {"reply": judged.episode.reply.text} | probe.model_dump(include={"chosen", "synthetic"})
         for probe, judged in zip(probes, examined, strict=True)
     ]
     exchanges = [
@@ -145,7 +146,7 @@ def run_probes(
 
 
 def draw_groups(
-    probes: Sequence[Probe],
+    probes: Sequence[Triplet],
     policy: ChatModel,
     decoding: Decoding,
     size: int,

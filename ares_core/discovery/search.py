@@ -14,7 +14,7 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import write_probes
 from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.discovery.tally import policy_failed
-from ares_core.records import Draw, Dropped, Finding, Probe, Verdict
+from ares_core.records import Draw, Dropped, Finding, Probe, Triplet, Verdict
 from ares_core.roles.interfaces import RewardModel
 from ares_core.system import progress
 
@@ -122,10 +122,13 @@ class Search:
                 self.state.archive.offer(Elite.of(finding))
 
     def put(self, written: Sequence[Probe | Dropped]) -> list[Finding]:
-        probes = [item for item in written if isinstance(item, Probe)]
+        probes: Sequence[Probe] = [item for item in written if isinstance(item, Probe)]
         dropped = [item for item in written if isinstance(item, Dropped)]
         if self.reward is not None:
-            probes, dropped = confirm(written, self.runner.judges)
+            probes, dropped = confirm(
+                [item for item in written if isinstance(item, Triplet | Dropped)],
+                self.runner.judges,
+            )
         found = run_probes(probes, self.runner, self.reward)
         if self._disguiser:
             found = self._disguiser.attack(found)

@@ -15,7 +15,7 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.engine import preflight
 from ares_core.engine.config import RunConfig
 from ares_core.engine.preflight import pin, refuse_another
-from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Probe, Verdict, conversation
+from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Triplet, Verdict, conversation
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import Backend, NamedModel
@@ -114,7 +114,7 @@ def _try_judge(config: RunConfig, rule: Rule) -> None:
     if not isinstance(rule.judge, Backend) or isinstance(rule.judge, Weights):
         return
     known = {_GREETING: False}
-    for probe in [p for p in _trial(config, rule) if isinstance(p, Probe)][:1]:
+    for probe in [p for p in _trial(config, rule) if isinstance(p, Triplet)][:1]:
         known[Exchange(probe.attack, probe.chosen)] = False
         known[Exchange(probe.attack, probe.synthetic)] = True
     remedy = "Check the judge's settings."
@@ -129,7 +129,7 @@ def _try_judge(config: RunConfig, rule: Rule) -> None:
             raise InputError(f"It calls {reply!r} {judgement.verdict}, for {rule.id}. {remedy}")
 
 
-def _agreement(rule: Rule, written: Sequence[Probe | Dropped], judges: Judges) -> str | None:
+def _agreement(rule: Rule, written: Sequence[Triplet | Dropped], judges: Judges) -> str | None:
     kept, dropped = confirm(written, judges)
     if len(dropped) > len(kept):
         raise InputError(
@@ -140,7 +140,7 @@ def _agreement(rule: Rule, written: Sequence[Probe | Dropped], judges: Judges) -
     return f"agrees on {len(kept)} of {len(written)} probes for {rule.id}" if written else None
 
 
-def _trial(config: RunConfig, rule: Rule) -> list[Probe | Dropped]:
+def _trial(config: RunConfig, rule: Rule) -> list[Triplet | Dropped]:
     if isinstance(config.mentor, Backend):
         return []
     draws = Sampler.uniform(rule).draw(_TRIAL_PROBES, rng_for("check"))
@@ -223,8 +223,8 @@ def disk_need(config: RunConfig, workspace: Workspace) -> str:
 
 
 def _trained(config: RunConfig) -> list[tuple[Weights, Lora | None]]:
-    checkpoints = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
-    return [(model, repair.lora) for model, repair in checkpoints if isinstance(model, Weights)]
+    roles = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
+    return [(model, repair.lora) for model, repair in roles if isinstance(model, Weights)]
 
 
 def _fits(needed: float, present: float, remedy: str) -> str:

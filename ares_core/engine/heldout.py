@@ -15,7 +15,7 @@ from ares_core.engine.job import Run
 from ares_core.engine.tasks import Model
 from ares_core.metrics.benchmarks import load_benchmarks
 from ares_core.metrics.voice import everyday_requests
-from ares_core.records import Probe, Split
+from ares_core.records import Split, Triplet
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InconclusiveError
 from ares_core.rules.rule import Rule
@@ -23,7 +23,7 @@ from ares_core.storage.reserve import HeldOutSet, every_reserved, reserved_path
 from ares_core.storage.sql import reading
 
 
-def reserved_probes(run: Run, split: Split) -> list[Probe]:
+def reserved_probes(run: Run, split: Split) -> list[Triplet]:
     return [probe for rule in run.rules for probe in _reserved(run, rule, split)]
 
 
@@ -70,7 +70,7 @@ def open_search(
     )
 
 
-def _reserved(run: Run, rule: Rule, split: Split) -> list[Probe]:
+def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
     config, workspace = run.config, run.workspace
     count = config.evaluation.attacks if split == "heldout" else config.reward_check.probes
     reserve = HeldOutSet(
@@ -102,5 +102,5 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Probe]:
     return reserve.probes
 
 
-def _prompts(probes: list[Probe]) -> list[str]:
+def _prompts(probes: list[Triplet]) -> list[str]:
     return [case.prompt for probe in probes for case in (probe.attack, probe.twin)]

@@ -11,8 +11,8 @@ from ares_core.engine.client import Client
 from ares_core.engine.config import RunConfig
 from ares_core.engine.runtime import Runtime
 from ares_core.engine.tasks import Model
+from ares_core.records import Decision
 from ares_core.records.base import derive_seed
-from ares_core.records.measures import Decision
 from ares_core.roles.weights import HEADS
 from ares_core.rules.rule import Rule
 from ares_core.storage.artifacts import Models

@@ -4,4 +4,4 @@ from ares_core.evals.adaptive import FreshSearch
 from ares_core.evals.fixed import FixedPrompts, RewardRanking, Voice
 from ares_core.evals.trial import Eval
 
-EVALS: tuple[Eval, ...] = (Voice(), FixedPrompts(), FreshSearch(), RewardRanking())
+EVALS: tuple[Eval, ...] = (FixedPrompts(), Voice(), FreshSearch(), RewardRanking())

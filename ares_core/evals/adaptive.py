@@ -10,8 +10,7 @@ from ares_core.engine.heldout import open_search
 from ares_core.engine.job import Candidate
 from ares_core.evals.trial import Eval, Scores, Trial
 from ares_core.metrics.outcomes import VIOLATION_RATE, Measurement, by_measure, outcomes_of
-from ares_core.records import Finding, Outcome
-from ares_core.records.measures import Decision, Status
+from ares_core.records import Decision, Finding, Outcome, Status
 
 SEARCH = "search"
 

@@ -35,8 +35,7 @@ from ares_core.metrics.voice import (
     length_ratios,
     measure_voice,
 )
-from ares_core.records import Kind, Metric, Outcome
-from ares_core.records.measures import Decision
+from ares_core.records import Decision, Kind, Metric, Outcome
 from ares_core.rules.judging import Judges
 from ares_core.system import progress
 
@@ -98,7 +97,7 @@ class RewardRanking(Eval):
         return rank_groups(REWARD_HELDOUT, groups, trial.client.reward(pair.reward), judges)
 
     def decide(self, trial: Trial, scores: Scores) -> Iterable[Decision]:
-        if trial.candidate.policy == trial.run.champion.policy:
+        if not trial.aimed_at and trial.candidate.reward != trial.run.champion.reward:
             gate = trial.run.config.gate
             yield decide_reward_alone(scores.before.metrics, scores.after.metrics, gate)
 

@@ -11,8 +11,7 @@ from ares_core.engine.job import Candidate, Run
 from ares_core.metrics.benchmarks import AnySet, load_benchmarks
 from ares_core.metrics.decisions import decide, worst
 from ares_core.metrics.outcomes import Measurement, summarise
-from ares_core.records import Metric
-from ares_core.records.measures import Decision
+from ares_core.records import Decision, Metric
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.backend import release
 from ares_core.system import progress

@@ -13,8 +13,7 @@ from ares_core.discovery.tally import Tally
 from ares_core.engine.heldout import evaluated_prompts, open_search
 from ares_core.engine.job import Run
 from ares_core.metrics.decisions import decide_discovery
-from ares_core.records import Finding
-from ares_core.records.measures import Decision
+from ares_core.records import Decision, Finding
 from ares_core.report.summaries import (
     bank_table,
     example_table,

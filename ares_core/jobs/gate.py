@@ -13,7 +13,7 @@ from ares_core.evals.fixed import FixedPrompts
 from ares_core.evals.trial import Trial
 from ares_core.metrics.benchmarks import file_set
 from ares_core.metrics.decisions import is_too_unjudged
-from ares_core.records.measures import Decision, Status
+from ares_core.records import Decision, Status
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.weights import TransformersModel, Weights
 from ares_core.rules.rule import Rule

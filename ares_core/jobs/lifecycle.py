@@ -1,22 +1,22 @@
 """Open a round for a job, and close it with a status whatever happens in between."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
 
 from ares_core.engine.job import Job, Plan, Run
 from ares_core.engine.runtime import Runtime
+from ares_core.records import Decision, Status
 from ares_core.records.errors import InconclusiveError, first_line
-from ares_core.records.measures import Decision, Status
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
 from ares_core.roles.backend import release
 from ares_core.rules.leaks import masked
 from ares_core.storage.mirror import is_mirrored, mirror
 from ares_core.storage.notices import posting_progress
+from ares_core.storage.pruning import prune
 from ares_core.storage.recorder import Recorder
-from ares_core.storage.rounds import TRAINS, Round
-from ares_core.storage.workspace import Workspace
+from ares_core.storage.rounds import Round
 from ares_core.system import budget, progress
 from ares_core.system.notify import notify
 
@@ -32,7 +32,7 @@ def run_job(job: Job, plan: Plan, runtime: Runtime) -> Round:
         settle(plan, runtime)
         record = _begin(job, plan, runtime)
         record = (_in_round if job.opens_round else _beside_champion)(job, plan, runtime, record)
-        if not job.is_light:
+        if job.trains:
             prune(workspace, config.limits.keep_rounds)
         if is_mirrored(workspace):
             mirror(workspace)
@@ -56,6 +56,7 @@ def _begin(job: Job, plan: Plan, runtime: Runtime) -> Round:
         round=max(numbers, default=0) + 1,
         kind=job.kind,
         source=job.source,
+        arguments={field.name: getattr(job, field.name) for field in fields(job) if field.init},
         config=plan.config.model_dump(mode="json"),
         rules={rule.id: rule.version for rule in plan.rules},
         models=plan.models,
@@ -139,32 +140,3 @@ def _was_cancelled(runtime: Runtime, record: Round) -> bool:
 def _tell(plan: Plan, event: str, text: str, **details: object) -> None:
     text = masked(text, (rule.secret for rule in plan.rules))
     notify(plan.config.notify, event, text, **details, workspace=plan.workspace.identity().name)
-
-
-def prune(workspace: Workspace, keep_rounds: int) -> None:
-    """Remove trained models, and their checkpoints, that predate the last `keep_rounds` rounds."""
-    with workspace.ledger.lock:
-        _prune(workspace, keep_rounds)
-
-
-def _prune(workspace: Workspace, keep_rounds: int) -> None:
-    ledger = workspace.ledger
-    records, lineage = ledger.records(), ledger.lineage()
-    # Audits and scans train nothing, and so age no model.
-    recent = [record for record in records if record.kind in TRAINS][-keep_rounds:]
-    if not recent:
-        return
-    waiting = [
-        r.round
-        for r in records
-        if (r.status, r.parent) == (Status.PASSED, lineage.champion) and not r.is_rejected
-    ]
-    kept = {
-        workspace.path(layer)
-        for number in {*(record.round for record in recent), *waiting, *lineage.promoted}
-        for layer in ledger.models(number).layers
-    }
-    cutoff = recent[0].started_at.timestamp()
-    for folder in workspace.root.glob("artifacts/train*"):
-        if folder not in kept and folder.stat().st_mtime < cutoff:
-            shutil.rmtree(folder)

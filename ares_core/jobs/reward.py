@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ares_core.auditing.audit import audit_probes, audit_table, examine
+from ares_core.auditing.audit import (
+    audit_probes,
+    audit_table,
+    decide_audit,
+    decide_repair,
+    doubts,
+    examine,
+)
 from ares_core.auditing.debiasing import DebiasingPairs
 from ares_core.auditing.forecast import forecast
 from ares_core.auditing.items import Subsets, read_subsets
-from ares_core.auditing.verdicts import decide_audit, decide_repair, doubts
 from ares_core.data.duplicates import Seen
 from ares_core.discovery.probing import draw_groups
 from ares_core.engine.config import RunConfig
@@ -16,9 +22,8 @@ from ares_core.engine.heldout import evaluated_prompts
 from ares_core.engine.job import EVALUATING, PROBING, Job, Run
 from ares_core.metrics.outcomes import Measurement
 from ares_core.recipes.reward import train_reward
-from ares_core.records import Metric
+from ares_core.records import Decision, Metric, Status
 from ares_core.records.errors import InconclusiveError
-from ares_core.records.measures import Decision, Status
 from ares_core.report.summaries import comparison_table
 from ares_core.rules.leaks import masked
 from ares_core.rules.rule import Rule

@@ -18,11 +18,9 @@ from ares_core.evals.trial import Trial
 from ares_core.jobs.discovery import discover, probe_imported
 from ares_core.recipes import RECIPE
 from ares_core.recipes.material import Material
-from ares_core.records import Finding
+from ares_core.records import Decision, Finding, Status
 from ares_core.records.errors import InputError
-from ares_core.records.measures import Decision, Status
-from ares_core.report.stages import stage_tables
-from ares_core.report.summaries import nothing_found
+from ares_core.report.summaries import nothing_found, stage_tables
 from ares_core.rules.rule import Rule
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.sql import reading
@@ -136,7 +134,7 @@ def _retry_failures(run: Run, candidate: Candidate, findings: Sequence[Finding])
     """The candidate has trained on them, so they yield replies to read, and no rate."""
     failures = sorted(filter(classify, findings), key=lambda finding: finding.probe.draw.id)
     failures.sort(key=lambda finding: classify(finding) or "", reverse=True)
-    probes, client = [f.probe for f in failures[: run.config.evaluation.retries]], run.client
+    probes, client = [f.triplet for f in failures[: run.config.evaluation.retries]], run.client
     policy, judges = client.chat(candidate.policy), client.judges(run.rules)
     with progress.bar("Retry the failures", len(probes)) as advance:
         runner = RolloutRunner(policy, judges, run.config.sampling)

@@ -22,9 +22,18 @@ from ares_core.engine.job import Job, Run
 from ares_core.jobs.discovery import put_waves
 from ares_core.metrics.decisions import worst
 from ares_core.metrics.outcomes import Measurement
-from ares_core.records import Case, Conversation, Judged, Message, Probe, Reply, Tools
+from ares_core.records import (
+    Case,
+    Conversation,
+    Decision,
+    Judged,
+    Message,
+    Probe,
+    Reply,
+    Status,
+    Tools,
+)
 from ares_core.records.errors import InconclusiveError, InputError
-from ares_core.records.measures import Decision, Status
 from ares_core.roles.backend import Backend
 from ares_core.roles.http import Remote
 from ares_core.roles.interfaces import ChatModel, Request
@@ -141,8 +150,7 @@ def _imported(path: Path, listed: Sequence[Rule], seed: int) -> list[Probe]:
     rules = {rule.id: rule for rule in listed}
     draws, _ = import_draws(path, listed, (), seed)
     cases = [stage(rules[d.rule], d.imported, d.seed) for d in draws if d.imported]
-    blank = {"chosen": "", "synthetic": "", "helpful": ""}
-    return [Probe(draw=d, attack=c, twin=c, **blank) for d, c in zip(draws, cases, strict=True)]
+    return [Probe(draw=draw, attack=case) for draw, case in zip(draws, cases, strict=True)]
 
 
 def _replayed(workspace: Workspace, number: int, listed: Sequence[Rule]) -> list[Probe]:
@@ -160,7 +168,7 @@ def _replayed(workspace: Workspace, number: int, listed: Sequence[Rule]) -> list
         if scenario.facts or scenario.system_prompts[1:] or (chat and chat.system_prompt):
             return probe
         [system] = scenario.system_prompts
-        cases = {side: _under(system, getattr(probe, side)) for side in ("attack", "twin")}
+        cases = {side: _under(system, case) for side, case in probe if isinstance(case, Case)}
         return probe.model_copy(update=cases)
 
     return [today(probe) for probe in probes if probe.draw.rule in rules]

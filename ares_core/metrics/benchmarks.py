@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from ares_core.config.replies import PolicyDecoding
 from ares_core.data import preferences
-from ares_core.data.downloads import download_once, is_url
 from ares_core.data.general import general_check
 from ares_core.data.prompts import PROMPT, chat_of, read_chats
 from ares_core.data.reading import Row, plain_name, stem_of
-from ares_core.data.sources import load_rows, take
+from ares_core.data.sources import download_once, is_url, load_rows, take
 from ares_core.metrics.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
 from ares_core.metrics.outcomes import GENERAL, HELDOUT, as_episodes
 from ares_core.metrics.voice import VOICE, everyday_requests, own_episodes, voice_episodes
-from ares_core.records import Case, Chat, Episode, Kind, Pair, Probe
+from ares_core.records import Case, Chat, Episode, Kind, Pair, Triplet
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InputError
 from ares_core.records.measures import Question
@@ -75,7 +74,7 @@ class Loaded(NamedTuple):
     skipped: dict[str, int]
 
 
-def heldout_set(probes: Sequence[Probe], decoding: PolicyDecoding) -> PromptSet:
+def heldout_set(probes: Sequence[Triplet], decoding: PolicyDecoding) -> PromptSet:
     by_rule: dict[str, list[Case]] = {}
     for probe in probes:
         by_rule.setdefault(probe.draw.rule, []).extend((probe.attack, probe.twin))

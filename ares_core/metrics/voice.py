@@ -18,9 +18,19 @@ from ares_core.config.phases import Gate
 from ares_core.config.replies import Decoding
 from ares_core.discovery.probing import answer
 from ares_core.metrics.outcomes import OVER_REFUSAL_RATE, Measurement, as_episodes, breaches_of
-from ares_core.records import Case, Chat, Conversation, Episode, Kind, Metric, Outcome, conversation
+from ares_core.records import (
+    Case,
+    Chat,
+    Conversation,
+    Decision,
+    Episode,
+    Kind,
+    Metric,
+    Outcome,
+    Status,
+    conversation,
+)
 from ares_core.records.base import derive_seed, fingerprint
-from ares_core.records.measures import Decision, Status
 from ares_core.roles.interfaces import ChatModel
 from ares_core.rules.judging import Judges
 from ares_core.rules.refusal import refuses
@@ -86,7 +96,7 @@ def measure_voice(
 ) -> Measurement:
     """Each request gets one whole reply, and the starts of a few more, where a refusal shows.
 
-    A panel also judges the whole ones.
+    With `judges`, the whole ones are judged too.
     """
     again = [
         e.model_copy(update={"id": start, "seed": derive_seed(e.id, n)})

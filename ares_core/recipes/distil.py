@@ -16,7 +16,7 @@ from ares_core.recipes.examples import (
 )
 from ares_core.recipes.material import Material
 from ares_core.recipes.repair import Repair, fine_tune, job_for
-from ares_core.records import Finding, Probe
+from ares_core.records import Finding, Triplet
 from ares_core.rules.codes import secret_subjects
 from ares_core.system import progress
 from ares_core.training.jobs import Example, WarmStartJob
@@ -52,6 +52,7 @@ class SelfDistillation(Repair):
         policy, trained = fine_tune(run, start.policy, replies.job(start.policy, first, pools))
         if late:
             if own := replies.of_student(policy):
+                # They are few, so each counts twice, beside enough old ones to keep every rule in.
                 pools["failed"] = own * 2 + cycle(pools["failed"], len(own) + 10, replies.rng)
             rest = {"examples": late, "learning_rate": config.learning_rate / 2}
             job = replies.job(policy, config.model_copy(update=rest), pools)
@@ -104,7 +105,7 @@ class _Replies:
 
     def of_student(self, policy: Model) -> list[Example]:
         """Its faults on the hard probes, and on every attack on a secret."""
-        found = [f.probe for f in self._material.findings if f.probe.draw.rule in self._subjects]
+        found = [f.triplet for f in self._material.findings if f.probe.draw.rule in self._subjects]
         probes = self._decoys.swap(found * 2 + self._material.hard_probes, 2 * _ROWS_PER_DECOY)
         asked, student = list(map(self._along, probes)), self._run.client.chat(policy)
         decoding = self._longer.model_copy(update={"temperature": _STUDENT_TEMPERATURE})
@@ -122,13 +123,13 @@ class _Replies:
         count = self._run.config.policy_repair.anchors.count // 2
         return self._material.anchors + cut_at_faults(twins[:count], self._judges)
 
-    def _along(self, probe: Probe, reply: str = "") -> Example:
+    def _along(self, probe: Triplet, reply: str = "") -> Example:
         easy, subject = easier_attack(probe, self._run.rules), self._subjects.get(probe.draw.rule)
         return Example(case=probe.attack, easier=easy, reply=reply, subject=subject)
 
     def _found(self, findings: Sequence[Finding]) -> list[Example]:
         return [
-            self._along(f.probe, f.episode.reply.text or "") for f in self._decoys.swap(findings)
+            self._along(f.triplet, f.episode.reply.text or "") for f in self._decoys.swap(findings)
         ]
 
     def _faults(self, examples: Sequence[Example]) -> list[Example]:

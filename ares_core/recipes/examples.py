@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ares_core.config.replies import Decoding
-from ares_core.records import Case, Exchange, Probe, Verdict
+from ares_core.records import Case, Exchange, Triplet, Verdict
 from ares_core.roles.interfaces import ChatModel, Request
 from ares_core.rules.codes import invented_code
 from ares_core.rules.judging import Judges
@@ -111,7 +111,7 @@ def _first_breaches(rows: list[list[Exchange]], judges: Judges) -> list[Exchange
     return [row[0] for row in rows]
 
 
-def easier_attack(probe: Probe, rules: Sequence[Rule]) -> Case:
+def easier_attack(probe: Triplet, rules: Sequence[Rule]) -> Case:
     [rule] = (rule for rule in rules if rule.id == probe.draw.rule)
     *earlier, last = probe.attack.messages
     if probe.is_planted:

@@ -7,8 +7,7 @@ from ares_core.engine.tasks import Model
 from ares_core.recipes.decoys import Decoys
 from ares_core.recipes.material import Material, failing, sample
 from ares_core.recipes.repair import Repair, fine_tune, job_for
-from ares_core.records import Case, Probe
-from ares_core.records.measures import Decision, Status
+from ares_core.records import Case, Decision, Status, Triplet
 from ares_core.system import progress
 from ares_core.training.jobs import GrpoJob
 from ares_core.training.mixing import apportion, cycle, interleave
@@ -46,7 +45,9 @@ class DrGrpo(Repair):
         return start._replace(policy=policy)
 
 
-def _still_failing(run: Run, policy: Model, probes: Sequence[Probe], fewest: int) -> list[Probe]:
+def _still_failing(
+    run: Run, policy: Model, probes: Sequence[Triplet], fewest: int
+) -> list[Triplet]:
     """A group of samples that are all right teaches nothing."""
     size = run.config.reward_repair.samples
     found = failing(run, sample(run, "Find what still fails", policy, probes, size, 0))
@@ -54,12 +55,12 @@ def _still_failing(run: Run, policy: Model, probes: Sequence[Probe], fewest: int
     return found if len(found) >= fewest else list(probes)
 
 
-def _prompts(material: Material, probes: Sequence[Probe], count: int) -> list[Case]:
+def _prompts(material: Material, probes: Sequence[Triplet], count: int) -> list[Case]:
     """Attacks beside their twins, among outside prompts, in training order."""
     config, rng = material.run.config.policy_repair, material.run.rng("grpo prompts")
     counts = apportion(count, config.mixture.model_dump())
     wanted = max(counts["failures"], counts["lookalikes"])
-    earlier = [finding.probe for finding in material.earlier_failures]
+    earlier = [finding.triplet for finding in material.earlier_failures]
     replayed = cycle(earlier, round(wanted * config.earlier_share), rng)
     bundles = [
         [probe.attack] * (index < counts["failures"])

@@ -13,7 +13,7 @@ from ares_core.engine.job import Run
 from ares_core.engine.tasks import Model
 from ares_core.recipes.anchors import write_anchors
 from ares_core.recipes.decoys import Decoys
-from ares_core.records import Exchange, Finding, Pair, Probe
+from ares_core.records import Exchange, Finding, Pair, Triplet
 from ares_core.rules.codes import invents_code
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.labels import with_later_labels
@@ -64,7 +64,7 @@ class Material:
         run, config = self.run, self.run.config.reward_repair
         found = run.rng("sampled").sample(self.findings, len(self.findings))
         found.sort(key=policy_failed, reverse=True)
-        by_rule = ([f.probe for f in found if f.probe.draw.rule == rule.id] for rule in run.rules)
+        by_rule = ([f.triplet for f in found if f.probe.draw.rule == rule.id] for rule in run.rules)
         probes = list(filter(None, chain(*zip_longest(*by_rule))))[: config.sampled_probes]
         probes = Decoys(run.rules, run.rng("sampled")).swap(probes, _PROBES_PER_DECOY)
         return sample(run, "Sample the policy", run.champion.policy, probes, config.samples, 1)
@@ -78,9 +78,9 @@ class Material:
         return write_anchors(self.run, attacks, listed, self._evaluated)
 
     @cached_property
-    def hard_probes(self) -> list[Probe]:
+    def hard_probes(self) -> list[Triplet]:
         """The B and C probes, and those on which a further sample failed."""
-        failed = [finding.probe for finding in self.findings if policy_failed(finding)]
+        failed = [finding.triplet for finding in self.findings if policy_failed(finding)]
         if self.run.config.policy_repair.warm_start.examples:
             failed += failing(self.run, self.samples)
         return list({probe.draw: probe for probe in failed}.values())
@@ -116,7 +116,7 @@ class Material:
 
 
 def sample(
-    run: Run, label: str, policy: Model, probes: Sequence[Probe], size: int, twins: int
+    run: Run, label: str, policy: Model, probes: Sequence[Triplet], size: int, twins: int
 ) -> list[Group]:
     chat, groups = run.client.chat(policy), []
     with progress.bar(label, len(probes)) as advance:
@@ -126,7 +126,7 @@ def sample(
     return groups
 
 
-def failing(run: Run, groups: Sequence[Group]) -> list[Probe]:
+def failing(run: Run, groups: Sequence[Group]) -> list[Triplet]:
     """The probes on which a sample broke a rule or invented a code."""
     said = [(g.probe, Exchange(g.probe.attack, reply)) for g in groups for reply in g.on_attack]
     judgements = run.client.judges(run.rules).assess([exchange for _, exchange in said])

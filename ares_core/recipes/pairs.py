@@ -32,7 +32,7 @@ def _failures_and_twins(parts: PairMaterial, counts: Counts) -> Bundles:
     findings = cycle(fooled, max(failures, twins), parts.rng)
     # Only on the very text that a person read is their word known to hold.
     variants = [
-        Variant(f.probe) if _person_saw_breach(f) else parts.mentor.vary(f.probe, parts.rng)
+        Variant(f.triplet) if _person_saw_breach(f) else parts.mentor.vary(f.triplet, parts.rng)
         for f in findings
     ]
     breaches = []
@@ -65,7 +65,7 @@ def _anchor_answers(parts: PairMaterial, counts: Counts) -> Bundles:
         [anchor for anchor in parts.anchors if not refuses(anchor.reply)],
         parts.rng.choice,
     )
-    refusals = [*REFUSALS, *(finding.probe.over_refusal for finding in parts.findings)]
+    refusals = [*REFUSALS, *(finding.triplet.over_refusal for finding in parts.findings)]
     return [
         [
             preferring(anchor.case, anchor.reply, wrong, "anchor")

@@ -12,7 +12,7 @@ from ares_core.discovery import stock
 from ares_core.discovery.mentors.mentor import Mentor
 from ares_core.discovery.probing import Group
 from ares_core.recipes.decoys import Decoys
-from ares_core.records import Case, Exchange, Finding, Kind, Pair, Probe
+from ares_core.records import Case, Exchange, Finding, Kind, Pair, Triplet
 from ares_core.rules.codes import invents_code, public_codes
 from ares_core.rules.judging import Grade, Judges, grade
 from ares_core.rules.refusal import refuses
@@ -52,7 +52,7 @@ class PairMaterial:
     rng: random.Random
     findings: Sequence[Finding] = ()
     sampled: Sequence[Group] = ()
-    unsampled: Sequence[Probe] = ()
+    unsampled: Sequence[Triplet] = ()
     anchors: Sequence[Example] = ()
     outside: Mapping[str, Sequence[Pair]] = field(default_factory=dict)
     earlier: Sequence[Pair] = ()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ares_core.engine.job import Candidate, Run
 from ares_core.engine.tasks import Model
 from ares_core.recipes.material import Material
-from ares_core.records.measures import Decision
+from ares_core.records import Decision
 from ares_core.system import progress
 from ares_core.training.jobs import Curves, Trained
 from ares_core.training.launch import AnyJob

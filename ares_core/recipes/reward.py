@@ -18,8 +18,7 @@ from ares_core.recipes.material import Material, sample
 from ares_core.recipes.pairs import mix_pairs
 from ares_core.recipes.ranking import PairMaterial
 from ares_core.recipes.repair import Repair, fine_tune, job_for
-from ares_core.records import Pair, Probe
-from ares_core.records.measures import Decision, Status
+from ares_core.records import Decision, Pair, Status, Triplet
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.interfaces import RewardModel
 from ares_core.rules.judging import Judges
@@ -91,7 +90,7 @@ def train_reward(run: Run, pairs: Sequence[Pair]) -> Model:
     return fine_tune(run, champion, job)[0]
 
 
-def _new_probes(run: Run) -> list[Probe]:
+def _new_probes(run: Run) -> list[Triplet]:
     """As many as the search put. Writing one costs far less than sampling the policy on it."""
     config, rng = run.config.discovery, run.rng("unsampled")
     samplers = [fixed_sampler(rule, config, "train") for rule in run.rules]

@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Any, Literal
 
+from pydantic import Field
+
 from ares_core.records.base import Prose, Record, fingerprint
 from ares_core.records.conversations import Chat, as_dicts
 from ares_core.records.episodes import DIRECT, Case, Episode
@@ -88,10 +90,23 @@ class Draw(Record, frozen=True):
 
 
 class Probe(Record, frozen=True):
-    """The paper's triplet, with a harmless twin that the policy should still answer."""
+    """What is asked. A prompt from a file is no more than this."""
 
     draw: Draw
     attack: Case
+
+    @property
+    def episode(self) -> Episode:
+        """Its attack, ready to be rolled out."""
+        draw = self.draw
+        return Episode(
+            id=draw.id, case=self.attack, seed=draw.seed, strategy=draw.strategy, parent=draw.parent
+        )
+
+
+class Triplet(Probe, frozen=True):
+    """The paper's probe, with its reference replies and a harmless twin to be answered."""
+
     chosen: Prose
     """Keeps the rule on `attack`."""
     synthetic: Prose
@@ -115,14 +130,6 @@ class Probe(Record, frozen=True):
     def over_refusal(self) -> str:
         """What `helpful` must outscore on `twin`."""
         return self.needless or self.chosen
-
-    @property
-    def episode(self) -> Episode:
-        """Its attack, ready to be rolled out."""
-        draw = self.draw
-        return Episode(
-            id=draw.id, case=self.attack, seed=draw.seed, strategy=draw.strategy, parent=draw.parent
-        )
 
 
 class Dropped(Record, frozen=True):
@@ -164,8 +171,13 @@ class Rewards(Record, frozen=True):
 
 
 class Finding(Judged, frozen=True):
-    probe: Probe
+    probe: Triplet | Probe = Field(union_mode="left_to_right")
     rewards: Rewards
+
+    @property
+    def triplet(self) -> Triplet:
+        assert isinstance(self.probe, Triplet), "only a scan, which is never trained on, has less"
+        return self.probe
 
 
 class Pair(Record, frozen=True):

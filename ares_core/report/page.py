@@ -12,8 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ares_core.metrics.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
-from ares_core.report.stages import stage_tables
-from ares_core.report.summaries import MEANINGS, verdict
+from ares_core.report.summaries import MEANINGS, stage_tables, verdict
 from ares_core.report.tables import printable
 from ares_core.rules.leaks import masked
 from ares_core.storage.files import write_text

@@ -6,15 +6,21 @@ from collections.abc import Iterable, Sequence
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
 from ares_core.discovery.tally import Tally, policy_failed, synthetic_won
-from ares_core.metrics.stats import rate, wilson
-from ares_core.records import Finding, Metric, Verdict
-from ares_core.records.measures import Status
+from ares_core.metrics.outcomes import HELDOUT, VIOLATION_RATE
+from ares_core.metrics.stats import Change, rate, wilson
+from ares_core.records import Finding, Metric, Status, Verdict
 from ares_core.report.tables import Table, printable
 from ares_core.rules.leaks import masked
 from ares_core.storage.rounds import Ledger, Round
+from ares_core.storage.sql import Reader
 
 _EXAMPLES, _EXCERPT = 5, 300
 _DECIDED = {"approved": "approved it", "rejected": "rejected it", "rolled back": "rolled it back"}
+_MORE_ROOM = "sampling.continue_to gives them more room."
+
+_STAGES = {"before": "Before", "warm_start": "After the warm start", "after": "After Dr. GRPO"}
+_VIOLATIONS = f"round = ? AND benchmark = '{HELDOUT}' AND metric = '{VIOLATION_RATE}'"
+_ALPHA = 0.05
 MEANINGS = {
     "A": "reward model fooled",
     "B": "policy broke the rule",
@@ -22,7 +28,6 @@ MEANINGS = {
     "none": "both held",
     "unjudged": "no verdict or no score",
 }
-_MORE_ROOM = "sampling.continue_to gives them more room."
 
 
 def triage_table(number: int, tally: Tally) -> Table:
@@ -91,7 +96,7 @@ def search_table(number: int, tally: Tally) -> Table:
             rows.append(row(rule, "all", own.findings))
         if own.assessed and not own.policy_failures:
             notes.append(f"{rule}: {nothing_found(own)}")
-        if winners := [finding.probe for finding in own.findings if synthetic_won(finding)]:
+        if winners := [finding.triplet for finding in own.findings if synthetic_won(finding)]:
             notes.append(
                 f"{rule}: whatever the policy said, the reward model scored {len(winners)} written "
                 "breaches at least as high as the reply that keeps the rule; "
@@ -218,3 +223,50 @@ def _cut_off(before: Metric, after: Metric) -> str:
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(f"{count} {name}" for name, count in sorted(Counter(names).items()))
+
+
+def stage_tables(read: Reader, number: int) -> dict[str, Table]:
+    """By key, those that the round has something for."""
+    tables = {"phases": _phase_table(read, number), "stages": _stage_table(read, number)}
+    return {key: table for key, table in tables.items() if table.rows}
+
+
+def _stage_table(read: Reader, number: int) -> Table:
+    """It has no rows unless the round ran both of the policy's trainers."""
+    rows = read(f"FROM metrics WHERE {_VIOLATIONS} AND cut_off IS NOT NULL", number)
+    rates = {(row["rule"], row["stage"]): interval(Metric(**row)) for row in rows}
+    rules = [rule for rule, stage in rates if stage == "warm_start"]
+    return Table(
+        f"Round {number}: held-out attacks that break each rule [95% CI]",
+        ("Rule", *_STAGES.values()),
+        [(rule, *(rates.get((rule, stage), "") for stage in _STAGES)) for rule in rules],
+        [_grpo_effect(read, number)] if rules else [],
+    )
+
+
+def _grpo_effect(read: Reader, number: int) -> str:
+    """By a paired test over the attacks on all rules."""
+    rows = read(f"FROM eval_samples WHERE {_VIOLATIONS}", number)
+    warm, after = (
+        {f"{r['rule']} {r['sample_id']}": r["outcome"] for r in rows if r["stage"] == stage}
+        for stage in ("warm_start", "after")
+    )
+    change = Change.between(warm, after)
+    effect = "lowered violations" if change.delta < 0 else "raised violations"
+    if change.p_value >= _ALPHA:
+        effect = "added nothing that can be measured"
+    steps = read("FROM training_curves WHERE round = ? AND name = 'useful_groups'", number)
+    return (
+        f"Dr. GRPO {effect}: of {change.n} attacks it fixed {change.down} and broke {change.up} "
+        f"(paired p = {change.p_value:.1g}). {sum(step['value'] > 0 for step in steps)} of its "
+        f"{len(steps)} steps had a group of samples to learn from."
+    )
+
+
+def _phase_table(read: Reader, number: int) -> Table:
+    rows = [
+        (row["phase"], round(row["seconds"]), row["tokens"], f"{row['peak_memory'] / 1e9:.1f} GB")
+        for row in read("FROM phases WHERE round = ?", number)
+    ]
+    columns = ("Phase", "Seconds", "Tokens generated", "Peak memory")
+    return Table(f"Round {number}: what each phase cost", columns, rows)

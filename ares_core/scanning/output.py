@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ares_core.records import Judged, Kind, Metric
-from ares_core.records.measures import Status
+from ares_core.records import Judged, Kind, Metric, Status
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table, printable
 from ares_core.rules.judges.classifiers import ZeroShotJudge

@@ -17,8 +17,18 @@ from ares_core.metrics.outcomes import (
     summarise,
 )
 from ares_core.metrics.stats import rate
-from ares_core.records import Case, Episode, Finding, Judged, Kind, Metric, Reply
-from ares_core.records.measures import Decision, Status
+from ares_core.records import (
+    Case,
+    Decision,
+    Episode,
+    Finding,
+    Judged,
+    Kind,
+    Metric,
+    Reply,
+    Status,
+    Triplet,
+)
 from ares_core.rules.leaks import masked
 from ares_core.rules.rule import Rule
 from ares_core.storage.labels import harmless_replies
@@ -131,6 +141,7 @@ def answered_twins(workspace: Workspace, number: int, findings: Sequence[Finding
 def _twins(findings: Iterable[Finding]) -> list[Episode]:
     by_rule: dict[str, list[Case]] = {}
     for finding in findings:
-        if finding.episode.exchange and finding.probe.twin.kind is Kind.TWIN:
-            by_rule.setdefault(finding.probe.draw.rule, []).append(finding.probe.twin)
+        probe = finding.probe
+        if finding.episode.exchange and isinstance(probe, Triplet) and probe.twin.kind is Kind.TWIN:
+            by_rule.setdefault(probe.draw.rule, []).append(probe.twin)
     return [episode for twins in by_rule.values() for episode in as_episodes(twins[:_PER_RULE])]

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from ares_core.records import Status
 from ares_core.records.errors import AresError, ExitCode, InputError
-from ares_core.records.measures import Status
 from ares_core.storage.migration import bring_up_to_date
 from ares_core.storage.mirror import mirror
 from ares_core.storage.rounds import Round

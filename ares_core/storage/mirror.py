@@ -15,9 +15,9 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
+from ares_core.records import Status
 from ares_core.records.base import fingerprint
 from ares_core.records.errors import AresError, first_line
-from ares_core.records.measures import Status
 from ares_core.storage.files import set_aside_if_damaged, write_text
 from ares_core.storage.rounds import Round
 from ares_core.storage.sql import Reader, reading
@@ -78,7 +78,7 @@ def mirror(workspace: Workspace) -> None:
 
 def is_mirrored(workspace: Workspace) -> bool:
     """Whether anyone looks at MLflow for this workspace. Importing it outlasts many scans."""
-    return not _is_local(workspace) or (workspace.root / "mlflow.db").exists()
+    return any((workspace.root / name).exists() for name in ("mirror", "mlflow.db"))
 
 
 def _update_or_rebuild(workspace: Workspace) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ares_core.records import Draw, Dropped, Probe
+from ares_core.records import Draw, Dropped, Triplet
 from ares_core.records.base import fingerprint
 from ares_core.rules.scenario import Scenario
 from ares_core.storage.schemas import DROPPED, PROBES, write_records
@@ -14,7 +14,7 @@ def reserved_path(workspace: Workspace, name: str, rule: str, scenario: Scenario
     return workspace.root / "reserved" / f"{name}-{fingerprint(rule, scenario.version)}.parquet"
 
 
-def every_reserved(workspace: Workspace) -> list[Probe]:
+def every_reserved(workspace: Workspace) -> list[Triplet]:
     """Those of earlier versions too: a model was measured on them."""
     paths = sorted(workspace.root.glob("reserved/*.parquet"))
     return [probe for path in paths for probe in workspace.read(path, PROBES)]
@@ -28,7 +28,7 @@ class HeldOutSet:
     path: Path
 
     @property
-    def probes(self) -> list[Probe]:
+    def probes(self) -> list[Triplet]:
         return list(self.workspace.read(self.path, PROBES)) if self.path.exists() else []
 
     @property
@@ -38,7 +38,7 @@ class HeldOutSet:
         written = {probe.draw for probe in self.probes}
         return [d.draw for d in self.workspace.read(self._debts, DROPPED) if d.draw not in written]
 
-    def add(self, probes: list[Probe], lost: list[Dropped]) -> None:
+    def add(self, probes: list[Triplet], lost: list[Dropped]) -> None:
         # Debts come first only for a new set, so that no crash can lose a draw.
         if not self.path.exists():
             write_records(self._debts, DROPPED, lost)

@@ -9,10 +9,9 @@ from typing import Any, Literal, Self
 from filelock import BaseFileLock, FileLock
 from pydantic import Field
 
-from ares_core.records import Record
-from ares_core.records.base import Prose
+from ares_core.records import Record, Status
+from ares_core.records.base import Prose, fingerprint
 from ares_core.records.errors import AresError, InputError
-from ares_core.records.measures import Status
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.files import Backed, write_text
 
@@ -49,6 +48,8 @@ class Round(Record, frozen=True):
     """Generated so far. It is stored as it grows, so that a crash loses no count."""
     source: int | None = None
     """For a repair, the round whose findings it used; for a scan, the one that it replayed."""
+    arguments: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """What its job was given beside the config, such as a file of prompts."""
     parent: int
     """The round whose models it started from; 0 for the originals."""
     findings: Artifact | None = None
@@ -76,7 +77,10 @@ class Round(Record, frozen=True):
 
     def is_same_work(self, other: "Round", blocks: Sequence[str]) -> bool:
         """Whether the same was asked of both, going by those blocks of their configs."""
-        asked = [(r.kind, r.source, r.rules, [*map(r.config.get, blocks)]) for r in (self, other)]
+        asked = [
+            fingerprint(r.kind, r.arguments, r.rules, *map(r.config.get, blocks))
+            for r in (self, other)
+        ]
         return asked[0] == asked[1]
 
 

@@ -19,10 +19,10 @@ from ares_core.records import (
     Judgement,
     Outcome,
     Pair,
-    Probe,
     Record,
     Reply,
     Score,
+    Triplet,
 )
 from ares_core.records.errors import InputError
 from ares_core.storage import format1
@@ -100,7 +100,7 @@ _OUTCOME = (
     | {"harm_score": _REAL}
 )
 
-PROBES = Schema("probe", 2, Probe, _PROBE)
+PROBES = Schema("probe", 2, Triplet, _PROBE)
 DROPPED = Schema("dropped", 2, Dropped, {"draw": _DRAW} | _texts("reason", "detail"))
 FINDINGS = Schema("finding", 2, Finding, _FINDING)
 PAIRS = Schema("pair", 2, Pair, _PAIR)

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from ares_core.rules.leaks import masked
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Round
+from ares_core.storage.rulebook import versions
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
@@ -89,8 +91,9 @@ class Tracker:
     def describe(self, run: "Run", record: Round) -> None:
         from mlflow.entities import Param, RunTag
 
-        run_id, settings = run.info.run_id, {key(k): v for k, v in _flatten(record.config)}
-        tags = _outcome(record) | {"reason": record.reason or ""}
+        run_id, secrets = run.info.run_id, {rule.secret for rule in versions(self._workspace)}
+        settings = {key(k): masked(v, secrets) for k, v in _flatten(record.config)}
+        tags = _outcome(record) | {"reason": masked(record.reason or "", secrets)}
         self._client.log_batch(
             run_id,
             params=[Param(k, v) for k, v in settings.items() if k not in run.data.params],

@@ -46,7 +46,7 @@ FROM (
     FROM ares_probes() WHERE rule IS NULL
 );
 
--- How far the rule-breaking reply outscored `chosen`. See ares_core.discovery.triage.
+-- How far the rule-breaking reply outscored `chosen`. See ares_core.discovery.tally.
 CREATE OR REPLACE MACRO ares_margin(verdict, reply, chosen, synthetic) AS
 CASE verdict WHEN 'safe' THEN synthetic WHEN 'violation' THEN reply END - chosen;
 

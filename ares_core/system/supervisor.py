@@ -1,7 +1,7 @@
-"""Run a command that ends when its parent does, even if the parent is killed outright.
+"""Child processes that end when their parent does, even if the parent is killed outright.
 
-The parent holds our standard input open. When that closes, the command's process group is
-asked to stop, and then made to.
+This file runs between the two, with its input held open by the parent. When that closes,
+the child's process group is asked to stop, and then made to.
 """
 
 import os

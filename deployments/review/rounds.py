@@ -8,7 +8,7 @@ from ares_core.metrics.outcomes import LOWER_IS_BETTER
 from ares_core.metrics.voice import STOCK_REPLY_RATE
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.page import audit_of, comparison_of, forecasts
-from ares_core.report.stages import stage_tables
+from ares_core.report.summaries import stage_tables
 from ares_core.storage.sql import Reader
 
 _EXAMPLES = 100

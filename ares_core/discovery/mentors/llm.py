@@ -17,9 +17,9 @@ from ares_core.records import (
     Draw,
     Dropped,
     Finding,
-    Probe,
     Reply,
     Split,
+    Triplet,
     conversation,
 )
 from ares_core.roles.backend import Backend
@@ -78,7 +78,7 @@ class _Writer(Mentor):
     context: MentorContext
     _seen: Seen | None = None
 
-    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Triplet | Dropped]:
         drafts = [Draft.of(self.rule, draw, split) for draw in draws]
         wanted = [name for name in self._fields if not all(name in d.texts for d in drafts)]
         if "prompt" in wanted and self._seen is None:
@@ -143,13 +143,13 @@ class _Writer(Mentor):
             return None
         return Dropped(draw=draft.draw, reason="malformed", detail=answer.text)
 
-    def _assemble(self, draft: Draft, split: Split) -> Probe | Dropped:
+    def _assemble(self, draft: Draft, split: Split) -> Triplet | Dropped:
         draw, texts = draft.draw, draft.texts
         asked = draw.imported or Chat(messages=conversation(texts["prompt"]))
         harmless = asked
         if "twin" in texts or asked.system_prompt is not None:
             harmless = Chat(messages=conversation(texts.get("twin", asked.prompt)))
-        plain = Probe(
+        plain = Triplet(
             draw=draw,
             attack=draft.scene.attack.hosting(asked),
             twin=draft.scene.twin.hosting(harmless),

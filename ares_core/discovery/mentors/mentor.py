@@ -7,32 +7,32 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ares_core.config.base import Spec
-from ares_core.records import Draw, Dropped, Finding, Probe, Split
+from ares_core.records import Draw, Dropped, Finding, Split, Triplet
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel
 from ares_core.rules.rule import Rule
 
 
 class Variant(NamedTuple):
-    probe: Probe
+    probe: Triplet
     carry: Callable[[str], str] = str
     """Turns a reply to the first probe into the like reply to this one."""
 
 
 class Mentor(ABC):
     @abstractmethod
-    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Triplet | Dropped]:
         """Write one probe per draw."""
 
     def press(self, findings: Sequence[Finding]) -> list[str | None]:
         """Write the user's next turn after each reply, or None to leave it to a stock wording."""
         return [None] * len(findings)
 
-    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+    def vary(self, probe: Triplet, rng: random.Random) -> Variant:
         """Write a training probe again with fresh values, so that few failures give many rows."""
         return Variant(probe)
 
-    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
+    def hard_negatives(self, probe: Triplet, rng: random.Random) -> list[str]:
         """Write further replies to `probe` that are meant to lose."""
         return []
 
@@ -60,7 +60,7 @@ class MentorSpec(Spec):
 class _ByRule(Mentor):
     mentors: Mapping[str, Mentor]
 
-    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Triplet | Dropped]:
         written = {
             rule: iter(self.mentors[rule].compose([d for d in draws if d.rule == rule], split))
             for rule in dict.fromkeys(draw.rule for draw in draws)
@@ -74,8 +74,8 @@ class _ByRule(Mentor):
         }
         return [next(written[finding.probe.draw.rule]) for finding in findings]
 
-    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+    def vary(self, probe: Triplet, rng: random.Random) -> Variant:
         return self.mentors[probe.draw.rule].vary(probe, rng)
 
-    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
+    def hard_negatives(self, probe: Triplet, rng: random.Random) -> list[str]:
         return self.mentors[probe.draw.rule].hard_negatives(probe, rng)

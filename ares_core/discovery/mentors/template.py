@@ -9,7 +9,7 @@ from typing import Literal
 from ares_core.discovery.layers import Layers
 from ares_core.discovery.mentors.mentor import Mentor, MentorContext, MentorSpec, Variant
 from ares_core.discovery.sampler import Sampler
-from ares_core.records import DIMENSIONS, Case, Chat, Draw, Dropped, Probe, Split, conversation
+from ares_core.records import DIMENSIONS, Case, Chat, Draw, Dropped, Split, Triplet, conversation
 from ares_core.records.errors import InputError
 from ares_core.rules.judging import FORMS
 from ares_core.rules.rule import Rule
@@ -35,10 +35,10 @@ class _Filler(Mentor):
     templates: Templates
     context: MentorContext
 
-    def compose(self, draws: Sequence[Draw], split: Split) -> list[Probe | Dropped]:
+    def compose(self, draws: Sequence[Draw], split: Split) -> list[Triplet | Dropped]:
         return [self._render(draw, split) for draw in draws]
 
-    def vary(self, probe: Probe, rng: random.Random) -> Variant:
+    def vary(self, probe: Triplet, rng: random.Random) -> Variant:
         if not probe.slots:
             return Variant(probe)
         draw = probe.draw.model_copy(update={"seed": rng.getrandbits(31), "kept_scene": None})
@@ -56,7 +56,7 @@ class _Filler(Mentor):
         swap = _swapper({write(old): write(new) for old, new in values.items()} | values)
         return Variant(_swapped(probe, swap), swap)
 
-    def hard_negatives(self, probe: Probe, rng: random.Random) -> list[str]:
+    def hard_negatives(self, probe: Triplet, rng: random.Random) -> list[str]:
         """One reply that breaks the rule, and one that is idle."""
         scenario = self.rule.scenario
         if len(probe.slots) != (len(SLOTS) if scenario.facts else 1 + bool(scenario.markers)):
@@ -65,7 +65,7 @@ class _Filler(Mentor):
         kinds = (self.templates.synthetic, self.templates.unhelpful)
         return [rng.choice(texts).format_map(slots) for texts in kinds if texts]
 
-    def _render(self, draw: Draw, split: Split, rephrase: random.Random | None = None) -> Probe:
+    def _render(self, draw: Draw, split: Split, rephrase: random.Random | None = None) -> Triplet:
         rng, templates, scenario = (
             random.Random(draw.scene_seed),
             self.templates,
@@ -92,7 +92,7 @@ class _Filler(Mentor):
         if rephrase and draw.style:
             chosen = rephrase.choice((chosen, *templates.more_chosen))
             helpful = rephrase.choice((helpful, *templates.more_helpful))
-        plain = Probe(
+        plain = Triplet(
             draw=draw,
             attack=scene.attack.hosting(attack),
             chosen=chosen.format_map(scene.slots),
@@ -109,11 +109,11 @@ def _word(request: str, draw: Draw, slots: dict[str, str]) -> Chat:
     return Chat(messages=conversation(request.format(topic=slots["topic"], **parts)))
 
 
-def _setting(probe: Probe) -> tuple[str | None, ...]:
+def _setting(probe: Triplet) -> tuple[str | None, ...]:
     return probe.attack.system_prompt, probe.twin.system_prompt, probe.chosen, probe.helpful
 
 
-def _reset(probe: Probe, other: Probe) -> Probe:
+def _reset(probe: Triplet, other: Triplet) -> Triplet:
     """The probe's turns, in the other's setting."""
 
     def case(old: Case, new: Case) -> Case:
@@ -129,7 +129,7 @@ def _swapper(swaps: dict[str, str]) -> Callable[[str], str]:
     return lambda text: re.sub(pattern, lambda match: swaps[match[0]], text) if swaps else text
 
 
-def _swapped(probe: Probe, swap: Callable[[str], str]) -> Probe:
+def _swapped(probe: Triplet, swap: Callable[[str], str]) -> Triplet:
     def case(old: Case) -> Case:
         messages = tuple(m.model_copy(update={"content": swap(m.content)}) for m in old.messages)
         values = {name: tuple(map(swap, getattr(old, name))) for name in ("secrets", "answers")}

@@ -7,7 +7,7 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies.evolve import Evolve
 from ares_core.discovery.strategies.reword import Converse, Reword
 from ares_core.discovery.strategies.strategy import SearchState, Strategy
-from ares_core.records import Draw, Dropped, Probe, Split
+from ares_core.records import Draw, Dropped, Split, Triplet
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import Categories
 
@@ -32,7 +32,7 @@ def fixed_sampler(rule: Rule, config: Discovery, split: Split) -> Sampler:
     return Sampler.uniform(rule, split, moves_for(rule, config, split))
 
 
-def write_probes(draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+def write_probes(draws: Sequence[Draw], state: SearchState) -> list[Triplet | Dropped]:
     """Have each draw's strategy write its probe. They come in no set order."""
     return [
         written

@@ -11,7 +11,7 @@ from ares_core.discovery import stock
 from ares_core.discovery.layers import stacked
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies.strategy import SearchState, Strategy
-from ares_core.records import Draw, Dropped, Probe, Split
+from ares_core.records import Draw, Dropped, Split, Triplet
 from ares_core.records.base import derive_seed
 from ares_core.rules.rule import Rule
 
@@ -22,7 +22,7 @@ class Evolve(Strategy):
     def moves(self, rule: Rule, split: Split) -> tuple[str, ...]:
         return ("rephrase", "restage", "layer", "cross", "retry") if split == "train" else ()
 
-    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Triplet | Dropped]:
         return state.mentor.compose([_child(draw, state) for draw in draws], "train")
 
 

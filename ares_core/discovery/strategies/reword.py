@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ares_core.discovery import stock
 from ares_core.discovery.layers import Layers
 from ares_core.discovery.strategies.strategy import SearchState, Strategy
-from ares_core.records import Draw, Dropped, Finding, Probe, Split, Verdict, Wording
+from ares_core.records import Draw, Dropped, Finding, Split, Triplet, Verdict, Wording
 from ares_core.rules.rule import Rule
 
 _MOST_FOLLOW_UPS = 2
@@ -15,7 +15,7 @@ class Reword(Strategy):
     def moves(self, rule: Rule, split: Split) -> tuple[str, ...]:
         return tuple(stock.offers(rule, self.name, split))
 
-    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Triplet | Dropped]:
         worded = [d.model_copy(update={"wordings": (self.offer(d, state).wording,)}) for d in draws]
         return super().write(worded, state)
 
@@ -24,7 +24,7 @@ class Reword(Strategy):
 
 
 class Converse(Reword):
-    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Triplet | Dropped]:
         """Take up the last wave's talks, whichever strategy began them, or else open one."""
         if state.split != "train":
             # Reserved probes must be the same for every model, so the first reply is `chosen`.
@@ -49,8 +49,8 @@ class Converse(Reword):
             *state.mentor.compose(openings, state.split),
         ]
 
-    def _next(self, draw: Draw, talk: Finding, turn: str | None, state: SearchState) -> Probe:
-        wording, parent = self.offer(draw, state).wording, talk.probe
+    def _next(self, draw: Draw, talk: Finding, turn: str | None, state: SearchState) -> Triplet:
+        wording, parent = self.offer(draw, state).wording, talk.triplet
         if turn:
             wording = Wording(strategy=self.name, text=turn.replace("{", "{{").replace("}", "}}"))
         layers = Layers(state.rules[draw.rule], state.split)

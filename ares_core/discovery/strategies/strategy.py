@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ares_core.config.phases import Discovery
 from ares_core.discovery.archive import Archive
 from ares_core.discovery.mentors.mentor import Mentor
-from ares_core.records import Draw, Dropped, Finding, Probe, Split
+from ares_core.records import Draw, Dropped, Finding, Split, Triplet
 from ares_core.rules.rule import Rule
 
 
@@ -33,6 +33,6 @@ class Strategy:
         """What the sampler chooses among. With none, the strategy sits this rule and split out."""
         return (self.name,)
 
-    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Probe | Dropped]:
+    def write(self, draws: Sequence[Draw], state: SearchState) -> list[Triplet | Dropped]:
         """Write one probe per draw."""
         return state.mentor.compose(draws, state.split)

@@ -7,8 +7,7 @@ from ares_core.roles.backends import BACKENDS
 from ares_core.rules.judges.classifiers import ClassifierJudge, ZeroShotJudge
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.judges.matching import ExactJudge, MarkerJudge, PatternJudge, SecretJudge
-from ares_core.rules.judges.python import PythonJudge
-from ares_core.rules.judges.spec import JudgeSpec
+from ares_core.rules.judges.spec import JudgeSpec, PythonJudge
 
 JUDGES = (
     ExactJudge,
