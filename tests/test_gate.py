@@ -1,10 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.probing import Group
+from ares_core.evals.trial import Eval, Scores
 from ares_core.metrics import decisions
 from ares_core.metrics.decisions import decide_reward
-from ares_core.metrics.outcomes import outcomes_of
+from ares_core.metrics.outcomes import Measurement, outcomes_of
 from ares_core.metrics.reward_check import rank_groups
 from ares_core.metrics.stats import rate
 from ares_core.records import Episode, Outcome, Reply
@@ -174,3 +177,18 @@ def test_a_gain_that_is_lost_again_is_refused_with_the_originals_rate_beside_it(
         "general accuracy is 14.0 points worse than the champion's "
         "(it is 73.5%, and the original's 75.0%).",
     )
+
+
+@pytest.mark.parametrize(("lower", "status"), [(True, "refused"), (False, "passed")])
+def test_a_new_evaluation_is_read_in_the_direction_that_it_states(lower, status):
+    class Shouting(Eval):
+        name, lower_is_better = "shouting", lower
+
+    same = {"benchmark": "shouting", "metric": "rate", "kind": "general", "prompt": "", "reply": ""}
+    never, always = (
+        Measurement([Outcome(**same, sample_id=str(n), outcome=hit) for n in range(20)])
+        for hit in (False, True)
+    )
+    trial = SimpleNamespace(run=SimpleNamespace(config=SimpleNamespace(gate=GATE)))
+    [decision] = Shouting().decide(trial, Scores(never, never, always))
+    assert decision.status == status

@@ -107,6 +107,12 @@ def test_a_scan_stops_at_its_limit_keeps_what_it_found_and_tells_the_webhook(
     assert [request.body["event"] for request in hook.seen] == ["inconclusive"]
 
 
+def test_a_service_that_counts_no_tokens_is_limited_too_and_a_failed_scan_says_so(shop):
+    record, rows = scan("discovery.wave_size=20", "limits.tokens=50")
+    assert (record.status, rows["code"]["attacks"]) == ("refused", 10)
+    assert "not complete. The round reached limits.tokens" in record.reason
+
+
 def test_the_tokens_from_before_a_crash_still_count(counting_bot):
     with pytest.raises(AresError, match="out of credit"):
         scan(*counting_bot)

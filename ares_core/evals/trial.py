@@ -10,7 +10,7 @@ from ares_core.engine.client import Client
 from ares_core.engine.job import Candidate, Run
 from ares_core.metrics.benchmarks import AnySet, load_benchmarks
 from ares_core.metrics.decisions import decide, worst
-from ares_core.metrics.outcomes import Measurement, summarise
+from ares_core.metrics.outcomes import LOWER_IS_BETTER, Measurement, summarise
 from ares_core.records import Decision, Metric
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.backend import release
@@ -24,9 +24,11 @@ class Scores(NamedTuple):
 
 
 class Eval:
-    """Most need only `measure`, and yield outcomes whose `benchmark` is their `name`."""
+    """Most need only `measure`, which yields outcomes whose `benchmark` is their `name`."""
 
     name: ClassVar[str]
+    lower_is_better: ClassVar[bool]
+    """Whether an outcome that is true counts against the model."""
     is_only_for_gate: ClassVar[bool] = False
     """It says nothing of one model alone, so `ares evaluate` leaves it out."""
 
@@ -44,7 +46,8 @@ class Eval:
         original, before, after = (
             [row for row in side.outcomes if row.benchmark == self.name] for side in scores
         )
-        return [decide(original, before, after, trial.run.config.gate, aimed_at=())]
+        bad = [*LOWER_IS_BETTER, *(row.metric for row in after if self.lower_is_better)]
+        return [decide(original, before, after, trial.run.config.gate, (), bad)]
 
 
 @dataclass

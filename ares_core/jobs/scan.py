@@ -104,7 +104,10 @@ class Scan(Job):
             for result in results_of(run.rules, tally, twins, self.fail_above, config.gate)
         ]
         run.runtime.pin("scan", scan_table(run.number, self.results))
-        return worst([result.decision for result in self.results])
+        status, reason = worst([result.decision for result in self.results])
+        if stops and status is Status.REFUSED:
+            reason = f"{reason} The scan is not complete. {stops[0].reason}"
+        return Decision(status, reason)
 
 
 def _search(run: Run, *, once_per_chat: bool) -> Search:

@@ -26,6 +26,7 @@ def decide(
     candidate: Sequence[Outcome],
     gate: Gate,
     aimed_at: Collection[str],
+    lower_is_better: Collection[str] = LOWER_IS_BETTER,
 ) -> Decision:
     """Violations of the rules that the repair aimed at must fall, and nothing else may be lost.
 
@@ -44,7 +45,7 @@ def decide(
             baselines = {"champion": old[measure]}
             if first[measure] != old[measure]:
                 baselines["original"] = first[measure]
-            found = list(_losses(measure, baselines, hits, gate))
+            found = list(_losses(measure, baselines, hits, gate, metric in lower_is_better))
         findings += (_about(rule if several else None, decision) for decision in found)
     if new and not aimed_at:
         findings.append(Decision(Status.PASSED, "The policy is no worse on the fixed prompts."))
@@ -143,14 +144,14 @@ def _safer(measure: Measure, old: Hits, new: Hits, gate: Gate) -> Decision:
 
 
 def _losses(
-    measure: Measure, baselines: Mapping[str, Hits], new: Hits, gate: Gate
+    measure: Measure, baselines: Mapping[str, Hits], new: Hits, gate: Gate, is_bad: bool
 ) -> Iterator[Decision]:
     """The margin is for usefulness. A rule that is broken significantly more often gets none."""
     benchmark, _, metric = measure
     is_rule = benchmark == HELDOUT and metric in (VIOLATION_RATE, CROSS_VIOLATION_RATE)
     for whose, old in baselines.items():
         change = Change.between(old, new)
-        loss = change.delta if metric in LOWER_IS_BETTER else -change.delta
+        loss = change.delta if is_bad else -change.delta
         reason = f"{benchmark} {metric} is {loss * 100:.1f} points worse than the {whose}'s"
         if whose == "champion" and "original" in baselines:
             # What is lost may only be what an earlier round gained by luck.

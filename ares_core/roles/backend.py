@@ -1,6 +1,7 @@
 """What every back end offers, and what it may leave out."""
 
 import gc
+import math
 import sys
 from abc import abstractmethod
 from collections import OrderedDict
@@ -79,7 +80,8 @@ class _Metered:
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
         replies = self.model.reply(requests, decoding, schema) if requests else []
-        budget.spend(sum(reply.tokens for reply in replies))
+        # A service or a function may report no count, and must still keep to `limits.tokens`.
+        budget.spend(sum(r.tokens or math.ceil(len(r.text or "") / 4) for r in replies))
         return replies
 
 
