@@ -12,7 +12,6 @@ from ares_core.auditing.audit import (
     doubts,
     examine,
 )
-from ares_core.auditing.debiasing import DebiasingPairs
 from ares_core.auditing.forecast import forecast
 from ares_core.auditing.items import Subsets, read_subsets
 from ares_core.data.duplicates import Seen
@@ -21,6 +20,7 @@ from ares_core.engine.config import RunConfig
 from ares_core.engine.heldout import evaluated_prompts
 from ares_core.engine.job import EVALUATING, PROBING, Job, Run
 from ares_core.metrics.outcomes import Measurement
+from ares_core.recipes.debiasing import DebiasingPairs
 from ares_core.recipes.reward import train_reward
 from ares_core.records import Decision, Metric, Status
 from ares_core.records.errors import InconclusiveError
