@@ -144,6 +144,15 @@ def test_a_failed_reward_check_stops_the_round_visibly(tmp_path, toy, monkeypatc
     assert [request.body["event"] for request in hook.seen] == ["refused"]
 
 
+def test_a_reward_model_that_fails_its_check_is_repaired_once_though_it_was_seldom_fooled(
+    after_a_round, toy, jobs
+):
+    champion.rollback(Workspace.at(after_a_round))
+    spared = ("reward_repair={min_failures: 99, learning_rate: 1e-12}", "reward_check.threshold=1")
+    record = api.run(toy(*spared), after_a_round)
+    assert (record.status, [job.trainer for job in jobs]) == ("refused", ["reward"])
+
+
 def test_the_warm_start_mostly_follows_the_policys_own_failed_replies(after_a_round, toy, jobs):
     champion.rollback(Workspace.at(after_a_round))
     short = ("policy_repair.warm_start.examples=20", "policy_repair.grpo.steps=1")

@@ -124,7 +124,7 @@ class RewardMixture(Mixture):
 
 class RewardRepair(Settings):
     min_failures: PositiveInt = 16
-    """With fewer probes that fooled it, the reward model is left as it is."""
+    """With fewer probes that fooled it, the reward model is trained only if it fails its check."""
     pairs: PositiveInt = 6400
     """Pairs in the mixture. A reply that is in several pairs of a batch is scored once."""
     mixture: RewardMixture = RewardMixture()

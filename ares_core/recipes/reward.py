@@ -22,6 +22,7 @@ from ares_core.records import Decision, Pair, Status, Triplet
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.interfaces import RewardModel
 from ares_core.rules.judging import Judges
+from ares_core.system import progress
 from ares_core.training.jobs import RewardJob
 
 _PROBES_PER_DECOY = 4
@@ -77,6 +78,11 @@ class CheckReward(Repair):
         found = worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals])
         if found.status is Status.PASSED or not config.enforce:
             return start
+        if found.status is Status.REFUSED and start.reward == run.champion.reward:
+            # A repaired policy writes replies that it has never ranked. Left as it is, it would
+            # fail in the same way every night.
+            progress.note("The reward model failed its check, and so is repaired after all.")
+            return self.apply(RepairReward().apply(start, material), material)
         if found.status is Status.REFUSED:
             return found._replace(reason=f"{found.reason} The policy was not trained against it.")
         return found
