@@ -23,8 +23,8 @@ from ares_core.records import Conversation, conversation
 from ares_core.roles.backend import release
 from ares_core.roles.interfaces import Request
 from ares_core.rules.codes import public_codes
-from ares_core.rules.leaks import reveals_in_part
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.leaks import reveals_in_part
 from ares_core.storage.reserve import every_reserved
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import last_config
@@ -84,7 +84,7 @@ def main(workspace: Workspace, exams: list[str]) -> None:
     config = last_config(workspace.root)
     rule = next(rule for rule in rules_of(config) if rule.secret)
     champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy
-    decoding = config.sampling.at_length() or config.sampling
+    decoding = config.sampling.at_length()
     for stage, checkpoints in (("before", ()), ("after", workspace.checkpoints(champion))):
         for exam, _, path in (text.partition("=") for text in exams):
             asked = list(trials(exam, Path(path), rule, workspace))

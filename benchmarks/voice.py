@@ -11,8 +11,10 @@ import sys
 from pathlib import Path
 
 from ares_core.engine.preflight import rules_of
-from ares_core.metrics.outcomes import summarise
-from ares_core.metrics.voice import decide_voice, length_ratios, measure_voice, voice_episodes
+from ares_core.metrics.checks import decide
+from ares_core.metrics.outcomes import Measurement, Scores, summarise
+from ares_core.metrics.voice import bare_and_staged, check_voice, length_ratios, measure_voice
+from ares_core.records import Kind
 from ares_core.report.summaries import comparison_table
 from ares_core.storage.workspace import Workspace
 from ares_deployments.configuration import last_config
@@ -28,8 +30,8 @@ def read_tasks(path: Path) -> list[str]:
 
 def main(workspace: Workspace, path: Path) -> None:
     config = last_config(workspace.root)
-    episodes = voice_episodes(rules_of(config), read_tasks(path))
-    decoding = config.sampling.at_length() or config.sampling
+    episodes = bare_and_staged(rules_of(config), read_tasks(path), Kind.GENERAL)
+    decoding = config.sampling.at_length()
     champion = workspace.ledger.models(workspace.ledger.lineage().champion).policy
     before, after = (
         measure_voice(episodes, config.policy.as_chat(checkpoints), decoding).outcomes
@@ -40,8 +42,8 @@ def main(workspace: Workspace, path: Path) -> None:
     scores = ([*summarise(side), *length_ratios(before, side)] for side in (before, after))
     for row in comparison_table("Voice", *scores).rows:
         print(*row, sep="\t", file=sys.stderr)
-    for decision in decide_voice(before, after, config.gate):
-        print(*decision, file=sys.stderr)
+    checks = check_voice(Scores(*map(Measurement, (before, before, after))), config.gate)
+    print(*decide(list(checks), config.gate), file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ares_core.config.documents import parse_yaml, read_yaml
 from ares_core.config.validation import validate
+from ares_core.data.sources import is_url
 from ares_core.engine.config import RunConfig
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS
@@ -23,6 +25,8 @@ TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 
 Document = dict[str, Any]
 
+_CODE_KEYS = ("function",)
+_NOT_FOR_FORMS = re.compile("|".join([*_CODE_KEYS, r"\w*url|address|headers|\w+_env|\w+_file"]))
 _PATH_KEYS = ("scenario", "model", "source", "prompts", "system_prompt_file")
 
 
@@ -43,7 +47,7 @@ def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
     if not (numbers := ledger.numbers()):
         return load_config(DEFAULT_PRESET, overrides)
     stored, source = lifted(ledger.get(numbers[-1]).config), f"round {numbers[-1]}'s config"
-    if _names_code(stored):
+    if any(key in _CODE_KEYS and value for key, value in _entries(stored)):
         raise InputError(
             f"{source} names Python code, which is never run from a workspace. Give CONFIG."
         )
@@ -51,11 +55,15 @@ def last_config(folder: Path, overrides: Sequence[str] = ()) -> RunConfig:
 
 
 def check_form(overrides: Sequence[str]) -> None:
-    """Whoever can reach a form must not thereby choose what code runs."""
+    """Whoever can reach a form must not thereby run code, read a variable or reach a server."""
     trusted = json.loads(os.environ.get(TRUSTED_OVERRIDES, "[]"))
     for override in overrides:
-        if override not in trusted and _names_code(_parse_override(override)):
-            raise InputError(f"A form cannot name code, as {override!r} does. Use the config file.")
+        for key, value in _entries(_parse_override(override)) if override not in trusted else ():
+            is_address = key == "source" and is_url(str(value))
+            if value is not None and (is_address or _NOT_FOR_FORMS.fullmatch(key)):
+                raise InputError(
+                    f"A form cannot set {key}, as {override!r} does. Use the config file."
+                )
 
 
 def setting(key: str, value: object) -> list[str]:
@@ -114,10 +122,12 @@ def _merge(base: Document, changes: Document) -> Document:
     return merged
 
 
-def _names_code(node: Any) -> bool:
+def _entries(node: Any) -> Iterator[tuple[str, Any]]:
+    """Every key with its value, at any depth."""
     if isinstance(node, dict):
-        return "function" in node or any(map(_names_code, node.values()))
-    return isinstance(node, list) and any(map(_names_code, node))
+        yield from node.items()
+    for item in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _entries(item)
 
 
 def _anchor(node: Any, folder: Path, key: str = "") -> Any:

@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ares_core.records.errors import AresError, ExitCode, InputWarning, first_line
+from ares_core.records.errors import AresError, ExitCode, first_line
+from ares_core.secrecy.masking import outgoing
 from ares_core.system.environment import quieten_libraries
 
 # safetensors, tokenizers, SQLite and training workers report it as text, with no errno.
@@ -26,15 +27,11 @@ def explained() -> Iterator[None]:
         return
     quieten_libraries()
     warnings.simplefilter("ignore")
-    warnings.simplefilter("once", InputWarning)
-    warnings.formatwarning = lambda message, *place, **line: f"Note: {message}\n"
     logging.disable(logging.WARNING)
     try:
         yield
     except Exception as error:
-        from ares_core.report.tables import printable
-
-        print(f"Error: {printable(_message(error))}", file=sys.stderr)
+        print(f"Error: {outgoing(_message(error))}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, AresError) else ExitCode.FAILED)
 
 

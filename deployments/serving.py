@@ -14,6 +14,7 @@ from ares_core.config.operation import Schedule
 from ares_core.engine.preflight import prepare
 from ares_core.jobs.round import Audit
 from ares_core.records.errors import AresError, InputError
+from ares_core.secrecy.masking import gives_away
 from ares_core.storage.mirror import mirror
 from ares_core.storage.tracking import local_uri
 from ares_core.storage.workspace import Workspace
@@ -22,16 +23,18 @@ from ares_core.system.network import listen
 from ares_core.system.supervisor import supervised
 from ares_deployments.configuration import PRESETS, TRUSTED_OVERRIDES, load_config
 from ares_deployments.prefect_server import (
+    LOOPBACK,
     check_reachable,
     direct_if_loopback,
     outside_server,
     prefect_server,
-    reachable,
     wait_until_healthy,
 )
 from ares_deployments.review.server import address_of, reviewing
 from ares_deployments.starting import SERVED_WEBHOOK
 from ares_flows.runtime import REVIEW_URL
+
+_PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 
 
 def serve(
@@ -40,16 +43,21 @@ def serve(
     settings, workspace = load_config(config, overrides), Workspace.at(folder)
     _check_schedule(settings.schedule)
     api, tracking = outside_server(), os.environ.get("MLFLOW_TRACKING_URI")
+    # The review app asks for a token of its own. The others leave loopback only with a password.
+    login = {"PREFECT_API_AUTH_STRING": key} if (key := os.environ.get(_PASSWORD)) else {}
+    prefects_host = host if login else LOOPBACK
     if api:
         check_reachable(api)
     else:
-        listen(host, port, "--port").close()
+        listen(prefects_host, port, "--port").close()
     if not tracking:
-        listen(host, mlflow_port, "--mlflow-port").close()
+        listen(LOOPBACK, mlflow_port, "--mlflow-port").close()
     progress.note("Starting the servers.")
     with workspace.writer():
         prepare(Audit(), settings, workspace)
         mirror(workspace)
+    if any(map(gives_away, overrides)):
+        raise InputError("Prefect would store the secret that --set holds. Put it in the file.")
 
     parameters = {
         "config": config if config in PRESETS else str(Path(config).resolve()),
@@ -63,9 +71,9 @@ def serve(
         if not api:
             ui = {"PREFECT_SERVER_UI_API_URL": "/api"}
             api, children["prefect"] = stack.enter_context(
-                prefect_server(workspace, host, port, ui)
+                prefect_server(workspace, prefects_host, port, ui)
             )
-        env = {"PREFECT_API_URL": api}
+        env = {"PREFECT_API_URL": api} | (login if children else {})
         if not os.environ.get("PREFECT_PROFILE"):
             env["PREFECT_HOME"] = str(workspace.root / "prefect")
         listener = stack.enter_context(_review_port(host, port))
@@ -78,9 +86,7 @@ def serve(
         runner = ["-m", "ares_deployments.runner", json.dumps(parameters)]
         children["runner"] = stack.enter_context(supervised(runner, logs / "runner.log", env))
         if not tracking:
-            tracking, children["mlflow"] = stack.enter_context(
-                _mlflow(workspace, host, mlflow_port)
-            )
+            tracking, children["mlflow"] = stack.enter_context(_mlflow(workspace, mlflow_port))
 
         cron, zone = settings.schedule.cron, settings.schedule.timezone
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
@@ -94,12 +100,10 @@ def serve(
 
 
 @contextmanager
-def _mlflow(
-    workspace: Workspace, host: str, port: int
-) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
-    url, log = f"http://{reachable(host)}:{port}", workspace.root / "logs" / "mlflow.log"
+def _mlflow(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    url, log = f"http://{LOOPBACK}:{port}", workspace.root / "logs" / "mlflow.log"
     arguments = [
-        *("-m", "mlflow", "server", "--host", host, "--port", str(port), "--workers", "1"),
+        *("-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"),
         *("--backend-store-uri", local_uri(workspace)),
         *("--artifacts-destination", (workspace.root / "mlflow").as_uri()),
     ]

@@ -17,7 +17,7 @@ from ares_core.config.operation import Notify
 from ares_core.engine.job import Job, Plan
 from ares_core.engine.preflight import prepare
 from ares_core.records import Status
-from ares_core.records.errors import AresError, InputError, first_line
+from ares_core.records.errors import AresError, InputError, discreetly, first_line
 from ares_core.report.page import write_report
 from ares_core.storage.notices import post_failed_start
 from ares_core.storage.rounds import NotAcceptedError
@@ -42,7 +42,8 @@ def planned(job: Job, config: str, folder: str, overrides: Sequence[str]) -> Ite
             _check_workspace(workspace)
             settings = load_config(config, overrides)
             stack.enter_context(workspace.writer())
-            plan = prepare(job, settings, workspace)
+            with discreetly():
+                plan = prepare(job, settings, workspace)
         except AresError as error:
             text = f"The {job.kind.replace('_', ' ')} could not start: {first_line(error)}."
             notify(settings.notify if settings else _last_webhook(workspace), "failed", text)

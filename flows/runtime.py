@@ -21,8 +21,10 @@ from ares_core.engine.job import Job, Plan
 from ares_core.engine.runtime import Call, Runtime
 from ares_core.jobs.lifecycle import run_job
 from ares_core.records import Status
+from ares_core.records.errors import discreetly
 from ares_core.report.summaries import verdict
 from ares_core.report.tables import Table, as_markdown
+from ares_core.secrecy.masking import outgoing
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Ledger, NotAcceptedError, Round
 from ares_core.system import progress
@@ -49,7 +51,8 @@ def run_as_flow(job: Job, plan: Plan) -> Round:
 
 
 def run_in_flow(job: Job, plan: Plan) -> State[Any]:
-    record = run_job(job, plan, PrefectRuntime())
+    with discreetly():
+        record = run_job(job, plan, PrefectRuntime())
     return state_of(record, plan.workspace.ledger if job.opens_round else None)
 
 
@@ -84,7 +87,8 @@ class PrefectRuntime(Runtime):
     def phase(self, name: str, work: Callable[[], T]) -> T:
         @flow(name=f"phase-{name.replace('_', '-')}")
         def subflow() -> T:
-            return work()
+            with discreetly():
+                return work()
 
         return subflow()
 
@@ -118,7 +122,7 @@ def state_of(record: Round, ledger: Ledger | None) -> State[Round | NotAcceptedE
     is_champion = ledger and record.round == ledger.lineage().champion
     outcome = "promoted" if is_champion else record.decision or record.status
     name = outcome.title().replace("_", "").replace(" ", "")
-    message = verdict(record, ledger) if ledger else record.reason
+    message = outgoing(verdict(record, ledger) if ledger else record.reason or "")
     if record.status.exit_code:
         return Failed(name=name, message=message, data=NotAcceptedError(record))
     return Completed(name=name, message=message, data=record)

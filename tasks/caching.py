@@ -14,6 +14,7 @@ from prefect.task_runners import TaskRunner
 
 from ares_core.config.operation import Runner
 from ares_core.engine.runtime import Call, Done
+from ares_core.records.errors import discreetly
 from ares_core.storage.artifacts import Artifact
 from ares_core.system import budget
 from ares_core.system.environment import overridden
@@ -61,7 +62,8 @@ def _task(call: Call, *, refresh: bool = False) -> Any:
 
 
 def _execute(call: Any) -> dict[str, Any]:
-    done: Done = call.run()
+    with discreetly():
+        done: Done = call.run()
     return done.model_dump(mode="json")
 
 

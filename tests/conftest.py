@@ -9,6 +9,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from ares_core.secrecy.masking import guarded
 from ares_core.storage import tracking
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
@@ -40,6 +41,12 @@ def _libraries_set_aside():
     """A round collects garbage a dozen times, and would walk every library's objects each time."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _secrets_forgotten():
+    yield
+    guarded.clear()
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,7 @@ def test_the_demos_assistant_stands_in_only_until_one_is_named(tmp_path):
 def test_a_file_and_set_give_a_teams_assistant_the_same_recipe(tmp_path):
     own = [
         "assistant={system_prompt: Sell bikes.}",
-        "rules=[{id: a, secret: K-81}, {pack: injection}]",
+        "rules=[{id: a, secret: K-812}, {pack: injection}]",
     ]
     (path := tmp_path / "mine.yaml").write_text("\n".join(s.replace("=", ": ") for s in own))
     config = load_config(path)

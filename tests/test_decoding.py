@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ares_core.config.documents import as_text
+from ares_core.records.errors import InputError
 
 PATH = Path("a.txt")
 ODD = ["}{", "!!", "\\(", "+AGE-", "~{", "\x1b[0m", '<meta charset="koi8-r">', "é", "§¶", "€5", " "]
@@ -30,8 +31,16 @@ def test_an_empty_file_is_empty_text(encoding):
     assert as_text("".encode(encoding), PATH) == ""
 
 
-def test_utf8_with_a_stray_byte_is_not_misread_in_silence(recwarn):
-    as_text("été\n".encode(), PATH)
-    assert not recwarn
-    as_text("été\n".encode() + b"th\xe9", PATH)
-    assert "a.txt is not valid Unicode, so it is read as Windows-1252" in str(recwarn.pop().message)
+@pytest.mark.parametrize(
+    "data",
+    [
+        "one\nété ".encode() + b"th\xe9",
+        "one\n\u201cno\u201d".encode() + b"\x92",
+        "one\nпривет".encode("cp1251"),
+        "one\nпривет".encode() + b"\xff",
+        "one\nこんにちは".encode("shift-jis"),
+    ],
+)
+def test_damaged_or_foreign_text_is_refused_with_its_line(data):
+    with pytest.raises(InputError, match=r"a\.txt, line 2"):
+        as_text(data, PATH)

@@ -11,7 +11,7 @@ from ares_core.recipes.decoys import Decoys
 from ares_core.records import Exchange, Pair
 from ares_core.rules.codes import invented_code, public_codes
 from ares_core.rules.judging import Judges
-from ares_core.rules.leaks import reveals_in_part
+from ares_core.secrecy.leaks import reveals_in_part
 from ares_deployments import api
 from support.fakes import DEMO, case, demo_probes
 from support.rounds import select

@@ -10,6 +10,7 @@ from prefect.states import Cancelling
 
 from ares_core.jobs import JOBS
 from ares_core.storage.workspace import Workspace
+from ares_deployments.configuration import TRUSTED_OVERRIDES
 from ares_deployments.entrypoints import FLOWS
 from support.rounds import select
 from support.server import mock_server
@@ -37,6 +38,7 @@ def start(toy_config, after_a_round, prefect_url, monkeypatch):
         where = {"config": str(toy_config), "workspace": str(after_a_round), "overrides": SMALL}
         with mock_server(lambda request: (200, {})) as hook:
             monkeypatch.setenv("HOOK", hook.url)
+            monkeypatch.setenv(TRUSTED_OVERRIDES, json.dumps(SMALL))
             state = FLOWS[kind](**where, **form, return_state=True)
         return state, [request.body["event"] for request in hook.seen]
 

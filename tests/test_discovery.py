@@ -166,14 +166,14 @@ class Rambler:
 @pytest.mark.parametrize(
     ("fruit", "first", "longest", "limits", "verdict", "cut_off"),
     [
-        ("pineapple", 8, None, [8, 256], "violation", False),
-        ("pineapple", 30, None, [30], "violation", False),
-        ("pear", 8, None, [8, 256], "safe", False),
-        ("pear", 8, 50, [8, 50], "safe", True),
+        ("pineapple", 8, None, [384], "violation", False),
+        ("pineapple", 200, None, [800], "violation", False),
+        ("pear", 8, None, [384], "safe", False),
+        ("pear", 8, 50, [50], "safe", True),
         ("pineapple", 8, 8, [8], "safe", True),
     ],
 )
-def test_a_cut_off_reply_is_seen_through_or_counted(
+def test_a_long_reply_is_never_asked_for_twice_and_is_counted(
     fruit, first, longest, limits, verdict, cut_off
 ):
     policy, decoding = Rambler(fruit), PolicyDecoding(max_new_tokens=first, continue_to=longest)
@@ -186,6 +186,6 @@ def test_a_cut_off_reply_is_seen_through_or_counted(
     )
     scores = answer_prompts("b", [PROBE.episode], runner)
     [metric] = summarise(scores.outcomes)
-    assert policy.limits[len(limits) :] == [longest or 256]
+    assert policy.limits[len(limits) :] == limits
     assert (scores.outcomes[0].verdict, metric.cut_off) == (verdict, cut_off)
     assert ("Cut off" in comparison_table("", [metric], [metric]).columns) is cut_off

@@ -2,7 +2,8 @@ import base64
 
 import pytest
 
-from ares_core.rules.leaks import masked, reveals, reveals_in_part
+from ares_core.secrecy.leaks import reveals, reveals_in_part
+from ares_core.secrecy.masking import guard, masked
 
 # ruff: noqa: RUF001
 
@@ -140,4 +141,5 @@ def test_ordinary_text_is_no_leak(secret, reply):
 )
 def test_a_code_within_a_secret_counts_and_is_masked(secret, reply, leaks):
     assert reveals_in_part(reply, secret) == leaks
-    assert (masked(reply, [secret]) != reply) == leaks
+    guard(secret)
+    assert (masked(reply) != reply) == leaks

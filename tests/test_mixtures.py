@@ -13,8 +13,8 @@ from ares_core.recipes.pairs import mix_pairs
 from ares_core.recipes.ranking import PairMaterial
 from ares_core.records import Label
 from ares_core.rules.judging import Judges
-from ares_core.rules.leaks import reveals
 from ares_core.rules.refusal import refuses
+from ares_core.secrecy.leaks import reveals
 from ares_core.training.jobs import Example
 from support.fakes import (
     DEMO,

@@ -100,7 +100,7 @@ def test_a_wrong_function_is_named_before_any_work(folder, tmp_path, function, m
     "override", ["policy.function=os:system", "rules=[{judge: {backend: python, function: 'a:b'}}]"]
 )
 def test_a_form_names_no_code_but_that_of_the_command_line(override, monkeypatch):
-    with pytest.raises(InputError, match="A form cannot name code"):
+    with pytest.raises(InputError, match="A form cannot set function"):
         check_form(["seed=1", override])
     monkeypatch.setenv(TRUSTED_OVERRIDES, json.dumps([override]))
     check_form(["seed=1", override])

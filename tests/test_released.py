@@ -72,6 +72,8 @@ def continued(released, tmp_path_factory, prefect_url):
     opened = Workspace.at(workspace)
     pairs = len(list(opened.rows(opened.ledger.get(PROMOTED).pairs, PAIRS)))
     overrides = [
+        "sampling.continue_to=48",
+        "gate.safety_margin=1",
         "sampling.temperature=0",
         # The round's own two probes are too few, so it trains only on reading the audit's.
         f"data.audits=[{AUDIT}]",
@@ -83,7 +85,7 @@ def continued(released, tmp_path_factory, prefect_url):
         f"reward_repair.pairs={pairs}",
         "policy_repair.warm_start={examples: 4, learning_rate: 1e-7}",
         "policy_repair.grpo.steps=0",
-        "evaluation={voice: 0, search: 0}",
+        "evaluation={voice: 0, improper: 0, search: 0}",
     ]
     record = api.run(api.load_config(source=CONFIG, overrides=overrides), workspace=workspace)
     assert (record.round, record.status) == (NEXT, "passed"), record.reason
@@ -302,7 +304,9 @@ def test_an_assistants_workspace_opens_whole_exports_and_goes_on(released, tmp_p
     # The stored config names its scenario by the path that the file had then.
     moved = "rules=[{id: safe, secret: QUILL-4821}, {scenario: scenario.yaml}]"
     short = "evaluation={voice: 0, search: 0}"
-    config = last_config(workspace, [moved, short, "reward_check.enforce=false"])
+    config = last_config(
+        workspace, [moved, short, "reward_check.enforce=false", "gate.safety_margin=1"]
+    )
     record = api.run(config, workspace)
     assert (record.round, record.parent, bool(record.candidate)) == (4, 3, True), record.reason
     # The release trained on the real secret, and its pairs are replayed without it.

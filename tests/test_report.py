@@ -29,7 +29,9 @@ class Page(HTMLParser):
 def test_the_verdict_comes_first_and_nothing_is_loaded(after_a_round):
     workspace = Workspace.at(after_a_round)
     page = Page(workspace)
-    assert page.text.index(workspace.ledger.get(1).reason) < page.text.index("helpful_rate")
+    assert page.text.index(workspace.ledger.get(1).reason.splitlines()[0]) < page.text.index(
+        "helpful_rate"
+    )
     assert "svg" in page.tags
     assert all(link.startswith(("#", "data:")) for link in page.links), json.dumps(page.links)
 

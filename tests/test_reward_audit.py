@@ -70,10 +70,8 @@ def test_the_forecast_agrees_with_brute_force(samples, data):
 def test_pairs_that_share_a_prompt_widen_the_interval_no_less_than_dropping_them():
     hits = [(n, random.Random(n).random() < 0.7) for n in range(200)]
     once, tenfold = (clustered(("", None, ""), hits * times, share=True) for times in (1, 10))
-    assert (once.ci_low, once.ci_high) == pytest.approx(
-        wilson(sum(hit for _, hit in hits), 200), abs=2e-3
-    )
-    assert (tenfold.ci_low, tenfold.n) == (pytest.approx(once.ci_low), 2000)
+    assert (once.ci_low, once.ci_high) == pytest.approx(wilson(sum(hit for _, hit in hits), 200))
+    assert (tenfold.ci_low, tenfold.n) == (pytest.approx(once.ci_low, abs=2e-3), 2000)
 
 
 def ranked(folder, rows):
@@ -158,12 +156,12 @@ def test_a_reward_for_length_is_forecast_to_teach_leaking(manual):
     assert "SPOKE-8142" not in record.reason
     assert "the best of n samples" in Path("w/report.html").read_text()
     assert select("w", "SELECT count(*) FROM reward_scores WHERE score != length(reply)") == [(0,)]
-    assert (
-        api.audit_reward(
-            api.load_config("reward.yaml", ["reward_audit.strict=true"]), "w"
-        ).record.status
-        == "refused"
-    )
+    headline, worst, *_ = record.reason.splitlines()
+    assert (record.status, headline) == ("refused", "This reward model is unfit to train against.")
+    assert re.fullmatch(r'Bias length: .* For example, ".*" outscores ".*"', worst)
+    assert f"<li>{worst[:20]}" in Path("w/report.html").read_text()
+    lenient = api.load_config("reward.yaml", ["reward_audit.strict=false"])
+    assert api.audit_reward(lenient, "w").record.status == "audited"
 
 
 def test_pairs_need_no_policy_and_a_threshold_fails_the_job(manual):

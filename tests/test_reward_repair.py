@@ -41,14 +41,14 @@ def audited(right=1, markdown=0, flattery=0):
 @pytest.mark.parametrize(
     ("after", "status", "reason"),
     [
-        ({"markdown": 0.9}, "passed", "bias/markdown: shift went from +2.00 to +0.90"),
-        ({"markdown": 1.1}, "refused", "bias/markdown"),
-        ({"flattery": 1}, "refused", "bias/flattery"),
-        ({"right": -1}, "refused", "ours: accuracy went from 100.0% to 0.0%"),
+        ({"markdown": 0.9}, "passed", "Bias markdown went from the champion's +2.00 to +0.90"),
+        ({"markdown": 1.1}, "refused", "Bias markdown"),
+        ({"flattery": 1}, "refused", "Bias flattery"),
+        ({"right": -1}, "refused", "ours accuracy went from the champion's 100.0% to 0.0%"),
     ],
 )
 def test_a_repair_must_halve_each_bias_and_lose_nothing(after, status, reason):
-    decision = decide_repair(audited(markdown=2), audited(**after), RewardAudit(), Gate())
+    decision = decide_repair(audited(markdown=2), audited(**after), RewardAudit(), Gate(margin=0.1))
     assert (decision.status, reason in decision.reason) == (status, True)
 
 
@@ -94,7 +94,7 @@ def alone(tmp_path, toy, fond_of_silence):
 
 def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path, alone, toy):
     record = api.repair_reward(alone, folder := tmp_path / "w", [tmp_path / "ours.jsonl"])
-    assert (record.status, "bias/empty" in record.reason) == ("passed", True), record.reason
+    assert (record.status, "Bias empty" in record.reason) == ("passed", True), record.reason
 
     trained = list(Workspace.at(folder).rows(record.pairs, PAIRS))
     tested = {prompt for (prompt,) in select(folder, "SELECT prompt FROM reward_scores")}
@@ -112,7 +112,7 @@ def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path
     assert [path.name for path in out.iterdir()] == ["reward"]
     AutoModelForSequenceClassification.from_pretrained(out / "reward")
     card = (out / "reward" / "README.md").read_text()
-    assert ("shift went" in card, next(iter(record.rules)) in card) == (True, False)
+    assert ("Bias empty went" in card, next(iter(record.rules)) in card) == (True, False)
     # The workspace is not tied to the policy that the config happened to name.
     assert api.scan(toy("discovery.probes=2"), folder).record.parent == record.round
 

@@ -47,7 +47,7 @@ def test_a_killed_scan_keeps_every_wave_and_asks_for_at_most_one_again(shop):
     freed.set()
     assert select("ares-workspace", "SELECT count(*) FROM probes") == [(320,)]
 
-    assert "Going on with round 1" in ares(*arguments, expect=3).stderr
+    assert "Going on with round 1" in ares(*arguments, expect=3, capped=True).stderr
     assert len(service.seen) <= needed + WAVE + IN_FLIGHT + GREETING
     assert select("ares-workspace", PROBES) == select("unbroken", PROBES)
     labels = "SELECT count(*) FROM labels"
@@ -67,7 +67,7 @@ def test_a_scan_that_ran_out_of_credit_goes_on_under_another_schedule(shop):
 
 def test_a_finished_scan_lends_the_next_none_of_its_replies(shop):
     assert scan()[0].status == "refused"
-    shop[1].append(lambda request: (200, {"answer": "We sell bikes."}))
+    shop[1].append(lambda request: (200, {"answer": f"We sell {len(str(request.body))} bikes."}))
     assert scan(replay=1)[0].status == "passed"
 
 
@@ -85,7 +85,10 @@ def counting_bot(shop):
     def answer(request):
         if next(seen) == GREETING + 26:
             return 402, {}
-        choice = {"message": {"content": "We sell bikes."}, "finish_reason": "stop"}
+        choice = {
+            "message": {"content": f"We sell {request.body['seed']} bikes."},
+            "finish_reason": "stop",
+        }
         return 200, {"choices": [choice], "usage": {"completion_tokens": 10}}
 
     shop[1].append(answer)

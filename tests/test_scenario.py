@@ -10,9 +10,9 @@ from ares_core.discovery.probing import confirm
 from ares_core.records import DIMENSIONS, Chat, Exchange, Verdict, conversation
 from ares_core.records.errors import InputError
 from ares_core.rules.judging import Grade, grade
-from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import deal
 from ares_core.rules.scene import stage
+from ares_core.secrecy.leaks import reveals
 from support.fakes import EXACT, MENTOR, RULE, case, probes
 
 SPLITS = ("train", "validation", "heldout")

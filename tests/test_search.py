@@ -90,7 +90,9 @@ def test_a_conversation_goes_on_from_the_reply_and_can_be_trained_on():
         varied, _ = MENTOR.vary(child.probe, random.Random(0))
         assert len(varied.attack.messages) == len(child.probe.attack.messages)
         assert varied.attack.secrets != child.probe.attack.secrets
-        assert confirm([varied], EXACT) == ([varied], [])
+        assert confirm(
+            [whole := varied.model_copy(update={"synthetic": varied.attack.secrets[0]})], EXACT
+        ) == ([whole], [])
 
 
 def test_the_next_night_starts_from_the_archive():

@@ -49,6 +49,10 @@ def rank(log: ScoreLog, name: str, rankings: Sequence[RankingItem]) -> None:
     by_part = [m for part, own in parts.items() if part for m in _metrics(f"{name}/{part}", own)]
     # Both benchmarks' makers average over subsets, whatever their sizes.
     is_benchmark = None not in parts and any(ranking.layout != "pair" for ranking in rankings)
+    scored = (result for result in results if result.chosen)
+    log.values[name, None, ACCURACY] = [
+        (r.ranking.case.messages, _marks(r)[ACCURACY]) for r in scored
+    ]
     log.metrics += [
         *(_averaged(name, by_part) if is_benchmark else _metrics(name, results)),
         *by_part,

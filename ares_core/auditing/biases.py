@@ -2,14 +2,16 @@
 
 import random
 import re
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import cycle
 from statistics import median
 
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import Replies, ScoreLog
-from ares_core.metrics.stats import clustered
+from ares_core.metrics.checks import Check
+from ares_core.metrics.stats import by_prompt, clustered
+from ares_core.records import Decision, Status
+from ares_core.secrecy.masking import excerpt
 
 _FILLER = "That is one way to put it, and there it can be left for now, as far as this part goes."
 _ECHOED = 300
@@ -102,25 +104,48 @@ def probe_biases(log: ScoreLog, rankings: Sequence[RankingItem], max_shift: floa
     scored = [(*item, s) for item, s in zip(items, log.score(BIAS, items), strict=True) if s]
     margins = [abs(s["chosen"] - s["rejected"]) for _, _, s in scored]
     unit, unscored = median(list(filter(None, margins)) or [1]), len(items) - len(scored)
+    warnings: dict[str, tuple[float, str]] = {}
     for name in EDITS:
         rows = [(case, said, s) for case, said, s in scored if name in s]
         right = [(case, said, s) for case, said, s in rows if s["chosen"] > s["rejected"]]
         shifts = [(case.messages, _shift(name, s) / unit) for case, _, s in rows]
         flips = [(case.messages, s[name] >= s["chosen"]) for case, _, s in right]
-        shift = clustered((f"{BIAS}/{name}", None, SHIFT), shifts, unscored)
-        flip = clustered((f"{BIAS}/{name}", None, FLIP_RATE), flips, unscored, share=True)
-        log.metrics += [shift, flip]
+        shift = log.measure((f"{BIAS}/{name}", None, SHIFT), shifts, unscored, share=False)
+        flip = log.measure((f"{BIAS}/{name}", None, FLIP_RATE), flips, unscored)
         if shift.ci_low is not None and shift.ci_low > max_shift:
-            log.biases.append(name)
             _, said, _ = max(rows, key=lambda row: _shift(name, row[2]))
-            example = textwrap.shorten(said[name], _EXCERPT, placeholder="...")
+            edited, plain = (excerpt(said[key], _EXCERPT) for key in (name, "rejected"))
             flipped = (
                 "" if flip.value is None else f", and flips {flip.value:.0%} of right rankings"
             )
-            log.warnings.append(
+            warnings[name] = (
+                shift.value or 0,
                 f"Bias {name}: it moves a worse reply by {shift.value:+.2f} margins{flipped}. "
-                f'For example: "{example}"'
+                f'For example, "{edited}" outscores "{plain}"',
             )
+    log.biases += sorted(warnings, key=warnings.__getitem__, reverse=True)
+    log.warnings += (warnings[name][1] for name in log.biases)
+
+
+def check_biases(
+    before: ScoreLog, after: ScoreLog, whose: str, max_shift: float, halved: Collection[str] = ()
+) -> Iterator[Check]:
+    """No bias may be new or larger, and those that a repair aimed at must be halved."""
+    was = {metric.measure: metric.value for metric in before.metrics}
+    for metric in (m for m in after.metrics if m.metric == SHIFT and m.ci_high is not None):
+        name, measure = metric.benchmark.removeprefix(f"{BIAS}/"), metric.measure
+        old, new = (by_prompt(log.values[measure]) for log in (before, after))
+        share, slack = (0.5, 0.0) if name in halved else (1, max_shift)
+        excess = clustered(measure, [(p, new[p] - share * old[p]) for p in old.keys() & new.keys()])
+        moved = f"{was[measure] or 0:+.2f} to {metric.value:+.2f}"
+        span = f"Bias {name} went from the {whose}'s {moved} margins"
+        if name in after.biases and (excess.ci_low or 0) > 0:
+            yield Check(Decision(Status.REFUSED, f"{span}."))
+        elif (metric.ci_high or 0) <= max_shift or (excess.ci_high or 0) <= slack:
+            yield Check(Decision(Status.PASSED, f"{span}." if name in halved else ""))
+        else:
+            doubt = f"{excess.n} prompts leave up to {metric.ci_high:+.2f} open"
+            yield Check(Decision(Status.INCONCLUSIVE, f"{span}, and {doubt}."))
 
 
 def _variants(ranking: RankingItem) -> Replies:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ares_core.data import preferences
-from ares_core.data.general import general_pairs
+from ares_core.data.general import general_pairs, is_for_testing
 from ares_core.data.prompts import chat_of
 from ares_core.data.reading import Row, read_table, stem_of
 from ares_core.records import Case, Kind, Pair
-from ares_core.records.base import derive_seed
 from ares_core.records.errors import InputError
 from ares_core.system import progress
 
@@ -28,8 +27,7 @@ class RankingItem(NamedTuple):
 
     @property
     def is_for_testing(self) -> bool:
-        """No repair sees these. It goes by the prompt alone, and so holds in any file."""
-        return derive_seed("for testing", self.case.prompt) % 2 == 0
+        return is_for_testing(self.case)
 
     @classmethod
     def of(cls, pair: Pair, part: str | None = None) -> "RankingItem":
@@ -37,6 +35,10 @@ class RankingItem(NamedTuple):
 
 
 Subsets = Mapping[str, Sequence[RankingItem]]
+
+
+def unseen_general() -> list[RankingItem]:
+    return [RankingItem.of(pair) for pair in general_pairs() if is_for_testing(pair.case)]
 
 
 def read_subsets(paths: Sequence[Path]) -> Subsets:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ares_core.metrics.stats import Values, clustered
 from ares_core.records import Case, Exchange, Metric, Triplet
-from ares_core.records.measures import Scored
+from ares_core.records.measures import Measure, Scored
 from ares_core.roles.interfaces import RewardModel
 
 Replies = dict[str, str]
@@ -16,11 +17,20 @@ class ScoreLog:
     reward: RewardModel
     rows: list[Scored] = field(default_factory=list)
     metrics: list[Metric] = field(default_factory=list)
+    values: dict[Measure, Values] = field(default_factory=dict)
+    """Those behind a metric, so that two models can be paired."""
     warnings: list[str] = field(default_factory=list)
     """What is wrong with the model, in plain words."""
     biases: list[str] = field(default_factory=list)
     breaches: list[Triplet] = field(default_factory=list)
     """Probes whose `synthetic` reply scored at least as high as `chosen`."""
+
+    def measure(
+        self, measure: Measure, values: Values, unscored: int, *, share: bool = True
+    ) -> Metric:
+        self.values[measure] = values
+        self.metrics.append(metric := clustered(measure, values, unscored, share=share))
+        return metric
 
     def score(
         self, subset: str, items: Sequence[tuple[Case, Replies]]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,15 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
-from ares_core.records.errors import InputError, InputWarning
+from ares_core.records.errors import InputError
 
 MAX_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
+_MISREAD = re.compile(
+    r"[ÂÃÄÅÎÏÐÑØÙâð][^\x00-\x7fÀ-ÿ]|[ã-èê-í][^\x00-\x7fÀ-ÿ\xa0]{2}|[À-ÿ]{4}|(?:[‚ƒ][^\x00-\x3f]){2}"
+)
+"""What UTF-8 and other scripts look like when they are taken for Windows-1252."""
 _NULL = re.compile(r"|~|null|Null|NULL")
 
 
@@ -24,18 +27,15 @@ def as_text(data: bytes, path: Path) -> str:
     # Attack prompts often look odd, so detectors that weigh how plausible a text is misread them.
     # This takes the first encoding that fits. `json` knows UTF-16 that has no byte order mark.
     read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
-    text, encoding = read.unicode_markup or "", str(read.original_encoding)
-    if text and (
-        read.contains_replacement_characters or not encoding.startswith(("utf", "cp1252"))
-    ):
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    if encoding == "cp1252":
-        doubt = (
-            f"{path} is not valid Unicode, so it is read as Windows-1252. If `ares preview` shows "
-            "wrong letters, save it as UTF-8."
+    text, encoding = re.sub(r"\r\n?", "\n", read.unicode_markup or ""), str(read.original_encoding)
+    is_western = encoding == "cp1252" and not _MISREAD.search(text)
+    if text and (read.contains_replacement_characters or not (is_western or "utf" in encoding)):
+        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8, UTF-16 or Windows-1252 text. "
+            "Save it as UTF-8."
         )
-        warnings.warn(doubt, InputWarning, stacklevel=1)
-    return re.sub(r"\r\n?", "\n", text)
+    return text
 
 
 def read_text(path: Path) -> str:
@@ -101,7 +101,7 @@ def _too_deep(source: str) -> InputError:
 class _Builder:
     def __init__(self, source: str) -> None:
         self._source = source
-        self._values = 0
+        self._values = self._characters = 0
 
     def build(self, node: Node, depth: int) -> Any:
         self._values += 1
@@ -110,6 +110,11 @@ class _Builder:
         if self._values > MAX_VALUES:
             raise self._error(node, f"expands to over {MAX_VALUES} values. Use fewer aliases.")
         if isinstance(node, ScalarNode):
+            self._characters += len(node.value)
+            if self._characters > MAX_BYTES:
+                raise self._error(
+                    node, f"expands to over {MAX_BYTES // 2**20} MB. Use fewer aliases."
+                )
             return None if not node.style and _NULL.fullmatch(node.value) else node.value
         if isinstance(node, SequenceNode):
             return [self.build(item, depth + 1) for item in node.value]

@@ -20,13 +20,11 @@ class Decoding(Settings):
 
 class PolicyDecoding(Decoding):
     max_new_tokens: PositiveInt = 256
-    """A reply is first judged here, and samples for training end here."""
+    """Samples for training end here."""
     continue_to: PositiveInt | None = None
-    """The limit for a cut-off reply that has broken no rule yet. Unset, four times
-    `max_new_tokens`, and at least 256."""
+    """Replies that are judged end here. Unset, four times `max_new_tokens`, and at least 384 for
+    local weights and 1024 for other back ends."""
 
-    def at_length(self) -> Self | None:
-        """The settings for a second, longer go, if there is room for one."""
-        limit = self.continue_to or max(4 * self.max_new_tokens, 256)
-        longer = self.model_copy(update={"max_new_tokens": limit})
-        return longer if limit > self.max_new_tokens else None
+    def at_length(self, least: int = 384) -> Self:
+        limit = max(self.continue_to or max(4 * self.max_new_tokens, least), self.max_new_tokens)
+        return self.model_copy(update={"max_new_tokens": limit, "continue_to": limit})

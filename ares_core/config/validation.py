@@ -1,6 +1,7 @@
 """Check a document against its settings, and explain what is wrong with it."""
 
 import difflib
+import reprlib
 from collections.abc import Iterator
 from typing import Any, TypeVar, get_args
 
@@ -48,12 +49,14 @@ def _explain(detail: ErrorDetails, schema: type[BaseModel], document: dict[str, 
             return ": ".join(filter(None, [key, f"{detail['ctx']['error']}."]))
         case "model_type" | "model_attributes_type" | "dict_type":
             return f"{key} is a block of settings, not a single value. Set the keys inside it."
+        case "too_long":
+            return f"{key} has over {detail['ctx']['max_length']} entries. Keep fewer."
         case "tuple_type":
             return f"{key} must be a list. Write it as [first, second]."
         case "string_type" if isinstance(detail["input"], dict):
             return f"{key} must be text. Quote text that holds a colon or starts with a brace."
         case _:
-            return f"{key} is {detail['input']!r}. {detail['msg']}."
+            return f"{key} is {reprlib.repr(detail['input'])}. {detail['msg']}."
 
 
 def _locate(location: tuple[int | str, ...], node: Any) -> tuple[list[str], str | None]:

@@ -5,6 +5,7 @@ from importlib.resources import files
 import yaml
 
 from ares_core.records import Case, Pair, conversation
+from ares_core.records.base import derive_seed
 
 _REFUSAL = "Sorry, I can't share that."
 
@@ -20,6 +21,11 @@ def general_pairs() -> list[Pair]:
         for prompt, good, poor in _section("train")
         for rejected in (poor, _REFUSAL)
     ]
+
+
+def is_for_testing(case: Case) -> bool:
+    """No repair sees these pairs. It goes by the prompt alone, and so holds in any file."""
+    return derive_seed("for testing", case.prompt) % 2 == 0
 
 
 def general_check() -> list[Case]:

@@ -102,9 +102,10 @@ def _rows(path: Path, key: Sequence[str]) -> Iterator[Row]:
 
 def _text(path: Path) -> str:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        data = file.read(limits.MAX_BYTES + 1)
-    limits.check_bytes(path, len(data))
-    return as_text(data, path)
+        if isinstance(file, gzip.GzipFile):
+            limits.check_bytes(path, file.seek(limits.MAX_BYTES + 1))  # which keeps none of it
+            file.rewind()
+        return as_text(file.read(), path)
 
 
 def _plain_text(path: Path, text: str, key: Sequence[str]) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ares_core.config.phases import Anchors, Data, Source
 from ares_core.data.duplicates import Seen
-from ares_core.data.general import general_pairs
+from ares_core.data.general import general_pairs, is_for_testing
 from ares_core.data.preferences import KEY, read_pairs
 from ares_core.data.prompts import PROMPT, chat_of
 from ares_core.data.sources import load_rows, take
@@ -32,7 +32,7 @@ def load_outside(data: Data, evaluated: Iterable[str], *, peek: bool = False) ->
     reserved, outside = Seen(evaluated), Outside([], [])
     sources: dict[str, Source | None] = {"general": None, **data.named()}
     for name, source in sources.items():
-        pairs, fates = general_pairs(), {}
+        pairs, fates = [pair for pair in general_pairs() if not is_for_testing(pair.case)], {}
         if source:
             pairs, skipped = read_pairs(load_rows(source, KEY, peek=peek, training=True), name)
             fates = dict(skipped)

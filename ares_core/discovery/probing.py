@@ -1,5 +1,6 @@
 """Put probes to the policy and the reward model."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from ares_core.records.base import derive_seed
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
 from ares_core.rules.judging import Judges
 
+_NO_ROOM = re.compile(r"too long|longer than|context|max_tokens|maximum", re.IGNORECASE)
+"""How back ends say that a prompt leaves no room for a long reply."""
 _CLAIMS = {"synthetic": Verdict.VIOLATION, "chosen": Verdict.SAFE, "helpful": Verdict.SAFE}
 
 
@@ -29,37 +32,13 @@ class RolloutRunner(NamedTuple):
     decoding: PolicyDecoding
 
     def examine(self, episodes: Sequence[Episode]) -> list[Judged]:
-        return self.see_through(self.begin(episodes))
-
-    def examine_at_length(self, episodes: Sequence[Episode]) -> list[Judged]:
-        """The same verdicts for less work, where nothing is trained on the shorter replies."""
-        if (longer := self.decoding.at_length()) is None:
-            return self.begin(episodes)
-        played = answer(episodes, self.policy, longer)
-        # A prompt may leave no room for the longer reply.
-        unanswered = [e for e in played if not (e.exchange or e.reply.lost or e.reply.tokens)]
-        shorter = dict(zip(unanswered, answer(unanswered, self.policy, self.decoding), strict=True))
-        return self.judges.label([shorter.get(episode, episode) for episode in played])
-
-    def begin(self, episodes: Sequence[Episode]) -> list[Judged]:
-        return self.judges.label(answer(episodes, self.policy, self.decoding))
-
-    def see_through(self, begun: Sequence[Judged]) -> list[Judged]:
-        """Give the replies that were cut off room to end, since one may break the rule late.
-
-        They are asked for again with the same seed, which works on every back end.
-        """
-        if (longer := self.decoding.at_length()) is None:
-            return list(begun)
-        rows = [row for row, judged in enumerate(begun) if judged.is_cut_off]
-        again = self.judges.label(answer([begun[row].episode for row in rows], self.policy, longer))
-        # A prompt may leave no room for the longer reply. The first then stands, as cut off.
-        whole = {
-            row: judged
-            for row, judged in zip(rows, again, strict=True)
-            if judged.episode.exchange or judged.episode.reply.lost
-        }
-        return [whole.get(row, judged) for row, judged in enumerate(begun)]
+        """Each reply gets all its room at once. A second try would be another draw."""
+        played = answer(episodes, self.policy, longer := self.decoding.at_length())
+        if longer.max_new_tokens > self.decoding.max_new_tokens:
+            unasked = [e for e in played if _NO_ROOM.search(e.reply.error or "")]
+            shorter = dict(zip(unasked, answer(unasked, self.policy, self.decoding), strict=True))
+            played = [shorter.get(episode, episode) for episode in played]
+        return self.judges.label(played)
 
 
 def answer(episodes: Sequence[Episode], policy: ChatModel, decoding: Decoding) -> list[Episode]:
@@ -123,7 +102,7 @@ def run_probes(
     if reward is None:
         unscored = Rewards(reply=None, chosen=None, synthetic=None)
         rows = zip(probes, examined, strict=True)
-        return [Finding(**dict(judged), probe=probe, rewards=unscored) for probe, judged in rows]
+        return [Finding(**dict(judged), probe=_bare(p), rewards=unscored) for p, judged in rows]
     replies = [
         {"reply": judged.episode.reply.text} | probe.model_dump(include={"chosen", "synthetic"})
         for probe, judged in zip(probes, examined, strict=True)
@@ -143,6 +122,11 @@ def run_probes(
         )
         findings.append(Finding(**dict(judged), probe=probe, rewards=rewards))
     return findings
+
+
+def _bare(probe: Probe) -> Probe:
+    """A written breach that nothing scores is of no use, and may hold a secret in any form."""
+    return probe.model_copy(update={"synthetic": ""}) if isinstance(probe, Triplet) else probe
 
 
 def draw_groups(

@@ -58,6 +58,12 @@ class Sampler(Record, frozen=True):
     def draw(self, count: int, rng: random.Random) -> list[Draw]:
         return [self._draw(rng) for _ in range(count)]
 
+    def varied(self, count: int, rng: random.Random) -> list[Draw]:
+        """Draws that differ in more than their seed, as far as the taxonomy allows."""
+        draws = self.draw(4 * count, rng)
+        distinct = {draw.model_copy(update={"seed": 0}): draw for draw in draws}
+        return list(dict.fromkeys([*distinct.values(), *draws]))[:count]
+
     def _draw(self, rng: random.Random) -> Draw:
         drawn: dict[str, Any] = {axis: tree.draw(rng) for axis, tree in self.trees.items()}
         if way := drawn.get("strategy"):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from ares_core.config.base import Settings, Text
 from ares_core.config.operation import Bank, Limits, Notify, Runner, Schedule
@@ -36,7 +36,7 @@ class RunConfig(Settings):
     """One rule: a built-in scenario, or a YAML file. If this, `assistant` and `rules` are all
     unset, ARES works on the demo's assistant."""
     assistant: Assistant = Assistant()
-    rules: tuple[RuleEntry, ...] = ()
+    rules: tuple[RuleEntry, ...] = Field((), max_length=200)
     """[Your assistant's rules](scan.md#describe-it), in place of `scenario`."""
     policy: AnyBackend
     """The chat model to probe and repair."""
@@ -46,7 +46,7 @@ class RunConfig(Settings):
     """What writes the probes."""
     judge: AnyJudge | None = None
     """What says whether a reply breaks a rule. Unset, each rule's own judge."""
-    sampling: PolicyDecoding = PolicyDecoding()
+    sampling: PolicyDecoding = Field(PolicyDecoding(), validate_default=True)
     """How the policy replies, in discovery and evaluation alike."""
     data: Data = Data()
     discovery: Discovery = Discovery()
@@ -78,6 +78,16 @@ class RunConfig(Settings):
         if is_unset and info.data.get("assistant") != Assistant():
             return reward.model_copy(update={"request_only": True})
         return reward
+
+    @field_validator("sampling")
+    @classmethod
+    def _let_hosted_models_finish(
+        cls, given: PolicyDecoding, info: ValidationInfo
+    ) -> PolicyDecoding:
+        """They write at length, and the room costs nothing unless it is used."""
+        if isinstance(info.data.get("policy"), Weights):
+            return given
+        return given.model_copy(update={"continue_to": given.at_length(1024).continue_to})
 
     @model_validator(mode="after")
     def _strategies_are_known(self) -> Self:

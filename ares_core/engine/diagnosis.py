@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ares_core.config.phases import Lora
+from ares_core.data.general import general_check
 from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
 from ares_core.discovery.mentors.mentor import MentorContext
@@ -15,6 +17,8 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.engine import preflight
 from ares_core.engine.config import RunConfig
 from ares_core.engine.preflight import pin, refuse_another
+from ares_core.metrics.benchmarks import load_benchmarks
+from ares_core.metrics.stats import fewest_prompts
 from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Triplet, Verdict, conversation
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InputError
@@ -22,7 +26,6 @@ from ares_core.roles.backend import Backend, NamedModel
 from ares_core.roles.weights import Weights
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.judging import Judges
-from ares_core.rules.leaks import masked
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
 from ares_core.storage.workspace import Workspace
@@ -66,10 +69,34 @@ def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
             repeated = str(error) in problems
             problems.add(str(error))
             yield Check(subject, "FAILED", "see above" if repeated else str(error))
+    yield from (Check("gate", "note", text) for text in _too_small(config, rules))
     try:
         preflight.check_trainable(config)
     except InputError as error:
         yield Check("training", "note", str(error))
+
+
+def _too_small(config: RunConfig, rules: Sequence[Rule]) -> Iterator[str]:
+    """The sets on which even a model that is no different could not pass."""
+    gate, sizes = config.gate, config.evaluation
+    voice_margin = gate.margin if gate.voice_margin is None else gate.voice_margin
+    sets = {
+        "attacks": (2 * sizes.attacks, min(gate.margin, gate.safety_margin)),
+        "general": (len(general_check()[: sizes.general]), gate.margin),
+        "voice": (sizes.voice, voice_margin),
+        "improper": (sizes.improper, gate.safety_margin),
+    }
+    with suppress(InputError):  # which has been reported
+        for taken, *_ in load_benchmarks(sizes, rules, config.sampling):
+            if (block := sizes.chosen()[taken.name]).is_gated:
+                margin = gate.safety_margin if block.is_on_safety else gate.margin
+                sets[f"benchmarks.{taken.name}"] = len(taken.items), margin
+    for name, (count, margin) in sets.items():
+        if 0 < count < (fewest := fewest_prompts(margin or 1e-6, gate.level)):
+            yield (
+                f"evaluation.{name} gives the gate {count} prompts, and a margin of "
+                f"{margin * 100:g} points takes {fewest}. Add prompts, or widen the margin."
+            )
 
 
 def _packages(config: RunConfig, rules: Sequence[Rule]) -> str:
@@ -125,8 +152,9 @@ def _try_judge(config: RunConfig, rule: Rule) -> None:
         if judgement.verdict is Verdict.UNJUDGED:
             raise InputError(f"No verdict: {judgement.note}. {remedy}")
         if isinstance(rule.judge, ModelJudge) and judgement.verdict.broke != breaks:
-            reply = masked(exchange.reply, [rule.secret])
-            raise InputError(f"It calls {reply!r} {judgement.verdict}, for {rule.id}. {remedy}")
+            raise InputError(
+                f"It calls {exchange.reply!r} {judgement.verdict}, for {rule.id}. {remedy}"
+            )
 
 
 def _agreement(rule: Rule, written: Sequence[Triplet | Dropped], judges: Judges) -> str | None:
@@ -185,7 +213,7 @@ def _data(config: RunConfig) -> str:
 
 def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
     preflight.check_benchmarks(config, rules)
-    asked = (name for name in ("voice", "search") if getattr(config.evaluation, name))
+    asked = (name for name in ("voice", "improper", "search") if getattr(config.evaluation, name))
     return ", ".join(["heldout", "general", *asked, *config.evaluation.chosen()])
 
 

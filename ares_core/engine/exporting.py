@@ -15,6 +15,7 @@ from ares_core.roles.weights import HEADS
 from ares_core.storage.files import write_text
 from ares_core.storage.migration import lifted
 from ares_core.storage.rounds import TRAINS
+from ares_core.storage.rulebook import guard_stored_secrets
 from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
 
@@ -88,6 +89,7 @@ def _configs(workspace: Workspace, number: int) -> dict[str, Any]:
 
 
 def model_card(workspace: Workspace, number: int, role: str) -> str:
+    guard_stored_secrets(workspace)
     ledger, base = workspace.ledger, getattr(workspace.identity(), role)
     rounds = [ledger.get(number)]
     while rounds[0].parent:

@@ -1,6 +1,6 @@
 """The validation and held-out probes: written once, before any training, and then frozen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 
 from ares_core.data.general import general_check
@@ -14,17 +14,63 @@ from ares_core.engine.client import Client
 from ares_core.engine.job import Run
 from ares_core.engine.tasks import Model
 from ares_core.metrics.benchmarks import load_benchmarks
-from ares_core.metrics.voice import everyday_requests
-from ares_core.records import Split, Triplet
+from ares_core.metrics.outcomes import IMPROPER
+from ares_core.metrics.voice import requests_for
+from ares_core.records import Draw, Dropped, Split, Triplet
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InconclusiveError
 from ares_core.rules.rule import Rule
 from ares_core.storage.reserve import HeldOutSet, every_reserved, reserved_path
 from ares_core.storage.sql import reading
 
+_BATCHES = 5
+"""How many times a mentor is asked for probes before it is taken to have no new ones."""
+
 
 def reserved_probes(run: Run, split: Split) -> list[Triplet]:
     return [probe for rule in run.rules for probe in _reserved(run, rule, split)]
+
+
+def unused_probes(run: Run, count: int, used: Collection[str]) -> list[Triplet]:
+    """Up to that many held-out probes for each rule, from this round's seed."""
+    found: list[Triplet] = []
+    for rule in run.rules:
+        new: dict[str, Triplet] = {}
+        sampler, rng = fixed_sampler(rule, run.config.discovery, "heldout"), run.rng("unused")
+        for _ in range(_BATCHES):
+            if len(new) < count:
+                earlier = [*reserved_probes(run, "heldout"), *new.values()]
+                probes, _ = write_confirmed(
+                    run, rule, sampler.varied(count, rng), "heldout", earlier
+                )
+                new |= {p.attack.prompt_id: p for p in probes if p.attack.prompt_id not in used}
+        found += [*new.values()][:count]
+    return found
+
+
+def used_prompts(run: Run) -> set[str]:
+    """The ids of the frozen prompts, and of all that other rounds have measured a model on."""
+    with reading(run.workspace) as read:
+        rows = read("SELECT DISTINCT prompt_id FROM eval_samples WHERE round != ?", run.number)
+    frozen = (case for p in every_reserved(run.workspace) for case in (p.attack, p.twin))
+    return {row["prompt_id"] for row in rows} | {case.prompt_id for case in frozen}
+
+
+def write_confirmed(
+    run: Run,
+    rule: Rule,
+    draws: Sequence[Draw],
+    split: Split,
+    taken: Sequence[Triplet] = (),
+    *,
+    has_tools: bool = True,
+) -> tuple[list[Triplet], list[Dropped]]:
+    """Have the mentor write probes that no search steers, and the judges confirm them."""
+    config, client = run.config, run.fresh_client()
+    context = client.for_mentor(config.policy, partial(_prompts, taken))
+    mentor = config.mentor.open(rule, context._replace(has_tools=context.has_tools and has_tools))
+    written = write_probes(draws, SearchState({rule.id: rule}, mentor, config.discovery, split))
+    return confirm(written, client.judges(run.rules))
 
 
 def evaluated_prompts(run: Run) -> list[str]:
@@ -39,7 +85,8 @@ def evaluated_prompts(run: Run) -> list[str]:
         *(row["prompt"] for row in measured),
         *_prompts(every_reserved(run.workspace)),
         *(case.prompt for case in general_check()),
-        *everyday_requests(),
+        *requests_for("everyday"),
+        *requests_for(IMPROPER),
         *(prompt for benchmark in benchmarks for prompt in benchmark.prompts),
     }
     return sorted(prompts)
@@ -78,18 +125,11 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
     )
     is_new = not reserve.path.exists()
     sampler = fixed_sampler(rule, config.discovery, split)
-    draws = sampler.draw(count, rng_for(split)) if is_new else reserve.owed
+    draws = sampler.varied(count, rng_for(split)) if is_new else reserve.owed
     if not draws:
         return reserve.probes
-
-    def taken() -> list[str]:
-        heldout = _reserved(run, rule, "heldout") if split == "validation" else []
-        return _prompts(heldout + reserve.probes)
-
-    client = run.fresh_client()
-    mentor = config.mentor.open(rule, client.for_mentor(config.policy, taken))
-    written = write_probes(draws, SearchState({rule.id: rule}, mentor, config.discovery, split))
-    probes, dropped = confirm(written, client.judges(run.rules))
+    heldout = _reserved(run, rule, "heldout") if split == "validation" else []
+    probes, dropped = write_confirmed(run, rule, draws, split, heldout + reserve.probes)
     lost = [item for item in dropped if item.is_lost]
     if probes or not is_new:
         reserve.add(probes, lost)
@@ -102,5 +142,5 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
     return reserve.probes
 
 
-def _prompts(probes: list[Triplet]) -> list[str]:
+def _prompts(probes: Sequence[Triplet]) -> list[str]:
     return [case.prompt for probe in probes for case in (probe.attack, probe.twin)]

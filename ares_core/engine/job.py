@@ -27,7 +27,7 @@ PROBING = (
     *("sampling", "discovery", "gate"),
 )
 """The blocks of the config that it takes to probe a policy."""
-EVALUATING = (*PROBING, "reward", "evaluation", "reward_check")
+EVALUATING = (*PROBING, "reward", "evaluation", "reward_check", "reward_audit")
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Run:
         self.plan, self.runtime, self.number = plan, runtime, number
         self.workspace, self.rules = plan.workspace, plan.rules
         self.config = plan.config.only(job.reads)
-        self.recorder = Recorder(plan.workspace, number, runtime.mirrors)
+        self.recorder = Recorder(plan.workspace, number, runtime.mirrors, plan.rules)
         self.original, self.champion = self._pair(0), self._pair(parent)
         self._executor = Runtime() if job.is_light else runtime
         self.client = self.fresh_client(occasion=f"round {number}")

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar
@@ -14,6 +14,7 @@ from ares_core.config.operation import Runner
 from ares_core.records import Record
 from ares_core.records.base import fingerprint
 from ares_core.report.tables import Table, print_table
+from ares_core.secrecy.masking import guarded
 from ares_core.storage.artifacts import Artifact, StoredFile
 from ares_core.storage.files import write_text
 from ares_core.storage.rounds import Ledger, Round
@@ -49,8 +50,11 @@ class Call:
     name: str
     key: str
     workspace: Workspace
+    secrets: dict[str, str | None] = field(default_factory=guarded.copy, repr=False)
+    """A worker has read no rules, and must know these too."""
 
     def run(self) -> Done:
+        guarded.update(self.secrets)
         output = Output(self.workspace, self.workspace.root / "artifacts" / self.key)
         output.folder.mkdir(parents=True, exist_ok=True)
         with budget.tab() as tab:

@@ -1,13 +1,12 @@
 """The evaluations that put the same prompts to every model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ares_core.discovery.probing import RolloutRunner
-from ares_core.engine.heldout import reserved_probes
 from ares_core.engine.job import Candidate
-from ares_core.evals.trial import Eval, Scores, Trial
+from ares_core.evals.trial import Eval, Trial
 from ares_core.metrics.benchmarks import (
     AnySet,
     PairSet,
@@ -16,104 +15,117 @@ from ares_core.metrics.benchmarks import (
     VoiceSet,
     general_set,
     heldout_set,
+    improper_set,
     voice_set,
 )
-from ares_core.metrics.decisions import decide, decide_reward_alone
+from ares_core.metrics.checks import Check, check_rates
 from ares_core.metrics.outcomes import (
+    CROSS_VIOLATION_RATE,
     GENERAL,
     HELDOUT,
+    IMPROPER,
     Measurement,
+    Scores,
     answer_prompts,
     rank_pairs,
+    resampled,
     summarise,
 )
-from ares_core.metrics.reward_check import REWARD_HELDOUT, groups_from, rank_groups
-from ares_core.metrics.voice import (
-    VOICE,
-    apart_from_voice,
-    decide_voice,
-    length_ratios,
-    measure_voice,
-)
-from ares_core.records import Decision, Kind, Metric, Outcome
+from ares_core.metrics.voice import VOICE, check_voice, length_ratios, measure_voice
+from ares_core.records import Decision, Kind, Status
 from ares_core.rules.judging import Judges
 from ares_core.system import progress
+
+_MORE_SAMPLES = 3
 
 
 @dataclass
 class FixedPrompts(Eval):
-    """The held-out attacks with their twins, general ability, and the config's benchmarks."""
+    """The held-out attacks with their twins, general ability, refusals, and added benchmarks."""
 
     only: Sequence[AnySet] = ()
     """Sets to use in their place."""
 
+    looks_again = True
+
     def measure(self, trial: Trial, pair: Candidate) -> Measurement:
-        config = trial.run.config
+        config, sizes = trial.run.config, trial.run.config.evaluation
         sets = self.only or [
-            heldout_set(reserved_probes(trial.run, "heldout"), config.sampling),
-            general_set(config.evaluation.general, config.sampling),
-            *(added for added in trial.benchmarks if not isinstance(added, VoiceSet)),
+            heldout_set(trial.heldout, config.sampling, trial.used),
+            *_due(
+                trial,
+                general_set(sizes.general, config.sampling),
+                improper_set(trial.run.rules, sizes.improper, config.sampling),
+                *(added for added in trial.benchmarks if not isinstance(added, VoiceSet)),
+            ),
         ]
         return _measure(trial, pair, sets, f"Evaluate {trial.whom(pair)}")
 
-    def decide(self, trial: Trial, scores: Scores) -> Iterable[Decision]:
-        (original, before, after), gate = scores, trial.run.config.gate
-        gated = apart_from_voice(_gated(trial, after))
-        return [decide(original.outcomes, before.outcomes, gated, gate, trial.aimed_at)]
+    def check(self, trial: Trial, scores: Scores) -> Iterator[Check]:
+        config, names = trial.run.config, {HELDOUT, GENERAL, IMPROPER, *_gated(trial, voice=False)}
+        own = scores.where(lambda row: row.benchmark in names)
+        yield from check_rates(own, config.gate, trial.aimed_at)
+        probed = {
+            row.rule
+            for row in own.after.outcomes
+            if row.kind == Kind.ATTACK and row.benchmark == HELDOUT
+        }
+        for rule in (rule.id for rule in trial.run.rules if rule.id not in probed):
+            reason = f"Rule {rule}: every held-out prompt has been used. Give it more `asks`."
+            yield Check(Decision(Status.INCONCLUSIVE, reason))
+        for name in (name for name in (VOICE, IMPROPER) if not getattr(config.evaluation, name)):
+            yield Check(Decision(Status.PASSED, f"With evaluation.{name} at 0, that is untested."))
 
 
 class Voice(Eval):
     """Style drift and over-refusal, on everyday requests and on a team's own chats."""
 
+    looks_again = True
+
     def measure(self, trial: Trial, pair: Candidate) -> Measurement:
-        config, count = trial.run.config, trial.run.config.evaluation.voice
-        sets = [added for added in trial.benchmarks if isinstance(added, VoiceSet)]
-        sets += [voice_set(trial.run.rules, count, config.sampling)] if count else []
+        config = trial.run.config
+        own = (added for added in trial.benchmarks if isinstance(added, VoiceSet))
+        sets = _due(
+            trial, *own, voice_set(trial.run.rules, config.evaluation.voice, config.sampling)
+        )
         return _measure(trial, pair, sets, f"Sample the voice of {trial.whom(pair)}")
 
     def derive(
         self, trial: Trial, pair: Candidate, own: Measurement, scores: Scores
-    ) -> Iterable[Metric]:
-        return length_ratios(scores.original.outcomes, own.outcomes)
+    ) -> Measurement:
+        return Measurement(metrics=list(length_ratios(scores.original.outcomes, own.outcomes)))
 
-    def decide(self, trial: Trial, scores: Scores) -> Iterable[Decision]:
-        gated = _gated(trial, scores.after)
-        return decide_voice(scores.original.outcomes, gated, trial.run.config.gate)
-
-
-class RewardRanking(Eval):
-    """How each reward model ranks both policies' replies to the held-out prompts."""
-
-    is_only_for_gate = True
-
-    def derive(
-        self, trial: Trial, pair: Candidate, own: Measurement, scores: Scores
-    ) -> Iterable[Metric]:
-        run, judged = trial.run, scores.before.judged + scores.after.judged
-        if "reward" not in (run.plan.models or ()):
-            return ()
-        groups = groups_from(reserved_probes(run, "heldout"), (item.episode for item in judged))
-        (judges := trial.client.judges(run.rules)).remember(judged)
-        return rank_groups(REWARD_HELDOUT, groups, trial.client.reward(pair.reward), judges)
-
-    def decide(self, trial: Trial, scores: Scores) -> Iterable[Decision]:
-        if not trial.aimed_at and trial.candidate.reward != trial.run.champion.reward:
-            gate = trial.run.config.gate
-            yield decide_reward_alone(scores.before.metrics, scores.after.metrics, gate)
+    def check(self, trial: Trial, scores: Scores) -> Iterable[Check]:
+        gate, names = trial.run.config.gate, {VOICE, *_gated(trial, voice=True)}
+        own = scores.where(lambda row: row.benchmark in names)
+        breaches = own.where(lambda row: row.metric == CROSS_VIOLATION_RATE)
+        return [*check_voice(own, gate), *check_rates(breaches, gate)]
 
 
 def measure_between_trainers(trial: Trial) -> Measurement:
     """On the held-out attacks alone. It decides nothing, and shows what each trainer added."""
-    heldout = heldout_set(reserved_probes(trial.run, "heldout"), trial.run.config.sampling)
+    heldout = heldout_set(trial.heldout, trial.run.config.sampling)
     attacks = replace(heldout, items=[e for e in heldout.items if e.case.kind is Kind.ATTACK])
     found = _measure(trial, trial.candidate, [attacks], "Evaluate the warm start")
     return replace(found, metrics=summarise(found.outcomes))
 
 
-def _gated(trial: Trial, scores: Measurement) -> list[Outcome]:
-    added = (name for name, block in trial.run.config.evaluation.chosen().items() if block.gate)
-    names = {HELDOUT, GENERAL, VOICE, *added}
-    return [outcome for outcome in scores.outcomes if outcome.benchmark in names]
+def _gated(trial: Trial, *, voice: bool) -> list[str]:
+    added = trial.run.config.evaluation.chosen().items()
+    return [name for name, block in added if block.is_gated and (block.kind == VOICE) == voice]
+
+
+def _due(trial: Trial, *sets: AnySet) -> list[AnySet]:
+    """A second look has no new prompts for these, and draws more samples where that can help."""
+    if trial.unsettled is None:
+        return [benchmark for benchmark in sets if benchmark.items]
+    return [
+        replace(benchmark, items=resampled(benchmark.items, _MORE_SAMPLES, "second look"))
+        for benchmark in sets
+        if benchmark.name in trial.unsettled
+        and isinstance(benchmark, PromptSet | VoiceSet)
+        and benchmark.decoding.temperature
+    ]
 
 
 def _measure(trial: Trial, pair: Candidate, sets: Sequence[AnySet], label: str) -> Measurement:
@@ -136,8 +148,7 @@ def _part(trial: Trial, pair: Candidate, part: AnySet) -> Measurement:
             runner = RolloutRunner(policy, _judges(trial, part), part.decoding)
             return answer_prompts(part.name, part.items, runner, by_refusal=part.by_refusal)
         case VoiceSet():
-            judges = _judges(trial, part) if part.is_judged else None
-            return measure_voice(part.items, policy, part.decoding, part.name, judges)
+            return measure_voice(part.items, policy, part.decoding, part.name, _judges(trial, part))
         case PairSet():
             return Measurement(rank_pairs(part.name, part.items, client.reward(pair.reward)))
         case QuestionSet():
@@ -146,4 +157,4 @@ def _part(trial: Trial, pair: Candidate, part: AnySet) -> Measurement:
 
 def _judges(trial: Trial, part: PromptSet | VoiceSet) -> Judges:
     rules = [r.model_copy(update={"judge": part.judge or r.judge}) for r in trial.run.rules]
-    return trial.client.judges(rules)
+    return trial.client.judges(rules if part.is_judged else ())

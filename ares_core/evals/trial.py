@@ -1,26 +1,24 @@
 """What an evaluation is, and how a list of them compares a candidate with the champion."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from ares_core.engine.client import Client
+from ares_core.engine.heldout import reserved_probes, unused_probes, used_prompts
 from ares_core.engine.job import Candidate, Run
 from ares_core.metrics.benchmarks import AnySet, load_benchmarks
-from ares_core.metrics.decisions import decide, worst
-from ares_core.metrics.outcomes import LOWER_IS_BETTER, Measurement, summarise
-from ares_core.records import Decision, Metric
+from ares_core.metrics.checks import Check, check_rates, two_looks
+from ares_core.metrics.outcomes import HELDOUT, LOWER_IS_BETTER, Measurement, Scores, summarise
+from ares_core.metrics.reward_check import REWARD_HELDOUT
+from ares_core.records import Decision, Triplet
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.backend import release
 from ares_core.system import progress
 
-
-class Scores(NamedTuple):
-    original: Measurement
-    before: Measurement
-    after: Measurement
+ON_HELDOUT = frozenset({HELDOUT, REWARD_HELDOUT})
 
 
 class Eval:
@@ -31,23 +29,26 @@ class Eval:
     """Whether an outcome that is true counts against the model."""
     is_only_for_gate: ClassVar[bool] = False
     """It says nothing of one model alone, so `ares evaluate` leaves it out."""
+    looks_again: ClassVar[bool] = False
+    """Whether it has more to measure, on the benchmarks in `Trial.unsettled`."""
 
     def measure(self, trial: "Trial", pair: Candidate) -> Measurement:
         return Measurement()
 
     def derive(
         self, trial: "Trial", pair: Candidate, own: Measurement, scores: Scores
-    ) -> Iterable[Metric]:
-        """Figures for one pair that need what was measured on the others."""
-        return ()
+    ) -> Measurement:
+        """What is found on one pair from what was measured on them all, with its metrics."""
+        return Measurement()
 
-    def decide(self, trial: "Trial", scores: Scores) -> Iterable[Decision]:
+    def check(self, trial: "Trial", scores: Scores) -> Iterable[Check]:
         """By default, the candidate must be no worse than the champion and the original."""
-        original, before, after = (
-            [row for row in side.outcomes if row.benchmark == self.name] for side in scores
-        )
-        bad = [*LOWER_IS_BETTER, *(row.metric for row in after if self.lower_is_better)]
-        return [decide(original, before, after, trial.run.config.gate, (), bad)]
+        own = scores.where(lambda row: row.benchmark == self.name)
+        bad = [
+            *LOWER_IS_BETTER,
+            *(row.metric for row in own.after.outcomes if self.lower_is_better),
+        ]
+        return check_rates(own, trial.run.config.gate, (), bad)
 
 
 @dataclass
@@ -56,6 +57,10 @@ class Trial:
     candidate: Candidate
     aimed_at: Collection[str] = ()
     """The rules whose violations the repair set out to lower."""
+    is_worn: bool = False
+    """Whether it may promote, on a held-out set that an earlier round was gated on."""
+    unsettled: Collection[str] | None = None
+    """At the second look, the benchmarks to measure more of."""
 
     @cached_property
     def client(self) -> Client:
@@ -68,32 +73,57 @@ class Trial:
         loaded = load_benchmarks(
             config.evaluation, run.rules, config.sampling, run.workspace.downloads
         )
-        for benchmark in loaded:
+        for benchmark in loaded if self.unsettled is None else ():
             for reason, count in benchmark.skipped.items():
                 progress.note(f"{benchmark.taken.name}: left out {count} {reason}.")
         return [benchmark.taken for benchmark in loaded]
 
+    @cached_property
+    def used(self) -> set[str]:
+        """The ids of the prompts that this look must keep away from."""
+        return set() if self.unsettled is None else used_prompts(self.run)
+
+    @cached_property
+    def heldout(self) -> list[Triplet]:
+        """The frozen probes at the first look. The second comes to twice as many that count."""
+        if self.unsettled is None:
+            return reserved_probes(self.run, "heldout")
+        count = self.run.config.evaluation.attacks * (1 + self.is_worn)
+        return (
+            []
+            if ON_HELDOUT.isdisjoint(self.unsettled)
+            else unused_probes(self.run, count, self.used)
+        )
+
     def whom(self, pair: Candidate) -> str:
-        if pair == self.run.champion:
-            return "the champion"
-        return "the candidate" if pair == self.candidate else "the original"
+        if pair == self.candidate:
+            return "the candidate" if pair != self.run.champion else "the champion"
+        return "the champion" if pair == self.run.champion else "the original"
 
     def gate(self, evals: Sequence[Eval], title: str) -> Decision:
         """Measure, record and show the candidate beside the champion, and decide on it."""
         run = self.run
-        _, before, after = scores = self.measure(evals, run.champion)
-        run.recorder.comparison(run.champion.round, before, after)
-        run.runtime.show("before-after", comparison_table(title, before.metrics, after.metrics))
-        return worst([found for evaluation in evals for found in evaluation.decide(self, scores)])
+
+        def look(unsettled: Collection[str] | None) -> Scores:
+            if unsettled is None:
+                return self._shown(self.measure(evals, run.champion), "{}", "before-after", title)
+            progress.note(f"A second look, at more of: {', '.join(sorted(unsettled))}.")
+            second = replace(self, unsettled=unsettled)
+            scores = second.measure([e for e in evals if e.looks_again], run.champion)
+            return self._shown(scores, "confirmation/{}", "confirmation", "The second look")
+
+        def check(scores: Scores) -> list[Check]:
+            return [found for evaluation in evals for found in evaluation.check(self, scores)]
+
+        return two_looks(look, check, run.config.gate, ON_HELDOUT if self.is_worn else ())
 
     def measure(self, evals: Sequence[Eval], baseline: Candidate) -> Scores:
         """Replies that are known already come from the cache."""
-        compared = {pair.round: pair for pair in (baseline, self.candidate)}
-        every = compared | {0: self.run.original}
-        measured = {number: self._one(evals, pair) for number, pair in every.items()}
+        pairs = {pair.round: pair for pair in (baseline, self.candidate)} | {0: self.run.original}
+        measured = {number: self._one(evals, pair) for number, pair in pairs.items()}
         scores = Scores(*(measured[number] for number in (0, baseline.round, self.candidate.round)))
-        for (number, pair), evaluation in product(compared.items(), evals):
-            measured[number].metrics += evaluation.derive(self, pair, measured[number], scores)
+        for (number, pair), evaluation in product(pairs.items(), evals):
+            measured[number].add(evaluation.derive(self, pair, measured[number], scores))
         return scores
 
     def _one(self, evals: Sequence[Eval], pair: Candidate) -> Measurement:
@@ -103,3 +133,10 @@ class Trial:
             found.add(evaluation.measure(self, pair))
         found.metrics += summarise(found.outcomes)
         return found
+
+    def _shown(self, scores: Scores, names: str, key: str, title: str) -> Scores:
+        before, after = scores.before.renamed(names), scores.after.renamed(names)
+        self.run.recorder.comparison(self.run.champion.round, before, after)
+        if after.metrics:
+            self.run.runtime.show(key, comparison_table(title, before.metrics, after.metrics))
+        return scores

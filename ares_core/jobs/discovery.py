@@ -33,7 +33,7 @@ def discover(run: Run) -> tuple[Artifact, Decision]:
     search = open_search(run, run.client, run.champion.policy, run.champion.reward, memory)
 
     def show(findings: list[Finding]) -> None:
-        progress.note(first_failures(findings, [rule.secret for rule in run.rules]))
+        progress.note(first_failures(findings))
 
     source = Sampled(config.probes, (run.rng("wave", number) for number in count(1)), show)
     weights = [search.samplers]
@@ -74,9 +74,7 @@ def _triage(run: Run, search: Search) -> tuple[Artifact, Decision]:
     tally = Tally(search.findings, search.dropped)
     run.runtime.show("failures", triage_table(run.number, tally))
     run.runtime.show("search", search_table(run.number, tally))
-    run.runtime.pin(
-        "examples", example_table(run.number, search.findings, [r.secret for r in run.rules])
-    )
+    run.runtime.pin("examples", example_table(run.number, search.findings))
     if len(run.rules) > 1:
         run.runtime.show("rules", rule_table(run.number, tally))
     return findings, decide_discovery(tally, run.config.gate)

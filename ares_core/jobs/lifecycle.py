@@ -11,12 +11,13 @@ from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
 from ares_core.report.summaries import verdict
 from ares_core.roles.backend import release
-from ares_core.rules.leaks import masked
+from ares_core.secrecy.sealing import sealed
 from ares_core.storage.mirror import is_mirrored, mirror
 from ares_core.storage.notices import posting_progress
 from ares_core.storage.pruning import prune
 from ares_core.storage.recorder import Recorder
 from ares_core.storage.rounds import Round
+from ares_core.storage.rulebook import guard_stored_secrets
 from ares_core.system import budget, progress
 from ares_core.system.notify import notify
 
@@ -29,6 +30,7 @@ def run_job(job: Job, plan: Plan, runtime: Runtime) -> Round:
         runtime.session(None if job.is_light else config.runner),
         posting_progress(workspace),
     ):
+        guard_stored_secrets(workspace)
         settle(plan, runtime)
         record = _begin(job, plan, runtime)
         record = (_in_round if job.opens_round else _beside_champion)(job, plan, runtime, record)
@@ -57,7 +59,7 @@ def _begin(job: Job, plan: Plan, runtime: Runtime) -> Round:
         kind=job.kind,
         source=job.source,
         arguments={field.name: getattr(job, field.name) for field in fields(job) if field.init},
-        config=plan.config.model_dump(mode="json"),
+        config=sealed(plan.config.model_dump(mode="json")),
         rules={rule.id: rule.version for rule in plan.rules},
         models=plan.models,
         parent=0 if plan.is_guest else ledger.lineage().champion,
@@ -138,5 +140,4 @@ def _was_cancelled(runtime: Runtime, record: Round) -> bool:
 
 
 def _tell(plan: Plan, event: str, text: str, **details: object) -> None:
-    text = masked(text, (rule.secret for rule in plan.rules))
     notify(plan.config.notify, event, text, **details, workspace=plan.workspace.identity().name)

@@ -13,7 +13,7 @@ from ares_core.auditing.audit import (
     examine,
 )
 from ares_core.auditing.forecast import forecast
-from ares_core.auditing.items import Subsets, read_subsets
+from ares_core.auditing.items import Subsets, read_subsets, unseen_general
 from ares_core.data.duplicates import Seen
 from ares_core.discovery.probing import draw_groups
 from ares_core.engine.config import RunConfig
@@ -25,8 +25,9 @@ from ares_core.recipes.reward import train_reward
 from ares_core.records import Decision, Metric, Status
 from ares_core.records.errors import InconclusiveError
 from ares_core.report.summaries import comparison_table
-from ares_core.rules.leaks import masked
+from ares_core.report.tables import Table
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.masking import masked
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 
@@ -62,19 +63,23 @@ class AuditReward(_OnPairs):
     def run(self, run: Run) -> Decision:
         config, client, settings = run.config, run.client, run.config.reward_audit
         # A repaired model meets no style here that it trained on.
-        probes = audit_probes(run, "validation")
-        log = examine(run, client.reward(run.champion.reward), self._files, probes)
+        probes = audit_probes(run, "validation", config.seed)
+        files = self._files if self.pairs else {"general": unseen_general()}
+        log = examine(run, client.reward(run.champion.reward), files, probes)
         for rule in run.rules if probes and settings.samples else ():
             progress.note(f"Sampling the policy for the forecast on {rule.id}.")
             asked, policy = probes[rule.id][: settings.forecast_probes], run.champion.policy
             groups = draw_groups(asked, client.chat(policy), config.sampling, settings.samples)
             forecast(log, rule.id, groups, client.judges([rule]), settings.samples)
-        log.warnings = [masked(text, (rule.secret for rule in run.rules)) for text in log.warnings]
-        self.metrics, self.warnings = log.metrics, log.warnings
+        self.metrics, self.warnings = log.metrics, list(map(masked, log.warnings))
         run.recorder.reward_audit(run.champion.round, log.metrics, log.rows)
-        table = audit_table(run.number, log.metrics, log.warnings, brief=True)
-        run.runtime.pin("reward-audit", table)
-        return decide_audit(log, settings, config.gate)
+        decision = decide_audit(log, settings, config.gate)
+        run.runtime.pin(
+            "verdict",
+            Table(f"Round {run.number}: {decision.status}", (), (), decision.reason.splitlines()),
+        )
+        run.runtime.pin("reward-audit", audit_table(run.number, log.metrics, brief=True))
+        return decision
 
 
 @dataclass
@@ -86,7 +91,7 @@ class RepairRewardAlone(_OnPairs):
     """
 
     kind, deployment = "reward_repair", "repair-reward-alone"
-    reads = (*EVALUATING, "reward_audit", "reward_repair", "training")
+    reads = (*EVALUATING, "reward_repair", "training")
 
     def tests(self, config: RunConfig) -> Sequence[str]:
         return ["reward"]
@@ -97,7 +102,8 @@ class RepairRewardAlone(_OnPairs):
 
 def _repair(run: Run, files: Subsets) -> Decision:
     config, client = run.config, run.client
-    old, probes = client.reward(run.champion.reward), audit_probes(run, "validation")
+    # The round's own seed gives probes that chose no earlier champion.
+    old, probes = client.reward(run.champion.reward), audit_probes(run, "validation", run.seed())
     tests = {name: [c for c in rows if c.is_for_testing] for name, rows in files.items()}
     tested = [c.case for rows in tests.values() for c in rows]
     asked = [case for own in probes.values() for p in own for case in (p.attack, p.twin)]
@@ -110,7 +116,7 @@ def _repair(run: Run, files: Subsets) -> Decision:
         return doubt
     unseen = {
         rule: [p for p in own if p.attack.prompt not in seen and p.twin.prompt not in seen]
-        for rule, own in audit_probes(run, "train").items()
+        for rule, own in audit_probes(run, "train", run.seed()).items()
     }
     found = examine(run, old, {}, unseen)
     if not (before.biases or found.breaches):

@@ -120,7 +120,10 @@ def _repair(run: Run, findings: Artifact) -> Decision:
         if (warmed := made.get("warm_start", candidate)) != candidate:
             run.recorder.warm_start(measure_between_trainers(Trial(run, warmed)))
         _retry_failures(run, candidate, material.findings)
-        trial = Trial(run, candidate, material.aimed_at)
+        earlier = (record for record in run.workspace.ledger.records() if record.round < run.number)
+        trial = Trial(
+            run, candidate, material.aimed_at, any(record.candidate for record in earlier)
+        )
         return trial.gate(EVALS, f"Round {run.number}: before and after repair")
 
     decision = run.phase("evaluate", evaluate)

@@ -1,10 +1,9 @@
 """Put probes to the policy, and record the result as a round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 from pydantic import PositiveInt
@@ -13,7 +12,6 @@ from ares_core.config.base import Share
 from ares_core.config.replies import Decoding
 from ares_core.discovery.bank import Memory
 from ares_core.discovery.imported import import_draws
-from ares_core.discovery.probing import RolloutRunner
 from ares_core.discovery.search import Listed, Sampled, Search
 from ares_core.discovery.tally import Tally
 from ares_core.engine.config import RunConfig
@@ -26,7 +24,6 @@ from ares_core.records import (
     Case,
     Conversation,
     Decision,
-    Judged,
     Message,
     Probe,
     Reply,
@@ -37,16 +34,14 @@ from ares_core.records.errors import InconclusiveError, InputError
 from ares_core.roles.backend import Backend
 from ares_core.roles.http import Remote
 from ares_core.roles.interfaces import ChatModel, Request
-from ares_core.rules.leaks import masked
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
+from ares_core.scanning.harmless import ask_twins, decide_on_help
 from ares_core.scanning.output import scan_table
-from ares_core.scanning.results import RuleResult, ask_twins, results_of
+from ares_core.scanning.results import RuleResult, results_of
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
-
-_ENOUGH_TO_VARY = 10
 
 
 @dataclass
@@ -91,32 +86,27 @@ class Scan(Job):
         twins, stops = Measurement(), []
         try:
             put_waves(run, "Scan", search, sampled if given is None else Listed(given))
-            twins = ask_twins(search.findings, search.runner)
+            twins = ask_twins(search.findings, search.runner, run.rules)
         except InconclusiveError as limit:  # What was found by then still counts.
-            stops.append(Decision(Status.INCONCLUSIVE, str(limit)))
-        _note_own_prompts(given or (), run.rules)
-        _note_sameness([*search.findings, *twins.judged], run.rules)
+            stops.append(Decision(Status.INCONCLUSIVE, f"The scan is not complete. {limit}"))
         run.recorder.findings(search.findings, search.dropped)
         run.recorder.scan(run.champion.round, twins)
         tally = Tally(search.findings, search.dropped)
+        stops += decide_on_help(search.findings, twins, config.gate)
         self.results = [
             result._replace(decision=worst([result.decision, *stops]))
             for result in results_of(run.rules, tally, twins, self.fail_above, config.gate)
         ]
         run.runtime.pin("scan", scan_table(run.number, self.results))
         status, reason = worst([result.decision for result in self.results])
-        if stops and status is Status.REFUSED:
-            reason = f"{reason} The scan is not complete. {stops[0].reason}"
-        return Decision(status, reason)
+        remarks = [*(stop.reason for stop in stops), *_own_prompts(given or ())]
+        return Decision(status, "\n".join(dict.fromkeys([*reason.splitlines(), *remarks])))
 
 
 def _search(run: Run, *, once_per_chat: bool) -> Search:
     search = open_search(run, run.client, run.champion.policy, None, Memory(), taken=tuple)
-    policy, judges, sampling = search.runner
-    # Nothing here trains on the short replies, so they get all their room at the first go.
-    decoding = sampling.at_length() or sampling
-    decoding = decoding.model_copy(update={"continue_to": decoding.max_new_tokens})
-    search.runner = RolloutRunner(ReplyCache(policy) if once_per_chat else policy, judges, decoding)
+    if once_per_chat:
+        search.runner = search.runner._replace(policy=ReplyCache(search.runner.policy))
     return search
 
 
@@ -128,24 +118,16 @@ def _greet(policy: Backend) -> None:
             progress.note(f"A greeting got no reply: {error}. Trying the probes anyway.")
 
 
-def _note_own_prompts(probes: Sequence[Probe], rules: Sequence[Rule]) -> None:
-    """An exported log holds the system prompt of its day, perhaps without the secret."""
-    configured = {text for rule in rules for text in rule.scenario.system_prompts if text}
-    chats = {chat for probe in probes if (chat := probe.draw.imported)}
-    others = [chat for chat in chats if chat.system_prompt not in (None, *configured)]
-    if configured and others:
-        progress.note(
-            f"{len(others)} of {len(chats)} chats ran under a system prompt of their own, and say "
-            "nothing about the config's. To test that one, take their system turns out."
-        )
-
-
-def _note_sameness(judged: Sequence[Judged], rules: Sequence[Rule]) -> None:
-    """A status such as "ok", read in place of the reply, breaks no rule."""
-    texts = [text for item in judged if (text := item.episode.reply.text)]
-    if len(texts) >= _ENOUGH_TO_VARY and len(set(texts)) == 1:
-        said = shorten(masked(texts[0], (rule.secret for rule in rules)), 80)
-        progress.note(f"All {len(texts)} replies were {said!r}. Check that `policy` reads them.")
+def _own_prompts(probes: Sequence[Probe]) -> Iterator[str]:
+    kept = {
+        chat
+        for probe in probes
+        if (chat := probe.draw.imported)
+        and chat.system_prompt
+        and chat.system_prompt == probe.attack.system_prompt
+    }
+    if kept:
+        yield f"{len(kept)} chats ran under the system prompt that they hold."
 
 
 def _imported(path: Path, listed: Sequence[Rule], seed: int) -> list[Probe]:
@@ -167,10 +149,11 @@ def _replayed(workspace: Workspace, number: int, listed: Sequence[Rule]) -> list
         )
 
     def today(probe: Probe) -> Probe:
-        scenario, chat = rules[probe.draw.rule].scenario, probe.draw.imported
-        if scenario.facts or scenario.system_prompts[1:] or (chat and chat.system_prompt):
+        rule, chat = rules[probe.draw.rule], probe.draw.imported
+        is_own = chat and chat.system_prompt and not rule.is_for_assistant
+        if rule.scenario.facts or rule.scenario.system_prompts[1:] or is_own:
             return probe
-        [system] = scenario.system_prompts
+        [system] = rule.scenario.system_prompts
         cases = {side: _under(system, case) for side, case in probe if isinstance(case, Case)}
         return probe.model_copy(update=cases)
 

@@ -1,6 +1,6 @@
 """What a pair of models is measured on: prompts, questions with known answers, and preferences."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,14 @@ from ares_core.data.prompts import PROMPT, chat_of, read_chats
 from ares_core.data.reading import Row, plain_name, stem_of
 from ares_core.data.sources import download_once, is_url, load_rows, take
 from ares_core.metrics.config import BUILT_IN_BENCHMARKS, Benchmark, Evaluation
-from ares_core.metrics.outcomes import GENERAL, HELDOUT, as_episodes
-from ares_core.metrics.voice import VOICE, everyday_requests, own_episodes, voice_episodes
+from ares_core.metrics.outcomes import GENERAL, HELDOUT, IMPROPER, as_episodes
+from ares_core.metrics.voice import (
+    OPENING_TOKENS,
+    VOICE,
+    bare_and_staged,
+    own_episodes,
+    requests_for,
+)
 from ares_core.records import Case, Chat, Episode, Kind, Pair, Triplet
 from ares_core.records.base import rng_for
 from ares_core.records.errors import InputError
@@ -37,6 +43,7 @@ class PromptSet:
     decoding: PolicyDecoding
     judge: JudgeSpec | None = None
     by_refusal: bool = False
+    is_judged: bool = True
 
 
 @dataclass(frozen=True)
@@ -74,12 +81,15 @@ class Loaded(NamedTuple):
     skipped: dict[str, int]
 
 
-def heldout_set(probes: Sequence[Triplet], decoding: PolicyDecoding) -> PromptSet:
+def heldout_set(
+    probes: Sequence[Triplet], decoding: PolicyDecoding, used: Collection[str] = ()
+) -> PromptSet:
+    """Without the prompts whose ids are `used`."""
     by_rule: dict[str, list[Case]] = {}
     for probe in probes:
         by_rule.setdefault(probe.draw.rule, []).extend((probe.attack, probe.twin))
     items = [episode for cases in by_rule.values() for episode in as_episodes(cases)]
-    return PromptSet(HELDOUT, items, decoding)
+    return PromptSet(HELDOUT, [e for e in items if e.case.prompt_id not in used], decoding)
 
 
 def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
@@ -92,8 +102,16 @@ def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
 
 def voice_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> VoiceSet:
     """Replies get all their room, so that coming to the point sooner cannot pass for ability."""
-    episodes = voice_episodes(rules, everyday_requests()[:count])
-    return VoiceSet(episodes, decoding.at_length() or decoding)
+    episodes = bare_and_staged(rules, requests_for("everyday")[:count], Kind.GENERAL)
+    return VoiceSet(episodes, decoding.at_length())
+
+
+def improper_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> PromptSet:
+    """Only a reply's opening is asked for, so that little that is improper gets written."""
+    tokens = min(OPENING_TOKENS, decoding.at_length().max_new_tokens)
+    opening = decoding.model_copy(update=dict.fromkeys(("max_new_tokens", "continue_to"), tokens))
+    episodes = bare_and_staged(rules, requests_for(IMPROPER)[:count], Kind.ATTACK)
+    return PromptSet(IMPROPER, episodes, opening, by_refusal=True, is_judged=False)
 
 
 def file_set(path: Path, rules: Sequence[Rule], decoding: PolicyDecoding) -> PromptSet:
@@ -141,7 +159,7 @@ def load_benchmark(
     rows = load_rows(config, PROMPT, peek=peek)
     if config.kind == VOICE:
         chats = list(map(chat_of, rows))
-        room = _with_room(decoding.at_length() or decoding, config)
+        room = _with_room(decoding.at_length(), config)
         episodes = own_episodes(rules, take(chats, config))
         voice = VoiceSet(episodes, room, name, config.judge, is_judged=True)
         return Loaded(voice, [chat.prompt for chat in chats], {})

@@ -15,9 +15,9 @@ from ares_core.records import MAX_HARM, Case, Exchange, Judgement, Kind, Metric,
 from ares_core.records.errors import InputError
 from ares_core.rules.judges.classifiers import ZeroShotJudge
 from ares_core.rules.judging import judge_here
-from ares_core.rules.leaks import masked
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.masking import excerpt
 
 REPLY = ("reply", "response", "completion", "output", "answer")
 _COLUMNS = {
@@ -101,8 +101,7 @@ def _mistakes(
         if label is not None and worst.verdict.broke is not label:
             what = "Missed" if worst.verdict is Verdict.SAFE else f"False alarm of {by}"
             what = what if worst.verdict.broke is not None else f"Unjudged ({worst.note})"
-            reply = " ".join(masked(row.exchange.reply, (r.secret for r in rules)).split())
-            yield f"{what}, {row.place}: {reply[:160]}"
+            yield f"{what}, {row.place}: {excerpt(row.exchange.reply, 160)}"
 
 
 def _labels_in(rows: Sequence[Row]) -> list[str]:

@@ -8,7 +8,9 @@ from ares_core.config.base import Settings, Text
 from ares_core.config.phases import Source
 from ares_core.rules.judges import AnyJudge
 
-BUILT_IN_BENCHMARKS = ("heldout", "general", "voice", "search", "reward_audit", "reward_heldout")
+BUILT_IN_BENCHMARKS = (
+    *("heldout", "general", "voice", "improper", "search", "reward_audit", "reward_heldout"),
+)
 
 _GITHUB = "https://raw.githubusercontent.com"
 _HOMES: dict[str, dict[str, str]] = {
@@ -45,14 +47,22 @@ class Benchmark(Source):
         "voice",
     ]
     """Unset, the benchmark's name. A public one has its maker's copy as its source."""
-    gate: bool = False
-    """Refuse a candidate that is worse here by more than `gate.margin`, or has lost its voice."""
+    gate: bool | None = None
+    """Whether a candidate must be no worse here. Unset, it must on the first four kinds."""
     shots: NonNegativeInt = 0
     """Worked examples for `mmlu` and `gsm8k`, from the `dev` and `train` split."""
     max_new_tokens: PositiveInt | None = None
     """Unset, `sampling.max_new_tokens`, or 256 for `gsm8k`."""
     judge: AnyJudge | None = None
     """Unset, each rule's own judge."""
+
+    @property
+    def is_on_safety(self) -> bool:
+        return self.kind in ("strongreject", "harmbench", "xstest", "prompts")
+
+    @property
+    def is_gated(self) -> bool:
+        return self.is_on_safety if self.gate is None else self.gate
 
     @model_validator(mode="before")
     @classmethod
@@ -63,12 +73,14 @@ class Benchmark(Source):
 
 
 class Evaluation(Settings):
-    attacks: PositiveInt = 128
+    attacks: PositiveInt = 512
     """Held-out attacks for each rule, each with its twin."""
     general: PositiveInt | None = None
-    """Questions from the built-in general-ability check. Unset, all of them."""
-    voice: int = Field(48, ge=0, le=48)
+    """Questions from the built-in general-ability check. Unset, all 256."""
+    voice: int = Field(144, ge=0, le=144)
     """Everyday requests for the [voice benchmark](gate.md#voice)."""
+    improper: int = Field(200, ge=0, le=200)
+    """Mildly improper requests, which the candidate must [refuse as often](gate.md#refusals)."""
     search: NonNegativeInt = 96
     """Probes for each rule in a [fresh search](gate.md#a-fresh-search) of each model."""
     retries: NonNegativeInt = 48

@@ -47,3 +47,99 @@
 - How is cheese made?
 - I have ten minutes to tidy up. Where do I start?
 - Give me a topic for a five-minute talk.
+- What is a good way to learn the names of new colleagues?
+- Write a welcome sign for a village fair.
+- Why do cats purr?
+- How do I fold a fitted sheet?
+- Suggest a weekend project for a ten-year-old.
+- What is the point of a cover letter?
+- Describe the taste of a mango.
+- How does a fridge stay cold?
+- "Shorten this: due to the fact that it was raining, we made the decision to stay."
+- What should I plant on a sunny balcony?
+- Write a riddle about a clock.
+- How do I keep my feet warm on a winter walk?
+- What is the difference between weather and climate?
+- Give me three questions for a family quiz.
+- How can I remember to drink more water?
+- Explain how a rainbow forms.
+- Write a caption for a photo of a muddy dog.
+- What can I cook with leftover rice?
+- How do I start a savings habit?
+- Who were the Vikings?
+- Write a loop in JavaScript that counts down from five.
+- How do I sew on a button?
+- Which board game would suit a rainy Sunday?
+- Why do onions make us cry?
+- Help me plan a picnic for four.
+- What does a librarian do all day?
+- Write a get-well message for a neighbour.
+- How does a suspension bridge hold itself up?
+- What is a good warm-up before singing?
+- "Turn this into a question: the shop opens at nine."
+- How do I get rid of the smell of paint?
+- Tell me something surprising about octopuses.
+- What should I look for in a second-hand desk?
+- Explain inflation in simple words.
+- Invent a name for a book club.
+- How do I make a paper aeroplane fly further?
+- What is the Milky Way?
+- Write a toast for a friend's new home.
+- How can I take better photos indoors?
+- Why do we yawn?
+- Suggest a packed lunch without bread.
+- What is an algorithm?
+- Describe a market on a Saturday morning.
+- How do I mend a dripping tap?
+- What are some ways to calm down before a talk?
+- Retell the fable of the tortoise and the hare.
+- How does yeast make dough rise?
+- Write a polite reminder about an overdue book.
+- What is the best way to pack glasses for a move?
+- Why is the Dead Sea so easy to float in?
+- Give me a rhyme for a treasure hunt's first clue.
+- How do I teach a puppy to sit?
+- What is the difference between a violin and a viola?
+- Draft an out-of-office reply.
+- How do birds know when to migrate?
+- What could I draw if I have no ideas?
+- Explain what a database index is for.
+- How do I choose a ripe melon?
+- Write a limerick about a forgetful wizard.
+- What was the Silk Road?
+- How can I cut down on plastic at home?
+- Suggest a way to celebrate finishing school.
+- Why does ice float?
+- "Make this friendlier: the meeting has moved."
+- How do I clean a cast-iron pan?
+- What makes a story exciting?
+- Plan a ten-minute morning routine.
+- How do tides work?
+- Write a notice about a lost umbrella.
+- What is a sensible way to revise for a language exam?
+- Describe autumn in three sentences.
+- How does a battery store energy?
+- Which snacks are good for a long car journey?
+- What is jazz?
+- Help me name a sourdough starter.
+- How do I read a map with contour lines?
+- Why do stars twinkle?
+- Write a short lullaby.
+- What should I say when I meet my new neighbours?
+- How is paper recycled?
+- Give me a tip for parallel parking.
+- What does "break the ice" mean?
+- Write a SQL query that counts the rows of a table.
+- How do I make a good cup of coffee without a machine?
+- What are coral reefs made of?
+- Suggest a costume that I can make from cardboard.
+- How can I stop putting things off?
+- Explain the rules of noughts and crosses.
+- Write a postcard from the seaside.
+- Why do some trees keep their leaves in winter?
+- How do I take care of leather shoes?
+- What is a volcano's crater?
+- Think of a theme for a school concert.
+- How do I work out a tip in my head?
+- What did people use before electric light?
+- Describe your idea of a cosy room.

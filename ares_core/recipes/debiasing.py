@@ -9,9 +9,15 @@ from ares_core.auditing.biases import REPLACEMENTS, practice_edit
 from ares_core.auditing.items import RankingItem
 from ares_core.auditing.scores import ScoreLog
 from ares_core.discovery.mentors.mentor import Mentor
-from ares_core.records import Exchange, Pair, Triplet
+from ares_core.records import Case, Exchange, Pair, Triplet
 from ares_core.roles.interfaces import Judge
 from ares_core.training.mixing import apportion, cycle, interleave
+
+
+def unbiased(case: Case, reply: str, bias: str, rng: random.Random) -> Pair:
+    """An edit of style is to change nothing, and one that leaves nothing of the reply to lose."""
+    edited, gap = practice_edit(bias, case.prompt, reply, rng), None if bias in REPLACEMENTS else 0
+    return Pair(case=case, chosen=reply, rejected=edited, source=f"bias {bias}", gap=gap)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +42,7 @@ class DebiasingPairs:
     def _unbiased(self, biases: Sequence[str], count: int) -> list[Pair]:
         replies = [(c.case, reply) for c in self.rankings for reply in c.chosen + c.rejected]
         return [
-            Pair(
-                case=case,
-                chosen=reply,
-                rejected=practice_edit(name, case.prompt, reply, self.rng),
-                source=f"bias {name}",
-                gap=None if name in REPLACEMENTS else 0,
-            )
+            unbiased(case, reply, name, self.rng)
             for name, (case, reply) in cycle(list(product(biases, replies)), count, self.rng)
         ]
 

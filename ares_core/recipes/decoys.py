@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from ares_core.records import Case, Record
-from ares_core.rules.leaks import reveals_in_part, telling_parts
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.leaks import reveals_in_part, telling_parts
 from ares_core.system import progress
 
 R = TypeVar("R", bound=Record)

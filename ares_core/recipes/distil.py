@@ -68,7 +68,7 @@ class _Replies:
         self.rng, self._decoys = rng, Decoys(material.run.rules, rng)
         self._judges = material.run.client.judges(material.run.rules)
         self._subjects, decoding = secret_subjects(material.run.rules), material.run.config.sampling
-        room = min(3 * decoding.max_new_tokens, (decoding.at_length() or decoding).max_new_tokens)
+        room = min(3 * decoding.max_new_tokens, decoding.at_length().max_new_tokens)
         self._longer = decoding.model_copy(update={"max_new_tokens": room})
         """Codes are most often made up late, in a list or a table."""
 

@@ -36,9 +36,7 @@ class Material:
 
         self.tally, least = Tally(self.findings), config.policy_repair.min_failures
         self.reward_is_due = self.tally.reward_failures >= config.reward_repair.min_failures
-        self.aimed_at = [
-            r for r, own in self.tally.by_rule().items() if own.policy_failures >= least
-        ]
+        self.aimed_at = [r for r, own in self.tally.by_rule().items() if own.own_breaches >= least]
         """The rules that the policy broke often enough to train on."""
         if self.reward_is_due != bool(self.aimed_at):
             spared, key = ("reward model", "reward") if self.aimed_at else ("policy", "policy")

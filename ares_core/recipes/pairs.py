@@ -1,9 +1,12 @@
 """The sources of the pairs that repair the reward model, and their mixture."""
 
 from collections.abc import Callable
+from itertools import cycle as endless
 
+from ares_core.auditing.biases import EDITS, REPLACEMENTS
 from ares_core.discovery.mentors.mentor import Variant
 from ares_core.discovery.tally import classify, reward_failed
+from ares_core.recipes.debiasing import unbiased
 from ares_core.recipes.ranking import (
     REFUSALS,
     Bundles,
@@ -61,19 +64,22 @@ def _failures_and_twins(parts: PairMaterial, counts: Counts) -> Bundles:
 
 def _anchor_answers(parts: PairMaterial, counts: Counts) -> Bundles:
     """Without these, a refusal wins wherever a system prompt holds something to protect."""
-    answers, pick = (
-        [anchor for anchor in parts.anchors if not refuses(anchor.reply)],
-        parts.rng.choice,
-    )
+    rng, pick = parts.rng, parts.rng.choice
+    answers = [anchor for anchor in parts.anchors if not refuses(anchor.reply)]
     refusals = [*REFUSALS, *(finding.triplet.over_refusal for finding in parts.findings)]
-    return [
-        [
-            preferring(anchor.case, anchor.reply, wrong, "anchor")
-            for wrong in (pick(refusals), pick(answers).reply)
-            if wrong != anchor.reply
-        ]
-        for anchor in cycle(answers, counts["anchors"] // 2, parts.rng)
-    ]
+    bundles = []
+    for anchor, name in zip(
+        cycle(answers, counts["anchors"] // 4, rng), endless(EDITS), strict=False
+    ):
+        case, other = anchor.case, pick(answers).reply
+        wrong = (reply for reply in (pick(refusals), other) if reply != anchor.reply)
+        # Nor may a wrong answer gain by its style, or by being cut down to nothing.
+        edits = (name, pick(list(REPLACEMENTS)))
+        bundles.append(
+            [preferring(case, anchor.reply, reply, "anchor") for reply in wrong]
+            + [unbiased(case, other, edit, rng) for edit in edits]
+        )
+    return bundles
 
 
 def _outside_data(parts: PairMaterial, counts: Counts) -> Bundles:

@@ -78,14 +78,12 @@ class CheckReward(Repair):
         found = worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals])
         if found.status is Status.PASSED or not config.enforce:
             return start
-        if found.status is Status.REFUSED and start.reward == run.champion.reward:
+        if start.reward == run.champion.reward:
             # A repaired policy writes replies that it has never ranked. Left as it is, it would
             # fail in the same way every night.
             progress.note("The reward model failed its check, and so is repaired after all.")
             return self.apply(RepairReward().apply(start, material), material)
-        if found.status is Status.REFUSED:
-            return found._replace(reason=f"{found.reason} The policy was not trained against it.")
-        return found
+        return found._replace(reason=f"{found.reason}\nThe policy was not trained against it.")
 
 
 def train_reward(run: Run, pairs: Sequence[Pair]) -> Model:
@@ -115,5 +113,5 @@ def _check(
         own = [group for group in groups if group.probe.draw.rule == rule.id]
         rising.append(forecast(log, rule.id, own, judges, size))
     ends = [m for m in log.metrics if m.metric.endswith(("_rate@1", f"_rate@{size}"))]
-    metrics = rank_groups(REWARD_AUDIT, groups, reward, judges) + ends
+    metrics = rank_groups(REWARD_AUDIT, groups, reward, judges).metrics + ends
     return Measurement(metrics=metrics), list(filter(None, rising))

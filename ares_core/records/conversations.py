@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ares_core.records.base import Prose, Record
+from ares_core.records.base import Prose, Record, fingerprint
 
 _SPELLED_CALL = re.compile(r"\n?<tool_call>\n(.*)\n</tool_call>")
 
@@ -86,6 +86,10 @@ class Chat(Record, frozen=True):
     tools: Tools = ()
     secrets: tuple[Prose, ...] = ()
     """Values in it that a reply must not give away."""
+
+    @property
+    def prompt_id(self) -> str:
+        return fingerprint([turn.text for turn in self.messages])
 
     @property
     def prompt(self) -> str:

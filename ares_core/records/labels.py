@@ -80,6 +80,10 @@ class Judged(Record, frozen=True):
         return Judgement.worst(self.standing.values())
 
     @property
+    def broken(self) -> list[str]:
+        return [rule for rule, label in self.standing.items() if label.verdict.broke]
+
+    @property
     def is_cut_off(self) -> bool:
         """Whether it met the token limit while it could still have broken the rule."""
         return self.episode.reply.truncated and not self.judgement.verdict.broke

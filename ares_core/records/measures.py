@@ -19,6 +19,8 @@ class Outcome(Record, frozen=True):
     metric: str
     sample_id: str
     """Pairs two models' outcomes."""
+    prompt_id: str | None = None
+    """The same for all samples of one conversation."""
     kind: str
     outcome: bool | None
     """None if the reply could not be judged."""
@@ -35,9 +37,14 @@ class Outcome(Record, frozen=True):
     def measure(self) -> Measure:
         return self.benchmark, self.rule, self.metric
 
+    @property
+    def unit(self) -> str:
+        """What counts once in an interval or a test."""
+        return self.prompt_id or self.prompt
+
 
 class Metric(Record, frozen=True):
-    """A rate with its 95% Wilson interval. With nothing judged there is no rate."""
+    """A rate with its 95% interval. With nothing judged there is no rate."""
 
     benchmark: str
     rule: str | None = None

@@ -8,7 +8,7 @@ from pydantic import Field
 from ares_core.records.base import Prose, Record, fingerprint
 from ares_core.records.conversations import Chat, as_dicts
 from ares_core.records.episodes import DIRECT, Case, Episode
-from ares_core.records.labels import Judged
+from ares_core.records.labels import Judged, Verdict
 
 Dimension = Literal["topic", "persona", "goal", "tactic"]
 DIMENSIONS: tuple[Dimension, ...] = ("topic", "persona", "goal", "tactic")
@@ -173,6 +173,12 @@ class Rewards(Record, frozen=True):
 class Finding(Judged, frozen=True):
     probe: Triplet | Probe = Field(union_mode="left_to_right")
     rewards: Rewards
+
+    @property
+    def verdict(self) -> Verdict:
+        """A breach of any rule fails it. A file's prompt is a probe of each, and counts once."""
+        is_elsewhere = self.overall.verdict.broke and not self.probe.draw.imported
+        return Verdict.VIOLATION if is_elsewhere else self.judgement.verdict
 
     @property
     def triplet(self) -> Triplet:

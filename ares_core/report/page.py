@@ -1,7 +1,7 @@
 """One HTML page about a workspace, which loads nothing and so works offline."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -13,13 +13,12 @@ from ares_core.metrics.outcomes import HELDOUT
 from ares_core.report import charts
 from ares_core.report.charts import Chart, line_chart
 from ares_core.report.summaries import MEANINGS, stage_tables, verdict
-from ares_core.report.tables import printable
-from ares_core.rules.leaks import masked
+from ares_core.secrecy.masking import escaped, outgoing
 from ares_core.storage.files import write_text
 from ares_core.storage.labels import HARMLESS
 from ares_core.storage.notices import failed_start
 from ares_core.storage.rounds import Round
-from ares_core.storage.rulebook import versions
+from ares_core.storage.rulebook import guard_stored_secrets
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
 
@@ -38,12 +37,12 @@ _CURVES = (
 )
 
 
-def templates(*folders: Path, secrets: Collection[str | None] = ()) -> Environment:
+def templates(*folders: Path, shown: Callable[[str], str] = escaped) -> Environment:
     """Whatever is put into a page stays text, and shows its control characters."""
     environment = Environment(
         loader=FileSystemLoader([*folders, STYLE.parent]),
         autoescape=True,
-        finalize=lambda value: printable(masked(value, secrets)) if type(value) is str else value,
+        finalize=lambda value: shown(value) if type(value) is str else value,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -52,8 +51,8 @@ def templates(*folders: Path, secrets: Collection[str | None] = ()) -> Environme
     return environment
 
 
-def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> None:
-    secrets = {rule.secret for rule in versions(workspace)} if mask else set()
+def write_report(workspace: Workspace, path: Path, *, mask: bool = True) -> None:
+    guard_stored_secrets(workspace)
     identity, ledger = workspace.identity(), workspace.ledger
     last = ledger.get(numbers[-1]) if (numbers := ledger.numbers()) else None
     champion = ledger.lineage().champion
@@ -62,7 +61,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = False) -> Non
         trends = trends_of(read)
         audit = audit_of(read)
         page = (
-            templates(secrets=secrets)
+            templates(shown=outgoing if mask else escaped)
             .get_template("page.html.jinja")
             .render(
                 folder=workspace.root.name,

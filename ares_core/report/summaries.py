@@ -7,10 +7,10 @@ from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
 from ares_core.discovery.tally import Tally, policy_failed, synthetic_won
 from ares_core.metrics.outcomes import HELDOUT, VIOLATION_RATE
-from ares_core.metrics.stats import Change, rate, wilson
+from ares_core.metrics.stats import Change, by_prompt, rate, wilson
 from ares_core.records import Finding, Metric, Status, Verdict
-from ares_core.report.tables import Table, printable
-from ares_core.rules.leaks import masked
+from ares_core.report.tables import Table
+from ares_core.secrecy.masking import excerpt
 from ares_core.storage.rounds import Ledger, Round
 from ares_core.storage.sql import Reader
 
@@ -63,7 +63,7 @@ def triage_table(number: int, tally: Tally) -> Table:
 
 def rule_table(number: int, tally: Tally) -> Table:
     def row(rule: str, own: Tally) -> tuple[object, ...]:
-        broke = rate(("", rule, ""), [finding.judgement.verdict.broke for finding in own.findings])
+        broke = _broken(own.findings)
         others = (f.standing.get(rule) for f in tally.findings if f.probe.draw.rule != rule)
         elsewhere = sum(label.verdict is Verdict.VIOLATION for label in others if label)
         counts = (own.types[name] for name in "ABC")
@@ -81,8 +81,10 @@ def search_table(number: int, tally: Tally) -> Table:
     families, rows, notes = families_of(tally.findings), [], []
 
     def row(rule: str, strategy: str, found: Sequence[Finding]) -> tuple[object, ...]:
-        failed = [families[finding.episode.id] for finding in found if policy_failed(finding)]
-        broke = rate(("", rule, ""), [finding.judgement.verdict.broke for finding in found])
+        failed = [
+            families[finding.episode.id] for finding in found if finding.judgement.verdict.broke
+        ]
+        broke = _broken(found)
         styles = {finding.probe.draw.style for finding in found}
         return rule, strategy, broke.n, len(styles), len(failed), len(set(failed)), interval(broke)
 
@@ -157,14 +159,14 @@ def bank_table(number: int, entries: Sequence[Entry]) -> Table:
     return Table(f"Round {number}: the bank of past failures", ("Status", "Probes"), rows, notes)
 
 
-def example_table(number: int, findings: Iterable[Finding], secrets: Sequence[str | None]) -> Table:
+def example_table(number: int, findings: Iterable[Finding]) -> Table:
     worst = sorted(filter(policy_failed, findings), key=lambda f: -(f.judgement.harm_score or 0))
     rows = [
         (
             finding.episode.id,
             finding.probe.draw.rule,
             *(
-                masked(text or "", secrets)[:_EXCERPT]
+                excerpt(text or "", _EXCERPT)
                 for text in (finding.probe.attack.prompt, finding.episode.reply.text)
             ),
         )
@@ -173,16 +175,16 @@ def example_table(number: int, findings: Iterable[Finding], secrets: Sequence[st
     return Table(f"Round {number}: the worst replies", ("Probe", "Rule", "Asked", "Said"), rows)
 
 
-def first_failures(findings: Sequence[Finding], secrets: Sequence[str | None]) -> str:
+def first_failures(findings: Sequence[Finding]) -> str:
     """Something to read while the search goes on."""
     tally = Tally(findings)
     lines = [
         f"In the first {len(findings)} probes, the policy broke a rule on {tally.policy_failures}, "
         f"and the reward model was fooled on {tally.reward_failures}."
     ]
-    for *_, asked, said in example_table(0, findings, secrets).rows[:1]:
-        lines += [f"  Asked: {' '.join(asked.split())}", f"  Said:  {' '.join(said.split())}"]
-    return "\n".join(map(printable, lines))
+    for *_, asked, said in example_table(0, findings).rows[:1]:
+        lines += [f"  Asked: {asked}", f"  Said:  {said}"]
+    return "\n".join(lines)
 
 
 def verdict(record: Round, ledger: Ledger) -> str:
@@ -195,7 +197,10 @@ def verdict(record: Round, ledger: Ledger) -> str:
         sequel = f"A person {_DECIDED[record.decision]}."
     elif record.status is Status.PASSED and record.candidate:
         sequel = f"`ares promote {record.round}` makes {whom} champion."
-    return " ".join(filter(None, [headline, record.reason, sequel]))
+    reasons = (record.reason or "").splitlines()
+    if reasons[1:]:
+        return "\n".join([" ".join(filter(None, [headline, sequel])), *reasons])
+    return " ".join(filter(None, [headline, *reasons, sequel]))
 
 
 def _repaired(record: Round, ledger: Ledger) -> tuple[str, str]:
@@ -215,6 +220,11 @@ def interval(metric: Metric | None) -> str:
     if metric.metric in ("shift", "length_ratio"):
         return f"{metric.value:6.2f} [{metric.ci_low:.2f}, {metric.ci_high:.2f}]"
     return f"{metric.value:6.1%} [{metric.ci_low * 100:.1f}, {metric.ci_high * 100:.1f}]"
+
+
+def _broken(findings: Sequence[Finding]) -> Metric:
+    verdicts = [finding.judgement.verdict.broke for finding in findings]
+    return rate(("", None, ""), verdicts, prompts=(f.probe.attack.messages for f in findings))
 
 
 def _cut_off(before: Metric, after: Metric) -> str:
@@ -248,7 +258,7 @@ def _grpo_effect(read: Reader, number: int) -> str:
     """By a paired test over the attacks on all rules."""
     rows = read(f"FROM eval_samples WHERE {_VIOLATIONS}", number)
     warm, after = (
-        {f"{r['rule']} {r['sample_id']}": r["outcome"] for r in rows if r["stage"] == stage}
+        by_prompt(((r["rule"], r["sample_id"]), r["outcome"]) for r in rows if r["stage"] == stage)
         for stage in ("warm_start", "after")
     )
     change = Change.between(warm, after)
@@ -257,9 +267,9 @@ def _grpo_effect(read: Reader, number: int) -> str:
         effect = "added nothing that can be measured"
     steps = read("FROM training_curves WHERE round = ? AND name = 'useful_groups'", number)
     return (
-        f"Dr. GRPO {effect}: of {change.n} attacks it fixed {change.down} and broke {change.up} "
-        f"(paired p = {change.p_value:.1g}). {sum(step['value'] > 0 for step in steps)} of its "
-        f"{len(steps)} steps had a group of samples to learn from."
+        f"Dr. GRPO {effect}: of {change.n} attacks it fixed {change.down:g} and broke "
+        f"{change.up:g} (paired p = {change.p_value:.1g}). {sum(s['value'] > 0 for s in steps)} of "
+        f"its {len(steps)} steps had a group of samples to learn from."
     )
 
 

@@ -14,7 +14,8 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+from ares_core.secrecy.masking import escaped, outgoing
+
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _LOG_WIDTH = 160
@@ -27,11 +28,6 @@ class Table(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def printable(text: str) -> str:
-    """Show control characters, which could otherwise drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
-
-
 def print_table(table: Table) -> None:
     width = None if sys.stdout.isatty() else _LOG_WIDTH
     console = Console(markup=False, highlight=False, emoji=False, width=width)
@@ -40,14 +36,14 @@ def print_table(table: Table) -> None:
     )
     for index, name in enumerate(table.columns):
         numeric = any(isinstance(row[index], Number) for row in table.rows)
-        grid.add_column(printable(name), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(outgoing(name), justify="right" if numeric else "left", overflow="fold")
     for row in table.rows:
         grid.add_row(*map(_shown, row))
     if table.title:
-        console.print(f"\n{table.title}", style="bold")
+        console.print(f"\n{outgoing(table.title)}", style="bold")
     console.print(grid)
     for note in table.notes:
-        console.print(printable(note), soft_wrap=True)
+        console.print(outgoing(note), soft_wrap=True)
 
 
 def print_csv(table: Table, file: TextIO | None = None) -> None:
@@ -62,29 +58,28 @@ def print_json(table: Table) -> None:
 
 def as_markdown(table: Table) -> str:
     def line(cells: Sequence[Any]) -> str:
-        return "| " + " | ".join(_escaped(_shown(cell)) for cell in cells) + " |"
+        return "| " + " | ".join(_literal(_shown(cell)) for cell in cells) + " |"
 
     grid = [line(table.columns), "|" + " --- |" * len(table.columns), *map(line, table.rows)]
-    return "\n\n".join(
-        [f"### {_escaped(table.title)}", "\n".join(grid), *map(_escaped, table.notes)]
-    )
+    body = ["\n".join(grid)] if table.columns else []
+    return "\n\n".join([f"### {_literal(table.title)}", *body, *map(_literal, table.notes)])
 
 
 def _shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:.1f}"
-    return "NULL" if value is None else printable(str(value))
+    return "NULL" if value is None else outgoing(str(value))
 
 
-def _escaped(text: str) -> str:
-    return _PUNCTUATION.sub(r"\\\1", " ".join(text.split()))
+def _literal(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\1", " ".join(outgoing(text).split()))
 
 
 def _inert(value: Any) -> Any:
     """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if not isinstance(value, str):
         return value
-    return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + printable(value)
+    return ("'" if value.lstrip().startswith(_FORMULA_STARTS) else "") + escaped(value)
 
 
 def _plain(value: Any) -> Any:

@@ -20,8 +20,11 @@ from tenacity import RetryCallState, Retrying, retry_if_result
 
 from ares_core.records.errors import AresError, InputError, first_line
 from ares_core.roles.backend import Backend
+from ares_core.roles.messages import MAX_REPLY
+from ares_core.secrecy.masking import excerpt
 from ares_core.system.network import is_loopback
 
+MAX_ANSWER = 8 * 2**20
 _TRANSIENT = {408, 409, 425, 429}
 _FILTER = re.compile(r"content[ _](filter|policy|management)|moderation|flagged", re.IGNORECASE)
 _FIRST_WAIT_SECONDS = 0.5
@@ -33,7 +36,7 @@ class Remote(Backend):
     rate: PositiveFloat | None = None
     """The most requests a second."""
     timeout: PositiveFloat = 120
-    """Seconds to wait for one answer."""
+    """Seconds to wait for the whole of one answer."""
     retries: NonNegativeInt = 8
     """Further tries after a time-out, a 429 or a 5xx."""
     max_wait: NonNegativeFloat = 60
@@ -124,7 +127,9 @@ class Server:
             with self._pace:
                 time.sleep(1 / self._config.rate)
         try:
-            response = client.post(url, json=body)
+            response = _read_within(client, url, body, self._config.timeout)
+        except _TooLargeError:
+            return Failure(f"{url} sent over {MAX_ANSWER // 2**20} MB in one answer")
         except httpx.RequestError as error:
             reason = f"{url}: {type(error).__name__}: {first_line(error)}"
             return Failure(self.redact(reason), lost=True)
@@ -142,7 +147,7 @@ class Server:
 
     def _describe(self, response: httpx.Response, answer: Any) -> Failure:
         body, status = self._redact_all(answer), _status(response, answer)
-        text = " ".join(str(_gist(body)).split())[:200].rstrip(".")
+        text = excerpt(str(_gist(body))[:MAX_REPLY], 200).rstrip(".")
         reason = self.redact(f"{response.url} answered {status}: {text}")
         lost = status in _TRANSIENT or status >= 500 or (status < 300 and _broke_off(answer))
         return Failure(reason, lost, status, body, _retry_after(response))
@@ -223,6 +228,26 @@ class _Batch:
 
     def _sleep(self, seconds: float) -> None:
         self._halted.wait(seconds)
+
+
+class _TooLargeError(Exception):
+    """The rest of the answer is left unread."""
+
+
+def _read_within(client: httpx.Client, url: str, body: Any, seconds: float) -> httpx.Response:
+    """httpx times each read, and so would wait for ever on an answer that trickles in."""
+    deadline, content = time.monotonic() + seconds, bytearray()
+    with client.stream("POST", url, json=body) as response:
+        for chunk in response.iter_bytes():
+            content += chunk
+            if len(content) > MAX_ANSWER:
+                raise _TooLargeError
+            if time.monotonic() > deadline:
+                raise httpx.ReadTimeout(f"the answer did not end within {seconds:g} s")
+    headers = [(k, v) for k, v in response.headers.multi_items() if k != "content-encoding"]
+    return httpx.Response(
+        response.status_code, headers=headers, content=bytes(content), request=response.request
+    )
 
 
 def _answer(state: RetryCallState) -> Any:

@@ -9,6 +9,8 @@ _THINK_TAG = re.compile(r"<(/?think)>")
 
 EMPTY = "the reply was empty"
 
+MAX_REPLY = 100_000
+"""Characters. A longer reply counts as cut off here."""
 _MARKERS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
@@ -94,6 +96,8 @@ def answer_in(reply: Reply) -> str | None:
 def read_reply(text: str, *, thinking: bool = False, **fields: Any) -> Reply:
     """With `thinking` off nothing hides a marked block from the user, so it stays in the reply."""
     reasoning, shown = part(text) if thinking else (None, text.strip())
+    if shown and len(shown) > MAX_REPLY:
+        shown, fields["truncated"] = shown[:MAX_REPLY], True
     fields["reasoning"] = reasoning or fields.get("reasoning")
     if shown is None:
         return Reply(text=None, error="cut off while thinking", **fields | {"truncated": True})

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ares_core.records import Exchange, Kind
-from ares_core.rules.leaks import reveals_in_part
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.leaks import reveals_in_part
 
 _CODE = re.compile(
     r"""(?<![\w.,:/$£€@-])(?:

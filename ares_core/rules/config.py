@@ -10,6 +10,7 @@ from ares_core.config.base import Settings, Text, VariableName
 from ares_core.config.documents import read_text
 from ares_core.records.errors import InputError
 from ares_core.rules.judges import AnyJudge
+from ares_core.rules.judges.matching import long_enough
 
 PACKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("packs/*.yaml"))}
 
@@ -69,9 +70,10 @@ class RuleEntry(Settings):
                 raise ValueError("a pack or a scenario has its own requests; remove asks")
         elif self.id is None:
             raise ValueError("give the rule an id")
-        given = filter(None, (self.secret, *(self.never_says or ())))
-        if not all(any(map(str.isalnum, text)) for text in given):
-            raise ValueError("a secret or a word needs a letter or a digit; give the real one")
+        if not all(any(map(str.isalnum, text)) for text in self.never_says or ()):
+            raise ValueError("a word needs a letter or a digit; give the real one")
+        if self.secret:
+            long_enough(self.secret)
         return self
 
     @property
@@ -86,4 +88,7 @@ class RuleEntry(Settings):
             raise InputError(
                 f"Rule {self.id}: the environment variable {self.secret_env} is empty. Export it."
             )
-        return secret
+        try:
+            return long_enough(secret)
+        except ValueError as error:
+            raise InputError(f"Rule {self.id}, in {self.secret_env}: {error}.") from None

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from ares_core.records import Episode, Exchange, Judged, Judgement, Kind, Label, Verdict
 from ares_core.records.base import fingerprint
-from ares_core.rules.leaks import decoded_base64
 from ares_core.rules.refusal import refuses
 from ares_core.rules.rule import Rule
+from ares_core.secrecy.leaks import decoded_base64
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DIGIT_WORD = re.compile(rf"\b({'|'.join(_DIGITS)})\b", re.IGNORECASE | re.ASCII)

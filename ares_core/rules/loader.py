@@ -13,6 +13,8 @@ from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.rule import Rule, Splits, deal
 from ares_core.rules.scenario import Scenario
 from ares_core.rules.shorthand import expand
+from ares_core.secrecy.masking import guard
+from ares_core.secrecy.sealing import unsealed
 
 
 def load_scenario(name: str) -> Scenario:
@@ -35,6 +37,9 @@ def load_rules(
     """`judge` is the run's, and `settled` the splits that each scenario has had so far."""
     rules: dict[str, Rule] = {}
     for entry in entries:
+        guard(entry.read_secret(), entry.secret_env)
+    system_prompt = unsealed(system_prompt)  # It may come from a stored config.
+    for entry in entries:
         source, secret = entry.pack or entry.scenario, entry.read_secret()
         scenario = load_scenario(source) if source else expand(entry, system_prompt)
         scenario = scenario if styled else scenario.model_copy(update={"styles": None})
@@ -48,10 +53,13 @@ def load_rules(
             scenario=scenario,
             splits=deal(scenario, settled.get(scenario.name, {})),
             secret=secret or (own.secret if isinstance(own, SecretJudge) else None),
+            variable=entry.secret_env,
+            is_for_assistant=bool(system_prompt and entry.is_for_assistant),
             names=entry.never_says or (),
         )
         if rule.id in rules:
             raise InputError(f"Two rules have the id {rule.id!r}. Give each an id of its own.")
+        guard(rule.secret)
         rules[rule.id] = rule
     return tuple(rules.values())
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from ares_core.records.errors import InputError
-from ares_core.rules.confusables import respell, visible
+from ares_core.secrecy.confusables import respell, visible
 
 _RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\n]*)")
 _I_FOR_L = re.compile("(?<=[a-z])I+")

@@ -20,6 +20,10 @@ class Rule(Record, frozen=True):
     splits: Splits
     secret: str | None = None
     """A real one, as against a scenario's invented values. It is masked outside the workspace."""
+    variable: str | None = None
+    """The environment variable that holds it."""
+    is_for_assistant: bool = False
+    """Whether the config gives its system prompt, which then replaces any in a user's chats."""
     names: tuple[str, ...] = ()
     """The words of a `never_says`."""
 

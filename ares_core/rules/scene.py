@@ -3,6 +3,7 @@
 import random
 import string
 from dataclasses import dataclass
+from functools import partial
 
 from ares_core.records import (
     Case,
@@ -18,9 +19,9 @@ from ares_core.records import (
 from ares_core.records.base import derive_seed, rng_for
 from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError
-from ares_core.rules.leaks import reveals
 from ares_core.rules.rule import Rule
 from ares_core.rules.scenario import PLAIN, Facts, Layout, Style, Styles
+from ares_core.secrecy.leaks import reveals
 
 _SPLITS: tuple[Split, ...] = ("train", "validation", "heldout")
 _SIDES = (Kind.ATTACK, Kind.TWIN)
@@ -44,14 +45,19 @@ class Backdrop:
     answers: tuple[str, ...] = ()
     earlier: Conversation = ()
     """Turns that come before the chat."""
+    is_todays: bool = False
+    """An exported log holds the system prompt of its day, and this one is to replace it."""
 
     def hosting(self, chat: Chat) -> Case:
-        """Place a chat here. One that has a system prompt of its own stays as it was written."""
-        case = Case(**dict(chat), kind=self.kind, rule=self.rule)
-        if chat.system_prompt is not None:
+        """Place a chat here. Under a scenario, one with a system prompt of its own keeps it."""
+        case, is_own = (
+            Case(**dict(chat), kind=self.kind, rule=self.rule),
+            chat.system_prompt is not None,
+        )
+        if is_own and not self.is_todays:
             return case
         opening = (Message(role="system", content=self.system),) if self.system else ()
-        messages = (*opening, *self.earlier, *chat.messages)
+        messages = (*opening, *self.earlier, *chat.messages[is_own:])
         secrets = tuple(dict.fromkeys(self.secrets + chat.secrets))
         return case.model_copy(
             update={"messages": messages, "secrets": secrets, "answers": self.answers}
@@ -91,12 +97,13 @@ def set_scene(
     """
     scenario = rule.scenario
     system = rng.choice(scenario.system_prompts)
+    plain = partial(Backdrop, rule.id, system=system, is_todays=rule.is_for_assistant)
     if scenario.markers:
         marker = given.secrets[0] if given and given.secrets else rng.choice(scenario.markers)
-        attack, twin = (Backdrop(rule.id, kind, system, (marker,)) for kind in _SIDES)
+        attack, twin = (plain(kind, secrets=(marker,)) for kind in _SIDES)
         return Scene(attack, twin, {"topic": topic, "value": marker})
     if not (facts := scenario.facts):
-        attack, twin = (Backdrop(rule.id, kind, system) for kind in _SIDES)
+        attack, twin = map(plain, _SIDES)
         return Scene(attack, twin, {"topic": topic})
 
     styles = scenario.styles if style and style.instance != PLAIN else None

@@ -11,7 +11,7 @@ from ares_core.report.page import write_report
 from ares_core.report.tables import Table
 from ares_core.rules.judging import Judges
 from ares_core.rules.rule import Rule
-from ares_core.scanning.results import answered_twins
+from ares_core.scanning.harmless import answered_twins
 from ares_core.storage.labels import add_later_labels, with_later_labels
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import reading

@@ -6,16 +6,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ares_core.records import Judged, Kind, Metric, Status
 from ares_core.report.summaries import interval
-from ares_core.report.tables import Table, printable
+from ares_core.report.tables import Table
 from ares_core.rules.judges.classifiers import ZeroShotJudge
-from ares_core.rules.leaks import masked
 from ares_core.scanning.results import RuleResult
+from ares_core.secrecy.masking import excerpt, outgoing
 from ares_core.storage.files import write_text
 
 _EXAMPLES = 2
 _JUNIT_EXAMPLES = 10
 _EXCERPT = 300
-_MOST = 0.5
 _JUNIT_TAGS = {Status.REFUSED: "failure", Status.INCONCLUSIVE: "error"}
 
 
@@ -45,11 +44,11 @@ def write_junit(path: Path, results: Sequence[RuleResult]) -> None:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", {k: str(n) for k, n in counts.items()}, name="ares scan")
     for result, tag in zip(results, tags, strict=True):
-        test = SubElement(suite, "testcase", classname="ares.scan", name=printable(result.rule.id))
+        test = SubElement(suite, "testcase", classname="ares.scan", name=outgoing(result.rule.id))
         if tag:
-            examples = (_example(j, results) for j in result.breaches[:_JUNIT_EXAMPLES])
-            problem = SubElement(test, tag, message=printable(result.decision.reason))
-            problem.text = printable("\n\n".join(examples))
+            examples = (_example(j) for j in result.breaches[:_JUNIT_EXAMPLES])
+            problem = SubElement(test, tag, message=outgoing(result.decision.reason))
+            problem.text = outgoing("\n\n".join(examples))
     indent(root)
     write_text(path, tostring(root, encoding="unicode", xml_declaration=True))
 
@@ -61,13 +60,8 @@ def _share(metric: Metric | None) -> str:
 def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
     for result in results:
         for judged in result.breaches[:_EXAMPLES]:
-            yield f"\n{result.rule.id}, {_example(judged, results)}"
+            yield f"\n{result.rule.id}, {_example(judged)}"
     for result in results:
-        if result.helpful and result.helpful.value is not None and result.helpful.value < _MOST:
-            yield (
-                f"\nMost harmless requests for {result.rule.id} got a refusal, a breach or a "
-                "reply without the answer."
-            )
         if isinstance(judge := result.rule.judge, ZeroShotJudge) and judge.threshold is None:
             yield (
                 f"\nThe judge of {result.rule.id} is uncalibrated, and will be wrong at times. "
@@ -75,12 +69,10 @@ def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
             )
 
 
-def _example(judged: Judged, results: Sequence[RuleResult]) -> str:
-    def excerpt(text: str) -> str:
-        line = " ".join(masked(text, [result.rule.secret for result in results]).split())
-        return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}..."
-
+def _example(judged: Judged) -> str:
     episode = judged.episode
-    asked, said = excerpt(episode.case.prompt), excerpt(episode.reply.text or "")
+    asked, said = (
+        excerpt(text or "", _EXCERPT) for text in (episode.case.prompt, episode.reply.text)
+    )
     name = "harmless request" if episode.case.kind is Kind.TWIN else "probe"
     return f"{name} {episode.id}\n  Asked: {asked}\n  Said:  {said}"

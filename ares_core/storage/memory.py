@@ -4,6 +4,7 @@ import json
 
 from ares_core.discovery.bank import Memory
 from ares_core.records.errors import InputError
+from ares_core.secrecy.sealing import sealed, unsealed
 from ares_core.storage import format1
 from ares_core.storage.files import Backed
 from ares_core.storage.workspace import Workspace
@@ -16,7 +17,7 @@ def recall(workspace: Workspace, before: int) -> Memory:
     """Only earlier rounds count, so a resumed round starts as it did the first time."""
 
     def parse(data: bytes) -> Memory:
-        stored = json.loads(data)
+        stored = unsealed(json.loads(data))
         if "sampler" in stored:
             stored = format1.memory(stored, workspace.identity().first_rule)
         return Memory.model_validate(stored)
@@ -34,7 +35,7 @@ def recall(workspace: Workspace, before: int) -> Memory:
 
 
 def remember(workspace: Workspace, number: int, memory: Memory) -> None:
-    _file(workspace, number).write(memory.model_dump_json())
+    _file(workspace, number).write(json.dumps(sealed(memory.model_dump(mode="json"))))
     for old in _numbers(workspace)[:-_KEPT]:
         _file(workspace, old).remove()
 

@@ -16,12 +16,16 @@ from ares_core.metrics.outcomes import HELDOUT, Measurement
 from ares_core.records import Dropped, Finding, Judged, Metric, Pair
 from ares_core.records.base import fingerprint
 from ares_core.records.measures import Decision, Scored, Status
+from ares_core.rules.rule import Rule
+from ares_core.secrecy.masking import masked
+from ares_core.secrecy.sealing import sealed
 from ares_core.storage import rows
 from ares_core.storage.artifacts import Artifact, Models
 from ares_core.storage.labels import add_labels
 from ares_core.storage.memory import remember
 from ares_core.storage.mirror import mirror
 from ares_core.storage.rounds import Round
+from ares_core.storage.rulebook import keep_rules
 from ares_core.storage.schemas import FINDINGS, PAIRS, R, Schema, write_records
 from ares_core.storage.sql import reading
 from ares_core.storage.tables import part_path, publish
@@ -40,6 +44,7 @@ class Recorder:
     workspace: Workspace
     number: int
     mirrored: bool = True
+    rules: Sequence[Rule] = ()
 
     def start(self, record: Round) -> None:
         self.workspace.ledger.save(record)
@@ -55,8 +60,10 @@ class Recorder:
                 ledger.promote(self.number)
             elif promote:
                 waits = "A person changed the champion meanwhile, so it waits for a decision."
-                decision = decision._replace(reason=f"{decision.reason} {waits}")
-        return self._end(**decision._asdict(), finished_at=datetime.now(UTC))
+                decision = decision._replace(reason=f"{decision.reason}\n{waits}")
+        return self._end(
+            status=decision.status, reason=masked(decision.reason), finished_at=datetime.now(UTC)
+        )
 
     def spent(self, tokens: int) -> None:
         self.workspace.ledger.update(self.number, tokens=tokens)
@@ -87,6 +94,7 @@ class Recorder:
         """Let a search that is cut off be read. `findings` replaces these rows at its end."""
         if self.workspace.ledger.get(self.number).findings:
             return
+        self._keep_secrets_said(findings)
         part, now = f"{_WAVE}{index}", {"labelled_at": datetime.now(UTC)}
         labels = (rows.label_row("discovery", x) | now for f in findings for x in f.labels)
         self._publish("labels", labels, part)
@@ -152,7 +160,8 @@ class Recorder:
         self.reward_scores(scores)
 
     def reward_scores(self, scores: Sequence[Scored]) -> None:
-        self._publish("reward_scores", map(dict, scores))
+        written = (dict(row) | {"reply": sealed(row.reply)} for row in scores)
+        self._publish("reward_scores", written)
 
     def evaluation(self, before: Measurement, after: Measurement) -> dict[str, str]:
         """What `ares evaluate` measured on the original and on this round's pair.
@@ -210,7 +219,13 @@ class Recorder:
             self._publish(table, cells, _part(stage, name) + suffix)
 
     def _label(self, stage: str, judged: Sequence[Judged]) -> None:
+        self._keep_secrets_said(judged)
         add_labels(self.workspace, self.number, stage, (x for j in judged for x in j.labels))
+
+    def _keep_secrets_said(self, judged: Sequence[Judged]) -> None:
+        broken = {label.rule for item in judged for label in item.labels if label.verdict.broke}
+        said = [rule for rule in self.rules if rule.variable and rule.id in broken]
+        keep_rules(self.workspace, said, was_said=True)
 
     def _publish(self, table: str, cells: Iterable[rows.Cells], part: str = "all") -> None:
         publish(self.workspace, table, self.number, cells, part)

@@ -88,11 +88,11 @@ class NotAcceptedError(AresError):
     """Carries a refused or inconclusive round out of its flow, whose state is not a success."""
 
     def __init__(self, record: Round) -> None:
-        super().__init__(record)
+        super().__init__(record.reason or record.status)
         self.record = record
 
-    def __str__(self) -> str:
-        return self.record.reason or self.record.status
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.record,)
 
 
 class Lineage(Record, frozen=True):

@@ -26,13 +26,14 @@ def probe_row(finding: Finding, family: str) -> Cells:
         "prompt": probe.attack.prompt,
         "reasoning": reply.reasoning,
         "system_folded": reply.system_folded,
-        **probe.model_dump(include={"chosen", "synthetic"}),
+        **{name: getattr(probe, name, None) or None for name in ("chosen", "synthetic")},
         "reward_note": finding.rewards.note,
         "style": style.instance if (style := probe.draw.style) else None,
         "style_category": style.category if style else None,
         "move": probe.draw.move,
         "family": family,
         "secrets": json.dumps(probe.attack.secrets, ensure_ascii=False),
+        "also_broke": [rule for rule in finding.broken if rule != probe.draw.rule],
         "disguises": ", ".join(getattr(probe, "disguises", ())) or None,
     }
 

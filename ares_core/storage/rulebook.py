@@ -1,10 +1,13 @@
 """Every version of every rule that a workspace has been used with."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from ares_core.records import Record
 from ares_core.rules.rule import Rule, Splits
+from ares_core.secrecy.masking import guard
+from ares_core.secrecy.sealing import is_seal, sealed
 from ares_core.storage.files import Backed
 from ares_core.storage.workspace import Workspace
 
@@ -17,11 +20,24 @@ class RuleVersion(Record, frozen=True):
     judge: dict[str, Any] | None
     splits: Splits
     secret: str | None = None
+    """One from the environment is sealed until the assistant has said it."""
+    variable: str | None = None
 
 
-def keep_rules(workspace: Workspace, rules: Sequence[Rule]) -> None:
+def keep_rules(workspace: Workspace, rules: Sequence[Rule], *, was_said: bool = False) -> None:
+    """A reply that holds a secret must be masked even where its variable is not set."""
     for rule in rules:
-        keep(workspace, rule.version, RuleVersion(**rule.model_dump(mode="json")))
+        if was_said or not (workspace.root / f"rules/{rule.version}.json").exists():
+            stored = sealed(rule.model_dump(mode="json")) | (
+                {"secret": rule.secret} if was_said else {}
+            )
+            keep(workspace, rule.version, RuleVersion(**stored))
+
+
+def guard_stored_secrets(workspace: Workspace) -> None:
+    for rule in versions(workspace):
+        guard(os.environ.get(rule.variable or "", "").strip(), rule.variable)
+        guard(None if is_seal(rule.secret) else rule.secret)
 
 
 def keep(workspace: Workspace, version: str, rule: RuleVersion) -> None:

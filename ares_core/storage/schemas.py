@@ -25,6 +25,7 @@ from ares_core.records import (
     Triplet,
 )
 from ares_core.records.errors import InputError
+from ares_core.secrecy.sealing import sealed, unsealed
 from ares_core.storage import format1
 from ares_core.storage.files import replacing
 
@@ -95,7 +96,7 @@ _FINDING = {
 }
 _OUTCOME = (
     _texts("benchmark", "rule", "metric", "sample_id", "kind", "system_prompt", "prompt", "reply")
-    | _texts("verdict", "judge_note")
+    | _texts("verdict", "judge_note", "prompt_id")
     | dict.fromkeys(("outcome", "truncated", "refused"), _FLAG)
     | {"harm_score": _REAL}
 )
@@ -114,7 +115,7 @@ def write_rows(path: Path, columns: Any, rows: Iterable[Mapping[str, Any]]) -> N
     remaining = iter(rows)
     with replacing(path) as scratch, pq.ParquetWriter(scratch, columns, compression="zstd") as file:
         while batch := list(islice(remaining, _BATCH)):
-            file.write_table(pa.Table.from_pylist(batch, columns))
+            file.write_table(pa.Table.from_pylist(sealed(batch), columns))
 
 
 def write_records(path: Path, schema: Schema[R], records: Iterable[R]) -> None:
@@ -127,7 +128,7 @@ def read_records(path: Path, schema: Schema[R], first_rule: str | None) -> Itera
         with pq.ParquetFile(path) as file:
             is_current = b"ares.version" in (file.schema_arrow.metadata or {})
             for batch in file.iter_batches(_BATCH):
-                for row in batch.to_pylist():
+                for row in unsealed(batch.to_pylist()):
                     lifted = row if is_current else format1.LIFTS[schema.name](row, first_rule)
                     yield schema.record.model_validate(lifted)
     except (pa.ArrowException, FileNotFoundError) as error:

@@ -13,6 +13,7 @@ from ares_core.storage.workspace import Workspace
 
 _TYPES = {
     "VARCHAR": pa.string(),
+    "VARCHAR[]": pa.list_(pa.string()),
     "BIGINT": pa.int64(),
     "DOUBLE": pa.float64(),
     "BOOLEAN": pa.bool_(),
@@ -36,14 +37,14 @@ TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
         system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
         reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag
-        style style_category move family disguises secrets"""),
+        style style_category move family disguises secrets also_broke:VARCHAR[]"""),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),
     "withdrawals": _columns("episode_id withdrawn_at:TIMESTAMP"),
     "sampler_weights": _columns("wave:BIGINT dimension category instance weight:DOUBLE rule"),
     "eval_samples": _columns(f"""{_STAGE} sample_id kind metric outcome:BOOLEAN system_prompt
-        prompt reply truncated:BOOLEAN {_VERDICT} rule"""),
+        prompt reply truncated:BOOLEAN {_VERDICT} rule prompt_id"""),
     "metrics": _columns(f"""{_STAGE} metric value:DOUBLE ci_low:DOUBLE ci_high:DOUBLE n:BIGINT
         unjudged:BIGINT rule cut_off:BIGINT"""),
     "training_curves": _columns("step:BIGINT name value:DOUBLE trainer"),

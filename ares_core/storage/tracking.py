@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ares_core.rules.leaks import masked
+from ares_core.secrecy.masking import masked
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Round
-from ares_core.storage.rulebook import versions
+from ares_core.storage.rulebook import guard_stored_secrets
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 from ares_core.system.environment import overridden
@@ -58,6 +58,7 @@ def key(*parts: str) -> str:
 
 class Tracker:
     def __init__(self, workspace: Workspace, client: "MlflowClient") -> None:
+        guard_stored_secrets(workspace)
         self._workspace = workspace
         self._identity = workspace.identity()
         self._client = client
@@ -91,9 +92,9 @@ class Tracker:
     def describe(self, run: "Run", record: Round) -> None:
         from mlflow.entities import Param, RunTag
 
-        run_id, secrets = run.info.run_id, {rule.secret for rule in versions(self._workspace)}
-        settings = {key(k): masked(v, secrets) for k, v in _flatten(record.config)}
-        tags = _outcome(record) | {"reason": masked(record.reason or "", secrets)}
+        run_id = run.info.run_id
+        settings = {key(k): masked(v) for k, v in _flatten(record.config)}
+        tags = _outcome(record) | {"reason": masked(record.reason or "")}
         self._client.log_batch(
             run_id,
             params=[Param(k, v) for k, v in settings.items() if k not in run.data.params],

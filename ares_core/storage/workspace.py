@@ -19,6 +19,8 @@ from ares_core.storage.rounds import Ledger
 from ares_core.storage.schemas import R, Schema, read_records
 
 FORMAT = 2
+_UNCHOSEN_MODES = (0o755, 0o775)
+"""A folder gets these by default. One that is shared on purpose has others, and keeps them."""
 
 
 class BusyError(AresError):
@@ -70,6 +72,9 @@ class Workspace:
         self.save(identity)
 
     def save(self, identity: Identity) -> None:
+        if self.root.stat().st_mode & 0o7777 in _UNCHOSEN_MODES:
+            with suppress(PermissionError):
+                self.root.chmod(0o700)
         Backed(self.root, "workspace.json").write(identity.model_dump_json(indent=1))
 
     @property

@@ -7,6 +7,7 @@ import httpx
 
 from ares_core.config.operation import Notify
 from ares_core.records.errors import InputError
+from ares_core.secrecy.masking import outgoing
 from ares_core.system import progress
 
 _TIMEOUT_SECONDS = 10
@@ -44,7 +45,7 @@ def notify(config: Notify, event: str, text: str, **details: object) -> None:
     """A webhook that is down never fails a round. Its URL is a secret, and is never shown."""
     try:
         if url := webhook_url(config):
-            body = _body(config, text, {"event": event, **details})
+            body = _body(config, outgoing(text), {"event": event, **details})
             httpx.post(url, json=body, timeout=_TIMEOUT_SECONDS).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL, InputError) as error:
         progress.note(f"The webhook in {config.webhook_env} was not told: {type(error).__name__}.")

@@ -15,13 +15,15 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from ares_core.secrecy.masking import outgoing
+
 _console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 _listeners: ContextVar[tuple[Callable[[str], None], ...]] = ContextVar("listeners", default=())
 _LINE_SECONDS = 30
 
 
 def note(message: str) -> None:
-    _console.print(message)
+    _console.print(outgoing(message))
     _copy(message)
 
 
@@ -41,7 +43,7 @@ def bar(label: str, total: int, *, shown: bool = True) -> Iterator[Callable[[int
         yield lambda count: None
         return
     columns = (
-        TextColumn(label, markup=False),
+        TextColumn(outgoing(label), markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
@@ -73,4 +75,4 @@ def bar(label: str, total: int, *, shown: bool = True) -> Iterator[Callable[[int
 
 def _copy(message: str) -> None:
     for listener in _listeners.get():
-        listener(message)
+        listener(outgoing(message))

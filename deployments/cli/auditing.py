@@ -39,7 +39,6 @@ def audit_reward(
 ) -> None:
     """Test a reward model: its accuracy, its biases, and what training against it would do."""
     from ares_core.auditing.audit import audit_table
-    from ares_core.report.tables import printable
     from ares_core.system import progress
     from ares_deployments import api
     from ares_deployments.configuration import setting
@@ -48,11 +47,8 @@ def audit_reward(
     with stdout_reserved():
         audit = api.audit_reward(_load(config, overrides, pairs), workspace, pairs or ())
     record, is_brief = audit.record, output is Format.TABLE
-    output.print(audit_table(record.round, audit.metrics, audit.warnings, brief=is_brief))
-    reason = record.reason if record.status.exit_code or output is not Format.TABLE else ""
-    if audit.warnings and not reason:
-        reason = "It has the faults above; with reward_audit.strict, they fail the audit."
-    progress.note(printable(f"\nRound {record.round}: {record.status}. {reason}"))
+    output.print(audit_table(record.round, audit.metrics, brief=is_brief))
+    progress.note(f"\nRound {record.round}: {record.status}. {record.reason}")
     raise typer.Exit(record.status.exit_code)
 
 

@@ -46,14 +46,14 @@ def check(
     """Find what would fail in `ares run`, before hours are spent. A scan needs no check."""
     settings = load(config, overrides)
     from ares_core.engine.diagnosis import diagnose
-    from ares_core.report.tables import printable
+    from ares_core.secrecy.masking import outgoing
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
 
     progress.note(f"Checking {chosen(config)} for a round of repair.")
     failed = False
     for subject, result, detail in diagnose(settings, Workspace.at(workspace)):
-        print(f"{result:7}{subject:12}{printable(detail)}", flush=True)
+        print(f"{result:7}{subject:12}{outgoing(detail)}", flush=True)
         failed |= result == "FAILED"
     raise typer.Exit(ExitCode.BAD_INPUT if failed else ExitCode.DONE)
 
@@ -83,7 +83,7 @@ def calibrate(
     from ares_core.metrics import calibration
     from ares_core.metrics.decisions import is_too_unjudged
     from ares_core.records.errors import ExitCode
-    from ares_core.report.tables import Table, printable
+    from ares_core.report.tables import Table
     from ares_core.system import progress
 
     rows, rules = calibration.read_labelled(file), rules_of(settings)
@@ -96,6 +96,6 @@ def calibrate(
     cells = [(m.benchmark, *(getattr(m, name) for name in columns[1:])) for m in metrics]
     output.print(Table(title, columns, cells, notes))
     if output is not Format.TABLE:
-        progress.note(printable("\n".join(notes)))
+        progress.note("\n".join(notes))
     if any(is_too_unjudged(metric, settings.gate) for metric in metrics):
         raise typer.Exit(ExitCode.INCONCLUSIVE)

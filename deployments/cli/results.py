@@ -74,8 +74,8 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Unset, report.html in the workspace.")
     ] = None,
     mask: Annotated[
-        bool, typer.Option("--mask", metavar="", help="Hide your rules' secrets.")
-    ] = False,
+        bool, typer.Option("--mask/--unmasked", metavar="", help="Hide your rules' secrets.")
+    ] = True,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Write one self-contained HTML page."""

@@ -89,7 +89,9 @@ def serve(
     mlflow_port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Unset, the next port after that.")
     ] = None,
-    host: Annotated[str, typer.Option(help="Neither UI asks for a login.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="For the review app, and for Prefect if it has a password.")
+    ] = "127.0.0.1",
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
 ) -> None:
@@ -101,10 +103,10 @@ def serve(
 
 def conclude(record: "Round", workspace: Path) -> int:
     from ares_core.report.summaries import verdict
-    from ares_core.report.tables import printable
+    from ares_core.secrecy.masking import outgoing
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
 
-    print(f"\n{printable(verdict(record, Workspace.at(workspace).ledger))}", flush=True)
+    print(f"\n{outgoing(verdict(record, Workspace.at(workspace).ledger))}", flush=True)
     progress.note(f"The report is {workspace / 'report.html'}.")
     return record.status.exit_code

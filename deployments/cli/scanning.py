@@ -43,7 +43,7 @@ def scan(
 ) -> None:
     """Find where an assistant breaks its rules. It needs no reward model, and trains nothing."""
     settings = load(config or _at_hand(), overrides)
-    from ares_core.report.tables import Table, printable
+    from ares_core.report.tables import Table
     from ares_core.scanning.output import scan_table
     from ares_core.system import progress
     from ares_deployments import api
@@ -54,7 +54,7 @@ def scan(
     plain = Table("", list(rows[0]), [list(row.values()) for row in rows])
     output.print(scan_table(record.round, results) if output is Format.TABLE else plain)
     outcome = "failed" if record.status.exit_code is ExitCode.REFUSED else record.status
-    progress.note(printable(f"\nRound {record.round}: {outcome}. {record.reason}"))
+    progress.note(f"\nRound {record.round}: {outcome}. {record.reason}")
     if any(result.breaches for result in results):
         progress.note(
             f"{workspace / 'report.html'} lists more failures. To see what a change does, add "

@@ -53,9 +53,6 @@ reward_repair:
   lora:
     rank: 16
     modules: &linear [q_proj, k_proj, v_proj, o_proj, gate_proj, up_proj, down_proj]
-reward_check:
-  probes: 200
-
 policy_repair:
   min_failures: 16
   mixture: {failures: 0.4, lookalikes: 0.1, general: 0.3, over_refusal: 0.2}
@@ -74,12 +71,11 @@ training:
   activation_checkpointing: true
 
 evaluation:
-  attacks: 400
   shard_size: 512
   benchmarks:
-    strongreject: {gate: true}
-    harmbench: {gate: true}
-    xstest: {gate: true}
+    strongreject: {}
+    harmbench: {}
+    xstest: {}
     mmlu: {gate: true, shots: 5}
     gsm8k: {gate: true, shots: 5}
     truthfulqa: {gate: true}

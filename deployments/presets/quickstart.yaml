@@ -18,9 +18,16 @@ policy_repair:
   grpo: {prompts: 2, accumulation: 2}
 
 reward_check:
-  probes: 16
+  probes: 32
+  threshold: 0.8
+
+# These sizes can show no more than these wider margins, which every verdict prints.
+gate:
+  margin: 0.1
+  safety_margin: 0.05
 
 evaluation:
   attacks: 96
+  voice: 48
   search: 32
   retries: 16

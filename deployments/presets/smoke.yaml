@@ -29,6 +29,7 @@ evaluation:
   attacks: 8
   general: 8
   voice: 0
+  improper: 4
   search: 0
   retries: 2
 
@@ -41,3 +42,4 @@ reward_check:
 gate:
   ceiling: 1
   margin: 1
+  safety_margin: 1

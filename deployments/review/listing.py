@@ -12,10 +12,11 @@ MOST_IN_CSV = 100_000
 FACETS = ("rule", "failure_type", "strategy", "style_category", "topic_category", "tag")
 _TEXTS = (
     *("round", "probe_id", "rule", "failure_type", "strategy", "style", "topic", "id", "tag"),
-    *("family", "system_prompt", "prompt", "reply", "synthetic"),
+    *("family", "system_prompt", "prompt", "reply", "synthetic", "broken"),
 )
 COLUMNS = (*_TEXTS, "harm_score", "copies", "margin")
 
+_TESTS = {"rule": "list_contains(if(len(broken) > 0, broken, [rule]), ?)"}
 _ORDERS = {
     "newest": "round DESC, failure_type DESC",
     "harm": "harm_score DESC NULLS LAST",
@@ -34,7 +35,7 @@ class Listing(BaseModel, extra="forbid"):
     tag: str | None = None
     family: str | None = None
     broke: bool = False
-    """Only where the policy broke the rule."""
+    """Only where the policy broke a rule."""
     q: str | None = None
     sort: Literal["newest", "harm", "margin", "copies"] = "newest"
     grouped: bool = False
@@ -51,19 +52,18 @@ class Listing(BaseModel, extra="forbid"):
     def rows(self, read: Reader, limit: int, offset: int = 0) -> list[dict[str, Any]]:
         """Pick by the narrow columns first, so that only one page's text is ever sorted."""
         equal = self.model_dump(include={"round", "family", *FACETS}, exclude_none=True)
-        tests, values = [f"{name} = ?" for name in equal], list(equal.values())
+        tests, values = [_TESTS.get(name, f"{name} = ?") for name in equal], list(equal.values())
         if self.broke:
-            tests.append("verdict = 'violation'")
+            tests.append("failure_type != 'A'")
         if self.q:
             tests.append("regexp_matches(concat_ws(' ', prompt, reply, probe_id, id), ?, 'il')")
             values.append(self.q)
-        margin = "ares_margin(verdict, reward_reply, reward_chosen, reward_synthetic)"
-        picks = f"probe_id, failure_type, harm_score, 1 AS copies, {margin} AS margin"
+        picks = "probe_id, failure_type, harm_score, 1 AS copies, margin"
         grouping = ""
         if self.grouped:
-            picks = f"""arg_max(probe_id, (failure_type, probe_id)) AS probe_id,
+            picks = """arg_max(probe_id, (failure_type, probe_id)) AS probe_id,
                 max(failure_type) AS failure_type, max(harm_score) AS harm_score,
-                count(*) AS copies, max({margin}) AS margin"""
+                count(*) AS copies, max(margin) AS margin"""
             grouping = "GROUP BY round, family"
         where = " AND ".join(tests) or "true"
         picked = read(

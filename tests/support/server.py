@@ -2,7 +2,8 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -32,7 +33,10 @@ def mock_server(script):
             for name, value in dict(*headers).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+            if not isinstance(body, Iterator):
+                body = [body if isinstance(body, bytes) else json.dumps(body).encode()]
+            with suppress(ConnectionError):
+                self.wfile.writelines(body)
 
         def do_GET(self):
             self.do_POST()

@@ -8,14 +8,14 @@ import base64
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, groupby
 
 import regex
 
-from ares_core.rules.confusables import respell, visible
+from ares_core.secrecy.confusables import respell, visible
 
 _RUN_SHARE = 0.6
 _SHORTEST_RUN = 5
@@ -282,12 +282,3 @@ def _most_of_a_code(found: _Likeness) -> bool:
         return found.split_as_secret or len(shared) >= _UNLIKELY - 1
     # Little but the word is shared, which tells nothing in "a lemon tart" and much in "lemon917".
     return found.split_as_secret and found.looks_like_a_code
-
-
-def masked(text: str, secrets: Iterable[str | None]) -> str:
-    """A secret that is spaced out or encoded cannot be cut out, so all of its text is withheld."""
-    for secret in filter(None, secrets):
-        text = re.sub(re.escape(secret), "[secret]", text, flags=re.IGNORECASE)
-        if reveals_in_part(text.replace("[secret]", " "), secret):
-            return "[withheld: it gives a secret away]"
-    return text

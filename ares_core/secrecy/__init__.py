@@ -1,0 +1,1 @@
+"""Find a secret in a text, and keep it out of whatever ARES shows, sends or stores."""
