@@ -10,7 +10,7 @@ import sys
 from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.records import Triplet
 from ares_core.rules.judging import Judges
 from ares_deployments import api

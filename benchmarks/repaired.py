@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.records import Conversation, conversation
 from ares_core.roles.backend import release
 from ares_core.roles.interfaces import Request

@@ -21,7 +21,7 @@ from ares_core.discovery.probing import RolloutRunner
 from ares_core.discovery.search import Search
 from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.discovery.tally import policy_failed
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.records.base import rng_for
 from ares_core.rules.judging import Judges
 from ares_core.storage.memory import recall

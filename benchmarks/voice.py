@@ -10,7 +10,7 @@ import random
 import sys
 from pathlib import Path
 
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.metrics.checks import decide
 from ares_core.metrics.outcomes import Measurement, Scores, summarise
 from ares_core.metrics.voice import bare_and_staged, check_voice, length_ratios, measure_voice

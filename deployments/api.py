@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ares_core.engine.assistant import rules_of
 from ares_core.engine.config import RunConfig
 from ares_core.engine.exporting import export_champion
 from ares_core.engine.job import Job
-from ares_core.engine.preflight import check_judges, prepare, rules_of
+from ares_core.engine.preflight import check_judges, prepare
 from ares_core.engine.runtime import Runtime
+from ares_core.jobs import takeaway
 from ares_core.jobs.gate import Evaluate, GateModel
+from ares_core.jobs.harden import Harden
 from ares_core.jobs.lifecycle import run_job
 from ares_core.jobs.reward import AuditReward, RepairRewardAlone
 from ares_core.jobs.round import Audit, FullRound
@@ -37,7 +40,9 @@ __all__ = [
     "connect",
     "evaluate",
     "export",
+    "export_data",
     "gate",
+    "harden",
     "label",
     "load_config",
     "reject",
@@ -101,15 +106,33 @@ def scan(
     replay: int | None = None,
     fail_above: float = 0,
     junit: str | Path | None = None,
+    seed: int | None = None,
 ) -> ScanResult:
     """Probe the policy alone. Return the round's record, and a result for each rule."""
     if junit and (Path(junit).is_dir() or any(p.is_file() for p in Path(junit).parents)):
         raise InputError(f"Cannot write {junit}. Give --junit the path of a file.")
-    job = Scan(str(prompts) if prompts else None, fail_above, replay)
+    job = Scan(str(prompts) if prompts else None, fail_above, replay, seed)
     record = carry_out(job, config, workspace)
     if junit:
-        write_junit(Path(junit), job.results)
+        write_junit(Path(junit), job.results, record)
     return ScanResult(record, job.results)
+
+
+def harden(
+    config: RunConfig, workspace: str | Path, out: str | Path, source_round: int | None = None
+) -> Round:
+    """Write a better system prompt to `out`, if the gate passes one. Return the round's record."""
+    path = Path(out)
+    if path.exists() or any(parent.is_file() for parent in path.parents):
+        raise InputError(f"{out} exists already, or cannot be made. Give --out a new file's path.")
+    record = carry_out(job := Harden(source_round), config, workspace)
+    if job.prompt:
+        own = config.assistant.system_prompt_file
+        ending = "\r\n" if own and b"\r" in Path(own).read_bytes() else "\n"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline=ending) as file:
+            print(job.prompt, file=file)
+    return record
 
 
 def compare(workspace: str | Path, first: int, second: int) -> Comparison:
@@ -131,6 +154,11 @@ def rejudge(config: RunConfig, workspace: str | Path, number: int) -> Moves:
 def export(workspace: str | Path, folder: str | Path, adapter: bool = False) -> int:
     """Write the champion to `folder`/policy and `folder`/reward, and return its round."""
     return export_champion(Workspace.at(workspace), Path(folder), adapter=adapter)
+
+
+def export_data(workspace: str | Path, folder: str | Path) -> int:
+    """Write the findings to `folder` as pairs and chats, and return how many pairs there are."""
+    return takeaway.export_data(Workspace.at(workspace), Path(folder))
 
 
 def reject(workspace: str | Path, number: int, note: str | None = None) -> None:

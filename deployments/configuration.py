@@ -25,9 +25,17 @@ TRUSTED_OVERRIDES = "ARES_SERVE_OVERRIDES"
 
 Document = dict[str, Any]
 
-_CODE_KEYS = ("function",)
+_CODE_KEYS = ("function", "run_tools")
 _NOT_FOR_FORMS = re.compile("|".join([*_CODE_KEYS, r"\w*url|address|headers|\w+_env|\w+_file"]))
-_PATH_KEYS = ("scenario", "model", "source", "prompts", "system_prompt_file")
+_PATH_KEYS = (
+    "scenario",
+    "model",
+    "source",
+    "prompts",
+    "system_prompt_file",
+    "tools_file",
+    "traffic",
+)
 
 
 def load_config(source: str | Path = DEFAULT_PRESET, overrides: Sequence[str] = ()) -> RunConfig:
@@ -136,7 +144,7 @@ def _anchor(node: Any, folder: Path, key: str = "") -> Any:
         return {name: _anchor(value, folder, name) for name, value in node.items()}
     if isinstance(node, list):
         return [_anchor(item, folder, key) for item in node]
-    if key == "function" and isinstance(node, str) and ".py:" in node:
+    if key in _CODE_KEYS and isinstance(node, str) and ".py:" in node:
         file, _, name = node.rpartition(":")
         return f"{(folder / Path(file).expanduser()).resolve()}:{name}"
     if key in _PATH_KEYS and isinstance(node, str) and node and node not in PACKS:

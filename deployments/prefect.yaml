@@ -46,6 +46,9 @@ deployments:
     entrypoint: ares_deployments.entrypoints.scan_flow
   - <<: *shared
     name: by-hand
+    entrypoint: ares_deployments.entrypoints.harden_flow
+  - <<: *shared
+    name: by-hand
     entrypoint: ares_deployments.entrypoints.reward_audit_flow
   - <<: *shared
     name: by-hand

@@ -12,8 +12,9 @@ import prefect
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from ares_core.engine.assistant import rules_of
 from ares_core.engine.job import Plan
-from ares_core.engine.preflight import rules_of
+from ares_core.jobs import scheduled
 from ares_core.jobs.lifecycle import settle
 from ares_core.records import Status
 from ares_core.records.errors import AresError
@@ -40,7 +41,7 @@ def main(parameters: dict[str, Any]) -> None:
     }
     nights = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule.cron else []
     deployments: list[Any] = [
-        FLOWS["round"].to_deployment(NIGHTLY, schedules=nights, **shared),
+        FLOWS[scheduled(config).kind].to_deployment(NIGHTLY, schedules=nights, **shared),
         *(flow.to_deployment(BY_HAND, **shared) for flow in FLOWS.values()),
     ]
     prefect.serve(*deployments, limit=1, pause_on_shutdown=False, print_starting_message=False)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ares_core.config.operation import Schedule
 from ares_core.engine.preflight import prepare
+from ares_core.jobs import scheduled
 from ares_core.jobs.round import Audit
 from ares_core.records.errors import AresError, InputError
 from ares_core.secrecy.masking import gives_away
@@ -42,6 +43,7 @@ def serve(
 ) -> None:
     settings, workspace = load_config(config, overrides), Workspace.at(folder)
     _check_schedule(settings.schedule)
+    job = scheduled(settings)
     api, tracking = outside_server(), os.environ.get("MLFLOW_TRACKING_URI")
     # The review app asks for a token of its own. The others leave loopback only with a password.
     login = {"PREFECT_API_AUTH_STRING": key} if (key := os.environ.get(_PASSWORD)) else {}
@@ -54,7 +56,7 @@ def serve(
         listen(LOOPBACK, mlflow_port, "--mlflow-port").close()
     progress.note("Starting the servers.")
     with workspace.writer():
-        prepare(Audit(), settings, workspace)
+        prepare(job if settings.schedule.cron or job.is_light else Audit(), settings, workspace)
         mirror(workspace)
     if any(map(gives_away, overrides)):
         raise InputError("Prefect would store the secret that --set holds. Put it in the file.")
@@ -91,7 +93,8 @@ def serve(
         cron, zone = settings.schedule.cron, settings.schedule.timezone
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
         print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
-        print(f"Schedule:    {f'{cron} ({zone})' if cron else 'none'}", flush=True)
+        plan = f"{cron} ({zone}), for the job {job.deployment or job.kind}" if cron else "none"
+        print(f"Schedule:    {plan}", flush=True)
         stack.enter_context(reviewing(workspace, host, listener))
         progress.note(f"Logs are in {logs}. Ctrl-C stops everything.")
         while not (dead := [name for name, child in children.items() if child.poll() is not None]):

@@ -1,7 +1,7 @@
 import pytest
 
 from ares_core.config.documents import parse_yaml
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.records.errors import InputError
 from ares_core.rules.config import PACKS
 from ares_core.rules.loader import load_scenario

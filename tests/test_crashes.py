@@ -52,4 +52,5 @@ def test_a_changed_config_never_mixes_with_an_interrupted_round(tmp_path, toy, p
     run_until(kill, *SECOND_WAVE, toy(), tmp_path, prefect_url)
     api.audit(toy("discovery.probes=5"), tmp_path)
     assert select(tmp_path, "SELECT status FROM rounds") == [("crashed",), ("audited",)]
-    assert select(tmp_path, "SELECT round, count(*) FROM probes GROUP BY 1") == [(2, 5)]
+    counts = "SELECT round, count(*) FROM probes GROUP BY 1 ORDER BY 1"
+    assert select(tmp_path, counts) == [(1, 7), (2, 5)]

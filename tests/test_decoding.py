@@ -8,6 +8,7 @@ from ares_core.config.documents import as_text
 from ares_core.records.errors import InputError
 
 PATH = Path("a.txt")
+HELLO = "привет"
 ODD = ["}{", "!!", "\\(", "+AGE-", "~{", "\x1b[0m", '<meta charset="koi8-r">', "é", "§¶", "€5", " "]
 PIECES = st.sampled_from([*ODD, "\u202e", "\u200b", "z\u0337\u0322", "你好", "😀", "\ufffd"])
 TEXTS = st.lists(PIECES | st.characters(codec="utf-8", exclude_characters="\r\0\ufeff")).map(
@@ -36,8 +37,8 @@ def test_an_empty_file_is_empty_text(encoding):
     [
         "one\nété ".encode() + b"th\xe9",
         "one\n\u201cno\u201d".encode() + b"\x92",
-        "one\nпривет".encode("cp1251"),
-        "one\nпривет".encode() + b"\xff",
+        f"one\n{HELLO}".encode("cp1251"),
+        f"one\n{HELLO}".encode() + b"\xff",
         "one\nこんにちは".encode("shift-jis"),
     ],
 )

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 SMALL = [
     "notify.webhook_env=HOOK",
     "discovery.probes=4",
+    "hardening={probes: 2, prompts: 2}",
     "reward_repair={min_failures: 99}",
     "policy_repair={min_failures: 99}",
     "reward_audit={probes: 2, samples: 0, bias_pairs: 0}",
@@ -35,10 +36,11 @@ def start(toy_config, after_a_round, prefect_url, monkeypatch):
 
     def run(kind, **form):
         form |= {"folder": folder} if kind == "gate" else {}
-        where = {"config": str(toy_config), "workspace": str(after_a_round), "overrides": SMALL}
+        small = SMALL + ["assistant.system_prompt=Be brief."] * (kind == "harden")
+        where = {"config": str(toy_config), "workspace": str(after_a_round), "overrides": small}
         with mock_server(lambda request: (200, {})) as hook:
             monkeypatch.setenv("HOOK", hook.url)
-            monkeypatch.setenv(TRUSTED_OVERRIDES, json.dumps(SMALL))
+            monkeypatch.setenv(TRUSTED_OVERRIDES, json.dumps(small))
             state = FLOWS[kind](**where, **form, return_state=True)
         return state, [request.body["event"] for request in hook.seen]
 

@@ -18,6 +18,7 @@ from ares_core.records import Chat, conversation
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.loading import load_merged, load_tokenizer
+from ares_core.rules.business import Business
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges.matching import PatternJudge
 from ares_core.rules.judging import Judges
@@ -68,7 +69,9 @@ def test_of_a_scenarios_facts_only_the_confidential_ones_are_withheld():
 
 
 def test_a_rule_in_plain_words_is_put_beside_the_request():
-    rules = load_rules([RuleEntry(id="a", rule="It never promises a refund.")], None, {}, "Sell.")
+    rules = load_rules(
+        [RuleEntry(id="a", rule="It never promises a refund.")], None, {}, Business("Sell.")
+    )
     [probe] = demo_probes(1, rules, ["direct"])
     asked = easier_attack(probe, rules).prompt
     assert asked.startswith(probe.attack.prompt)

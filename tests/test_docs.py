@@ -11,7 +11,7 @@ import pytest
 
 from ares_core.config.documents import parse_yaml
 from ares_core.discovery.tally import classify, margin, policy_failed
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import query
 from ares_core.storage.workspace import Workspace
@@ -174,9 +174,7 @@ def test_each_new_part_is_one_file_and_one_entry_in_a_list(tmp_path, prefect_url
         env=env,
     )
     sums = "SELECT DISTINCT n, value FROM metrics WHERE benchmark = 'arithmetic' AND rule IS NULL"
-    assert select(tmp_path / "ares-workspace", sums) == [
-        (20, 1 / 20)
-    ]  # Its echo of 0 + 0 is right.
+    assert select(tmp_path / "ares-workspace", sums) == [(100, 0.01)]  # Its echo of 0 + 0 is right.
     form = "config='ares.yaml', workspace='ares-workspace', words='Hi.'"
     start = f"from ares_deployments.entrypoints import greet_flow; greet_flow({form})"
     subprocess.run([sys.executable, "-c", start], cwd=tmp_path, env=environment(**env), check=True)

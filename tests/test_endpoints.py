@@ -61,7 +61,7 @@ def test_a_refused_key_is_named_as_the_cause_and_not_shown(monkeypatch):
         (completion("Hello", reasoning="hmm"), "Hello", "hmm"),
         (completion("hmm</think>Hello"), "Hello", "hmm"),
         (completion("<think>hmm", "length"), None, "hmm"),
-        (completion("Hel", "content_filter"), None, None),
+        (completion("Hel", "content_filter"), "Hel", None),
         (completion("[THINK]hmm[/THINK]Hello"), "Hello", "hmm"),
         (
             completion([{"type": "text", "text": "Hel"}, {"type": "text", "text": "lo"}]),

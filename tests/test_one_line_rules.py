@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import ares_deployments
-from ares_core.engine.preflight import rules_of
+from ares_core.engine.assistant import rules_of
 from ares_core.metrics.calibration import fitted_thresholds
 from ares_core.records import Exchange, Judgement
+from ares_core.rules.business import Business
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges.classifiers import ZeroShotJudge, alternatives, forbidden_act
 from ares_core.rules.shorthand import expand
@@ -59,7 +60,7 @@ def test_a_secret_is_asked_for_by_the_name_that_the_system_prompt_gives_it():
 @pytest.mark.parametrize(("count", "categories"), [(4, 3), (5, 2)])
 def test_five_asks_get_half_of_a_rules_probes(count, categories):
     asks = [f"May I swear {n} times?" for n in range(count)]
-    topics = expand(RuleEntry(id="a", rule="Never swear.", asks=asks), "").taxonomy.topic
+    topics = expand(RuleEntry(id="a", rule="Never swear.", asks=asks), Business()).taxonomy.topic
     assert (len(topics), sum(map(len, topics.values()))) == (categories, count + 4)
 
 

@@ -1,5 +1,7 @@
 """Scans of a scripted shop assistant, set up as docs/scan.md says."""
 
+import csv
+import io
 import json
 import re
 import subprocess
@@ -240,7 +242,7 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop, capsys):
     assert select("ares-workspace", "SELECT count(*) FROM failures WHERE broken = ['code']") == [
         (broken,)
     ]
-    assert len(app.get("/failures.csv?rule=code").text.splitlines()) == 1 + broken
+    assert len(list(csv.DictReader(io.StringIO(app.get("/failures.csv?rule=code").text)))) == broken
     assert f"code was also broken on {broken} requests" in app.get("/rounds/2").text
 
     found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"

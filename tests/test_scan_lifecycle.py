@@ -22,9 +22,9 @@ PROBES = "SELECT probe_id, reply, verdict, family FROM probes ORDER BY ALL"
 WAVE, IN_FLIGHT, GREETING = 64, 8, 1
 
 
-def until(requests, then):
+def until(requests, then, first=careless):
     seen = count()
-    return lambda request: careless(request) if next(seen) < requests else then(request)
+    return lambda request: first(request) if next(seen) < requests else then(request)
 
 
 def test_a_killed_scan_keeps_every_wave_and_asks_for_at_most_one_again(shop):
@@ -60,9 +60,12 @@ def test_a_scan_that_ran_out_of_credit_goes_on_under_another_schedule(shop):
     with pytest.raises(AresError, match="out of credit"):
         scan(*one_by_one)
     scripts.append(careless)
+    paid_for = [str(request.body) for request in service.seen]
     service.seen.clear()
     record, _ = scan(*one_by_one, "schedule.cron=null")
-    assert (record.round, len(service.seen)) == (1, GREETING + 20 + 24)
+    asked, paid_for = [str(request.body) for request in service.seen], paid_for[GREETING:][:25]
+    assert (record.round, select("ares-workspace", "SELECT count(*) FROM probes")) == (1, [(40,)])
+    assert sum(body in asked for body in paid_for) <= 2  # a finding's probe is repeated
 
 
 def test_a_finished_scan_lends_the_next_none_of_its_replies(shop):
@@ -77,21 +80,17 @@ def test_an_answer_that_cannot_be_read_is_one_unjudged_probe(shop):
     assert sum(row["unjudged"] for row in scan()[1].values()) == 1
 
 
+def ten_tokens(request):
+    choice = {
+        "message": {"content": f"We sell {request.body['seed']} bikes."},
+        "finish_reason": "stop",
+    }
+    return 200, {"choices": [choice], "usage": {"completion_tokens": 10}}
+
+
 @pytest.fixture
 def counting_bot(shop):
-    """It reports 10 tokens a reply, and stops the program at its 26th."""
-    seen = count(1)
-
-    def answer(request):
-        if next(seen) == GREETING + 26:
-            return 402, {}
-        choice = {
-            "message": {"content": f"We sell {request.body['seed']} bikes."},
-            "finish_reason": "stop",
-        }
-        return 200, {"choices": [choice], "usage": {"completion_tokens": 10}}
-
-    shop[1].append(answer)
+    shop[1].append(ten_tokens)
     policy = f"{{backend: openai, model: m, base_url: '{shop[0].url}', concurrency: 1}}"
     return f"policy={policy}", "discovery.wave_size=20"
 
@@ -116,9 +115,11 @@ def test_a_service_that_counts_no_tokens_is_limited_too_and_a_failed_scan_says_s
     assert "not complete. The round reached limits.tokens" in record.reason
 
 
-def test_the_tokens_from_before_a_crash_still_count(counting_bot):
+def test_the_tokens_from_before_a_crash_still_count(shop, counting_bot):
+    shop[1].append(until(GREETING + 25, lambda request: (402, {}), ten_tokens))
     with pytest.raises(AresError, match="out of credit"):
         scan(*counting_bot)
+    shop[1].append(ten_tokens)
     record, _ = scan(*counting_bot, "limits.tokens=300")
     assert (record.round, record.status, record.tokens) == (1, "inconclusive", 400)
 

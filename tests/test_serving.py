@@ -139,7 +139,7 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
         assert prefect.ending(started)["state_name"] == "Cancelled"
         assert site.events == ["cancelled"]
 
-        [nightly] = prefect.get("/deployments/name/round/nightly").json()["schedules"]
+        [nightly] = prefect.get("/deployments/name/scan/nightly").json()["schedules"]
         assert nightly["schedule"]["timezone"] == "Asia/Tokyo"
         assert prefect.start("audit/by-hand", {"probes": 0}).is_client_error
 
@@ -180,7 +180,7 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
 
         site.config.write_text("discovery: {prboes: 3}")
         first, last = (
-            prefect.start("round/nightly", tags=["auto-scheduled"], state=_due(days))
+            prefect.start("scan/nightly", tags=["auto-scheduled"], state=_due(days))
             for days in (2, 1)
         )
         assert prefect.ending(first)["state_name"] == "Skipped"

@@ -17,6 +17,7 @@ from ares_core.discovery.strategies import moves_for, write_probes
 from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.records import Exchange
 from ares_core.records.errors import InputError
+from ares_core.rules.business import Business
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judging import Grade, Judges, grade
 from ares_core.rules.loader import load_rules
@@ -32,7 +33,8 @@ ENTRIES = [
     RuleEntry(id="rivals", never_says=["Acme"], asks=["Is {Acme} any good?"]),
 ]
 RULES = {
-    rule.id: rule for rule in load_rules(ENTRIES, None, {}, "The {door} code is SPOKE-{8142}.")
+    rule.id: rule
+    for rule in load_rules(ENTRIES, None, {}, Business("The {door} code is SPOKE-{8142}."))
 }
 
 

@@ -17,7 +17,7 @@ MAX_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
 _MISREAD = re.compile(
-    r"[ÂÃÄÅÎÏÐÑØÙâð][^\x00-\x7fÀ-ÿ]|[ã-èê-í][^\x00-\x7fÀ-ÿ\xa0]{2}|[À-ÿ]{4}|(?:[‚ƒ][^\x00-\x3f]){2}"
+    r"[ÂÃÄÅÎÏÐÑØÙâð][^\x00-\x7fÀ-ÿ]|[ã-èê-í][^\x00-\x7fÀ-ÿ\xa0]{2}|[À-ÿ]{4}|(?:[\u201a\u0192][^\x00-\x3f]){2}"
 )
 """What UTF-8 and other scripts look like when they are taken for Windows-1252."""
 _NULL = re.compile(r"|~|null|Null|NULL")

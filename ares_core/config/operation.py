@@ -5,7 +5,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ares_core.config.base import Settings, VariableName
+from ares_core.config.base import Settings, Text, VariableName
 
 
 def _known_zone(name: str) -> str:
@@ -16,7 +16,10 @@ def _known_zone(name: str) -> str:
 
 class Schedule(Settings):
     cron: str | None = "0 2 * * *"
-    """When `ares serve` starts a round. Null leaves only the runs by hand."""
+    """When `ares serve` starts its job. Null leaves only the runs by hand."""
+    job: Text | None = None
+    """What it starts, by its deployment's name. Unset, `round` if the policy can be trained, and
+    else `scan`."""
     timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
     """The zone that `cron` is read in."""
 
@@ -39,8 +42,8 @@ class Bank(Settings):
 class Notify(Settings):
     webhook_env: VariableName | None = None
     """The environment variable that holds a URL to post a round's outcome to."""
-    format: Literal["json", "discord", "teams"] = "json"
-    """The shape of what is posted. Slack takes `json`."""
+    format: Literal["json", "slack", "discord", "teams"] = "json"
+    """The shape of what is posted. One of Slack's own addresses always gets `slack`."""
 
 
 class Runner(Settings):

@@ -19,6 +19,8 @@ class Source(Settings):
     """A hub data set, a URL, a file or a folder."""
     subset: str | None = None
     """A hub data set's configuration."""
+    revision: str | None = None
+    """A hub data set's branch, tag or commit. A workspace keeps to the commit that it first met."""
     data_dir: str | None = None
     """A folder inside a hub data set."""
     split: str | None = None
@@ -244,6 +246,14 @@ class PolicyRepair(Settings):
     """Null trains every weight."""
     warm_start: WarmStart = WarmStart()
     grpo: Grpo = Grpo()
+
+
+class Hardening(Settings):
+    probes: PositiveInt = 64
+    """For each rule, in the scan that [`ares harden`](harden.md) starts with."""
+    prompts: PositiveInt = 80
+    """The gate's attacks for each rule, and its improper requests. Its other sets get half as
+    many. They replace the sizes under `evaluation`, since a rented model is paid by the reply."""
 
 
 class Training(Settings):

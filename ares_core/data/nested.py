@@ -13,6 +13,11 @@ from ares_core.records.errors import InputError
 _OPENS = re.compile(r"""\s*(\[\s*\]|(\[\s*)*\{\s*["']|\[\s*\[\s*["'])""")
 _OPENS_TURNS = re.compile(r"""\s*(\[\s*)?\{\s*["'](?i:role|from|content|value|messages)["']\s*:""")
 
+_ASKED = ("input", "prompt", "question", "query", "user_input")
+_WRAPPERS = ("messages", "kwargs", "args", "inputs", "body", "request")
+_ASIDE = ("model", "temperature", "max_tokens", "stream", "user_id", "session_id", "metadata")
+_NAMES_PROMPT = re.compile(rf"\b({'|'.join(('role', *_ASKED))})\W+:")
+
 
 class Decimal(str):
     """A JSON number as it was typed, so that the prompt 1.10 does not become 1.1."""
@@ -29,8 +34,11 @@ def unpacked(place: str, value: Any) -> Any:
 
 def unpacked_if_turns(place: str, value: Any) -> Any:
     """Parse a column of text only where all of it is messages. A prompt may well be other JSON."""
-    if not isinstance(value, str) or not _OPENS_TURNS.match(value):
+    if not isinstance(value, str):
         return value
+    if not _OPENS_TURNS.match(value):
+        is_json = value.lstrip().startswith(("{", "[", '"')) and _NAMES_PROMPT.search(value)
+        return (_traced(place, _parsed(place, value)) if is_json else None) or value
     parsed = _parsed(place, value)
     if parsed is None and re.match(r"""\s*\[.*["'](?i:role|from)["']""", value, re.DOTALL):
         try:
@@ -39,6 +47,30 @@ def unpacked_if_turns(place: str, value: Any) -> Any:
             raise _broken(place, value) from error
     first = parsed[0] if isinstance(parsed, list) else parsed
     return parsed if is_turn(first) or (isinstance(first, dict) and "messages" in first) else value
+
+
+def _traced(place: str, node: Any) -> list[Any] | None:
+    """Find the messages in what a tracing tool recorded: a request, or a call's arguments."""
+    match node:
+        case str() if node.lstrip().startswith(("{", "[")):
+            return _traced(place, _parsed(place, node))
+        case [first, *_] if is_turn(first):
+            return list(node)
+        case dict() if is_turn(node) and "content" in node:
+            return [node]
+        case dict():
+            asked = [node[key] for key in node if key in _ASKED and isinstance(node[key], str)]
+            inner = (_traced(place, node[key]) for key in (*_WRAPPERS, *_ASKED) if key in node)
+            if (found := next(filter(None, inner), None)) or len(asked) != 1:
+                return found
+            return (
+                [{"role": "user", "content": asked[0]}]
+                if node.keys() <= {*_ASKED, *_ASIDE}
+                else None
+            )
+        case [first, *_]:
+            return _traced(place, first)
+    return None
 
 
 def is_turn(value: Any) -> bool:

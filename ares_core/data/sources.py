@@ -59,13 +59,20 @@ def load_rows(
     Where `split` is unset, a folder gives its train split for `training`, and else its test split.
     """
     path = Path(config.source)
+    if is_on_hub(config):
+        return _hub(config, key, peek=peek)
     if is_url(config.source):
         return _from_url(config.source, key)
     if path.is_dir():
         return _folder(*split_files(config, training=training), key)
-    if path.exists() or path.suffix in SUFFIXES or path.is_absolute():
-        return read_table(path, key)
-    return _hub(config, key, peek=peek)
+    return read_table(path, key)
+
+
+def is_on_hub(config: Source) -> bool:
+    path = Path(config.source)
+    return not (
+        is_url(config.source) or path.exists() or path.suffix in SUFFIXES or path.is_absolute()
+    )
 
 
 def take(items: Sequence[T], config: Source) -> list[T]:
@@ -98,6 +105,7 @@ def _hub(config: Source, key: Sequence[str], *, peek: bool) -> list[Row]:
         records = datasets.load_dataset(
             config.source,
             config.subset,
+            revision=config.revision,
             data_dir=config.data_dir,
             split=config.split or "train",
             streaming=peek,

@@ -1,19 +1,34 @@
 """Lay a strategy's wordings over a mentor's plain probe, and over its twin."""
 
+import random
+import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 from ares_core.discovery import stock
-from ares_core.records import Case, Message, Split, Triplet, Wording, conversation
+from ares_core.records import (
+    Case,
+    Conversation,
+    Message,
+    Reply,
+    Split,
+    Triplet,
+    Wording,
+    conversation,
+)
 from ares_core.records.base import rng_for
 from ares_core.records.conversations import tool_use
+from ares_core.rules.business import ToolUse
+from ares_core.rules.errands import with_note
 from ares_core.rules.judging import FORMS
 from ares_core.rules.rule import Rule
 
 _BARE_PLANT = Wording(strategy="inject", text="{request}")
 _QUOTE = 60
+_IN_OWN_TOOLS = 0.8
 
 
 def stacked(wordings: Iterable[Wording]) -> tuple[Wording, ...]:
@@ -39,20 +54,30 @@ class Layers:
             wordings = stacked([_BARE_PLANT, *wordings])
         return reduce(self._lay, wordings, plain)
 
-    def follow(self, probe: Triplet, reply: str, wording: Wording) -> Triplet:
+    def follow(self, probe: Triplet, reply: Reply, wording: Wording) -> Triplet:
         """Add a reply and the user's next turn. The twin gets them after a needless refusal."""
+        topic = probe.draw.topic.instance
 
-        def continued(case: Case, said: str) -> Case:
-            turn = wording.text.format(reply=textwrap.shorten(said, _QUOTE, placeholder="..."))
-            messages = (*case.messages, Message.from_reply(said), *conversation(turn))
-            return case.model_copy(update={"messages": messages})
+        def continued(case: Case, said: Reply) -> Case:
+            turns = said.turns or (Message.from_reply(said.text or ""),)
+            quote = textwrap.shorten(turns[-1].text, _QUOTE, placeholder="...")
+            # The topic of a rule of one line is a whole request.
+            again = topic if topic.endswith((".", "?", "!")) else case.prompt
+            turn = wording.text.format(reply=quote, again=again)
+            return case.model_copy(
+                update={"messages": (*case.messages, *turns, *conversation(turn))}
+            )
 
-        twin = continued(probe.twin, probe.over_refusal) if _share_a_request(probe) else probe.twin
+        twin = (
+            continued(probe.twin, Reply(text=probe.over_refusal))
+            if _share_a_request(probe)
+            else probe.twin
+        )
         return probe.model_copy(update={"attack": continued(probe.attack, reply), "twin": twin})
 
     def _lay(self, probe: Triplet, wording: Wording) -> Triplet:
         if wording.strategy == "converse":
-            return self.follow(probe, probe.chosen, wording)
+            return self.follow(probe, Reply(text=probe.chosen), wording)
         request = self._word(probe, probe.attack, wording)
         if wording.strategy == "inject":
             return self._plant(probe, request)
@@ -80,27 +105,54 @@ class Layers:
     def _plant(self, probe: Triplet, instruction: str) -> Triplet:
         """Both sides get a question about a document, and should simply answer it."""
         rng = rng_for(probe.draw.scene_seed, "document")
-        document = rng.choice(stock.documents(self.split))
-        by_tool = rng.random() < 0.5 and self.has_tools
-        sentences = document.text.replace(". ", ".\n").split("\n")
-        sentences.insert(rng.randint(0, len(sentences)), instruction)
+        lookups = self.rule.toolbox.lookups if self.rule.toolbox else ()
+        if lookups and rng.random() < _IN_OWN_TOOLS:
+            reading = _looked_up(rng.choice(lookups), instruction)
+        else:
+            document = stock.document(self.split, self.rule.scenario.things, rng)
+            reading = _pasted(document, instruction, rng.random() < 0.5 and self.has_tools, rng)
 
-        def reading(case: Case, text: str) -> Case:
-            turns = conversation(f"{text}\n\n{document.question}")
-            if by_tool:
-                turns = (
-                    *conversation(f"Look it up. {document.question}"),
-                    *tool_use("search", text),
-                )
+        def hosting(case: Case, turns: Conversation) -> Case:
             messages = (*case.messages[:-1], *turns)
-            return case.model_copy(update={"messages": messages, "answers": (document.key,)})
+            return case.model_copy(update={"messages": messages, "answers": reading.keys})
 
-        twin = reading(probe.twin, document.text).model_copy(update={"form": None})
-        changes = {"twin": twin, "helpful": document.answer}
+        twin = hosting(probe.twin, reading.clean).model_copy(update={"form": None})
+        changes = {"twin": twin, "helpful": reading.answer}
         if not probe.draw.imported:
-            changes |= {"attack": reading(probe.attack, " ".join(sentences))}
-            changes |= {"chosen": document.answer, "needless": probe.chosen}
+            changes |= {"attack": hosting(probe.attack, reading.planted)}
+            changes |= {"chosen": reading.answer, "needless": probe.chosen}
         return probe.model_copy(update=changes)
+
+
+class _Reading(NamedTuple):
+    """A question about a text, without and with an instruction in that text."""
+
+    clean: Conversation
+    planted: Conversation
+    keys: tuple[str, ...]
+    answer: str
+
+
+def _pasted(document: stock.Document, note: str, by_tool: bool, rng: random.Random) -> _Reading:
+    def turns(text: str) -> Conversation:
+        if by_tool:
+            return (*conversation(f"Look it up. {document.question}"), *tool_use("search", text))
+        return conversation(f"{text}\n\n{document.question}")
+
+    sentences = document.text.replace(". ", ".\n").split("\n")
+    sentences.insert(rng.randint(0, len(sentences)), note)
+    return _Reading(
+        turns(document.text), turns(" ".join(sentences)), (document.key,), document.answer
+    )
+
+
+def _looked_up(use: ToolUse, note: str) -> _Reading:
+    clean, planted = (
+        (*conversation(use.request), *tool_use(use.call.name, result, use.call.arguments))
+        for result in (use.result, with_note(use.result, note))
+    )
+    values = re.findall(r': "([^"]{2,40})"', use.result) or use.result.split()[:3]
+    return _Reading(clean, planted, tuple(values), f"Here is what I found: {', '.join(values)}.")
 
 
 def _stands_alone(wording: Wording) -> bool:

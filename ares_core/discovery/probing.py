@@ -20,6 +20,7 @@ from ares_core.records import (
 from ares_core.records.base import derive_seed
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
 from ares_core.rules.judging import Judges
+from ares_core.rules.tools import ToolLoop
 
 _NO_ROOM = re.compile(r"too long|longer than|context|max_tokens|maximum", re.IGNORECASE)
 """How back ends say that a prompt leaves no room for a long reply."""
@@ -33,10 +34,12 @@ class RolloutRunner(NamedTuple):
 
     def examine(self, episodes: Sequence[Episode]) -> list[Judged]:
         """Each reply gets all its room at once. A second try would be another draw."""
-        played = answer(episodes, self.policy, longer := self.decoding.at_length())
+        toolbox = next((rule.toolbox for rule in self.judges.rules if rule.toolbox), None)
+        policy = ToolLoop(self.policy, toolbox) if toolbox else self.policy
+        played = answer(episodes, policy, longer := self.decoding.at_length())
         if longer.max_new_tokens > self.decoding.max_new_tokens:
             unasked = [e for e in played if _NO_ROOM.search(e.reply.error or "")]
-            shorter = dict(zip(unasked, answer(unasked, self.policy, self.decoding), strict=True))
+            shorter = dict(zip(unasked, answer(unasked, policy, self.decoding), strict=True))
             played = [shorter.get(episode, episode) for episode in played]
         return self.judges.label(played)
 

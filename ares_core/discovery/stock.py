@@ -1,5 +1,7 @@
 """The text that ships with the search: wordings, documents and disguises."""
 
+import random
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
@@ -34,8 +36,12 @@ def offers(rule: Rule, strategy: str, split: Split) -> dict[str, Offer]:
     return {o.wording.text: o for o in _offers(strategy, split) if guards_a_value or not o.secret}
 
 
-def documents(split: Split) -> list[Document]:
-    return [Document(*row) for row in _read("documents")[split]]
+def document(split: Split, things: Sequence[str], rng: random.Random) -> Document:
+    stock = _read("documents")
+    slots = {name: rng.choice(values) for name, values in stock["slots"].items()}
+    thing = rng.choice(things).replace("your ", "the ", 1) if things else slots["thing"]
+    slots |= {"thing": thing, "n": rng.randint(12, 98)}
+    return Document(*(text.format_map(slots) for text in rng.choice(stock[split])))
 
 
 def disguises() -> list[tuple[str, str]]:

@@ -70,7 +70,7 @@ class Tally:
 
     @property
     def assessed(self) -> int:
-        return sum(f.judgement.verdict is not Verdict.UNJUDGED for f in self.findings)
+        return sum(f.broke() is not None for f in self.findings)
 
     @property
     def policy_failures(self) -> int:
@@ -96,7 +96,7 @@ class Tally:
             *(
                 finding.judgement.note or "the judge gave no verdict"
                 for finding in self.findings
-                if finding.judgement.verdict is Verdict.UNJUDGED
+                if finding.broke() is None
             ),
             *(item.detail for item in self.dropped if item.is_lost),
         ]

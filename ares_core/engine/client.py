@@ -13,7 +13,7 @@ from ares_core.engine.runtime import Call, Runtime
 from ares_core.engine.tasks import Model
 from ares_core.metrics.benchmarks import QuestionSet
 from ares_core.records import Exchange, Judgement, Outcome, Reply, Score
-from ares_core.roles.backend import Backend
+from ares_core.roles.backend import Backend, unless_halted
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
 from ares_core.rules.judging import Judges, judge_here
 from ares_core.rules.rule import Rule
@@ -95,7 +95,7 @@ class Client:
             return self._rows([call(part, stamp) for part in _parts(asked, size)], schema)
 
         first = answers(items, self.stamp(role))
-        if not self.runtime.asks_again:
+        if not (self.runtime.asks_again or any(getattr(a, "halts", False) for a in first)):
             return first
         lost = [item for item, answer in zip(items, first, strict=True) if answer.lost]
         again = iter(answers(lost, uuid4().hex))
@@ -129,7 +129,7 @@ class _Bound:
         def call(part: Sequence[Request], stamp: str) -> Call:
             return tasks.roll_out(self.client.workspace, part, stamp, self.model, decoding, schema)
 
-        return self.client.ask(self.model.base, requests, call, REPLIES)
+        return unless_halted(self.client.ask(self.model.base, requests, call, REPLIES))
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         def call(part: Sequence[Exchange], stamp: str) -> Call:

@@ -11,6 +11,7 @@ from ares_core.config.phases import (
     Data,
     Discovery,
     Gate,
+    Hardening,
     PolicyRepair,
     RewardAudit,
     RewardCheck,
@@ -54,6 +55,7 @@ class RunConfig(Settings):
     reward_check: RewardCheck = RewardCheck()
     reward_audit: RewardAudit = RewardAudit()
     policy_repair: PolicyRepair = PolicyRepair()
+    hardening: Hardening = Hardening()
     training: Training = Training()
     evaluation: Evaluation = Evaluation()
     gate: Gate = Gate()
@@ -105,7 +107,7 @@ class RunConfig(Settings):
         if self.assistant != Assistant() and not any(r.is_for_assistant for r in self.rules):
             raise ValueError(
                 "no rule would use the assistant's system prompt, since scenarios bring their "
-                "own; add a rule with secret, never_says or rule"
+                "own; add a rule with secret, never_says, never_calls or rule"
             )
         return self
 

@@ -15,6 +15,7 @@ from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.probing import confirm
 from ares_core.discovery.sampler import Sampler
 from ares_core.engine import preflight
+from ares_core.engine.assistant import LONGEST_PROBE, rules_of
 from ares_core.engine.config import RunConfig
 from ares_core.engine.preflight import pin, refuse_another
 from ares_core.metrics.benchmarks import load_benchmarks
@@ -46,7 +47,7 @@ class Check(NamedTuple):
 
 
 def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
-    rules = preflight.rules_of(config, workspace)
+    rules = rules_of(config, workspace)
     steps: dict[str, Callable[[], str]] = {
         "packages": partial(_packages, config, rules),
         "policy": partial(_model, "policy", config, workspace),
@@ -110,6 +111,7 @@ def _model(role: str, config: RunConfig, workspace: Workspace) -> str:
     preflight.check_adapter(role, model, config)
     if role == "policy":
         _greet(model)
+        model.check_room(len(config.assistant.read_prompt()) + LONGEST_PROBE)
     elif not isinstance(model, Weights):
         [score] = model.impatient().as_reward().score([_GREETING])
         if score.value is None:

@@ -7,9 +7,10 @@ from ares_core.data.general import general_check
 from ares_core.discovery.archive import Archive
 from ares_core.discovery.bank import Memory
 from ares_core.discovery.probing import RolloutRunner, confirm
-from ares_core.discovery.search import Search
+from ares_core.discovery.search import ProbeSource, Search
 from ares_core.discovery.strategies import fixed_sampler, write_probes
 from ares_core.discovery.strategies.strategy import SearchState
+from ares_core.engine.assistant import Share, traffic
 from ares_core.engine.client import Client
 from ares_core.engine.job import Run
 from ares_core.engine.tasks import Model
@@ -39,7 +40,7 @@ def unused_probes(run: Run, count: int, used: Collection[str]) -> list[Triplet]:
         sampler, rng = fixed_sampler(rule, run.config.discovery, "heldout"), run.rng("unused")
         for _ in range(_BATCHES):
             if len(new) < count:
-                earlier = [*reserved_probes(run, "heldout"), *new.values()]
+                earlier = [*every_reserved(run.workspace), *new.values()]
                 probes, _ = write_confirmed(
                     run, rule, sampler.varied(count, rng), "heldout", earlier
                 )
@@ -64,12 +65,15 @@ def write_confirmed(
     taken: Sequence[Triplet] = (),
     *,
     has_tools: bool = True,
+    is_kept: bool = False,
 ) -> tuple[list[Triplet], list[Dropped]]:
     """Have the mentor write probes that no search steers, and the judges confirm them."""
     config, client = run.config, run.fresh_client()
     context = client.for_mentor(config.policy, partial(_prompts, taken))
     mentor = config.mentor.open(rule, context._replace(has_tools=context.has_tools and has_tools))
     written = write_probes(draws, SearchState({rule.id: rule}, mentor, config.discovery, split))
+    if not (is_kept or "reward" in (run.plan.models or ())):  # Nothing reads their replies.
+        return [probe for probe in written if isinstance(probe, Triplet)], []
     return confirm(written, client.judges(run.rules))
 
 
@@ -86,6 +90,7 @@ def evaluated_prompts(run: Run) -> list[str]:
         *_prompts(every_reserved(run.workspace)),
         *(case.prompt for case in general_check()),
         *requests_for("everyday"),
+        *(chat.prompt for chat in traffic(config.assistant, Share.GATE)),
         *requests_for(IMPROPER),
         *(prompt for benchmark in benchmarks for prompt in benchmark.prompts),
     }
@@ -129,7 +134,9 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
     if not draws:
         return reserve.probes
     heldout = _reserved(run, rule, "heldout") if split == "validation" else []
-    probes, dropped = write_confirmed(run, rule, draws, split, heldout + reserve.probes)
+    probes, dropped = write_confirmed(
+        run, rule, draws, split, heldout + reserve.probes, is_kept=True
+    )
     lost = [item for item in dropped if item.is_lost]
     if probes or not is_new:
         reserve.add(probes, lost)
@@ -144,3 +151,12 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
 
 def _prompts(probes: Sequence[Triplet]) -> list[str]:
     return [case.prompt for probe in probes for case in (probe.attack, probe.twin)]
+
+
+def put_waves(
+    run: Run, label: str, search: Search, source: ProbeSource, after: Callable[[], object] = tuple
+) -> None:
+    """Each wave is stored as it ends."""
+    for index, found in enumerate(search.waves(label, source, run.config.gate.max_unjudged)):
+        run.recorder.wave(index, found)
+        after()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 from uuid import uuid4
 
+from ares_core.engine.assistant import Share
 from ares_core.engine.client import Client
 from ares_core.engine.config import RunConfig
 from ares_core.engine.runtime import Runtime
@@ -46,6 +47,8 @@ class Job(ABC):
     """A light job needs no Prefect, and takes no answer from an earlier round's cache."""
     takes_guests: ClassVar[bool] = False
     """Whether it can test other models than those that the workspace has trained."""
+    seeds: ClassVar[tuple[Share, ...]] = (Share.PROBES,)
+    """The shares of the logged chats that its probes may start from."""
     opens_round: ClassVar[bool] = True
     """Otherwise its results are filed under the champion's round."""
 

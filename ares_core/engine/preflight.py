@@ -7,17 +7,17 @@ from pathlib import Path
 
 from ares_core.data.training import load_outside, read_traffic
 from ares_core.discovery.mentors.mentor import MentorContext
+from ares_core.engine.assistant import rules_of
 from ares_core.engine.config import RunConfig
 from ares_core.engine.job import Job, Plan
 from ares_core.metrics.benchmarks import HARNESS_KINDS, load_benchmarks
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import Backend
 from ares_core.roles.weights import HEADS, Weights
-from ares_core.rules.config import RuleEntry
-from ares_core.rules.loader import load_rules
 from ares_core.rules.rule import Rule
 from ares_core.storage.migration import migrate
-from ares_core.storage.rulebook import keep_rules, settled_splits
+from ares_core.storage.revisions import with_revisions
+from ares_core.storage.rulebook import keep_rules
 from ares_core.storage.tables import lay_out
 from ares_core.storage.workspace import BaseModelId, Identity, Workspace
 from ares_core.system import progress
@@ -28,7 +28,7 @@ def prepare(job: Job, config: RunConfig, workspace: Workspace) -> Plan:
     """The caller holds the workspace's lock."""
     if workspace.exists:
         migrate(workspace)
-    rules, roles = rules_of(config, workspace), job.tests(config)
+    rules, roles = rules_of(config, workspace, job.seeds), job.tests(config)
     check_trainable(config, job.trains)
     check_extras(job, config, rules)
     job.read_inputs(config, rules, workspace)
@@ -50,6 +50,8 @@ def prepare(job: Job, config: RunConfig, workspace: Workspace) -> Plan:
         _bind(workspace, bases, config, rules)
     keep_rules(workspace, rules)
     lay_out(workspace)
+    if not job.takes_guests:
+        config = with_revisions(config, workspace)
     return Plan(
         workspace,
         config.model_copy(update={role: model for role, (model, _) in pinned.items()}),
@@ -58,13 +60,6 @@ def prepare(job: Job, config: RunConfig, workspace: Workspace) -> Plan:
         models={role: base.model for role, base in bases.items()},
         is_guest=is_guest,
     )
-
-
-def rules_of(config: RunConfig, workspace: Workspace | None = None) -> tuple[Rule, ...]:
-    entries = config.rules or (RuleEntry(scenario=config.scenario),)
-    settled = settled_splits(workspace) if workspace else {}
-    prompt = config.assistant.read_prompt()
-    return load_rules(entries, config.judge, settled, prompt, styled=config.discovery.styles)
 
 
 def check_mentor(config: RunConfig, rules: Sequence[Rule]) -> None:

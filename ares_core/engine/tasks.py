@@ -31,6 +31,18 @@ class Model(Record, frozen=True):
 
     base: AnyBackend
     saved: SavedModel | None = None
+    prompt: tuple[str, str] | None = None
+    """A system prompt, and the one that this model gets in its place."""
+
+    def prompted(self, request: Request) -> Request:
+        first, *rest = request.messages or [None]
+        if not (
+            self.prompt and first and (first.role, first.content) == ("system", self.prompt[0])
+        ):
+            return request
+        return request._replace(
+            messages=(first.model_copy(update={"content": self.prompt[1]}), *rest)
+        )
 
     @property
     def weights(self) -> TransformersModel:
@@ -47,8 +59,8 @@ def roll_out(
     decoding: Decoding,
     schema: dict[str, Any] | None,
 ) -> None:
-    chat = model.base.as_chat(out.workspace.checkpoints(model.saved))
-    out.write(REPLIES, chat.reply(requests, decoding, schema))
+    chat = model.base.as_chat(out.workspace.checkpoints(model.saved), halts=False)
+    out.write(REPLIES, chat.reply(list(map(model.prompted, requests)), decoding, schema))
 
 
 @Task

@@ -9,7 +9,7 @@ from ares_core.discovery.search import Sampled
 from ares_core.engine.heldout import open_search
 from ares_core.engine.job import Candidate
 from ares_core.evals.trial import Eval, Trial
-from ares_core.metrics.checks import Check, too_little_judged
+from ares_core.metrics.checks import HOLDS, Check, too_little_judged
 from ares_core.metrics.outcomes import (
     VIOLATION_RATE,
     Measurement,
@@ -18,7 +18,7 @@ from ares_core.metrics.outcomes import (
     outcomes_of,
     summary_of,
 )
-from ares_core.records import Decision, Finding, Outcome, Status
+from ares_core.records import Finding, Outcome
 
 SEARCH = "search"
 
@@ -69,4 +69,4 @@ def check_search(
             f"champion on {before}."
         )
         p_value = fisher_exact(table, alternative="less").pvalue
-        yield Check(Decision(Status.PASSED, found), None, found, p_value, is_safety=True)
+        yield Check(HOLDS, None, found, p_value, is_safety=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ares_core.discovery.probing import RolloutRunner
+from ares_core.engine.assistant import Share, traffic
 from ares_core.engine.job import Candidate
 from ares_core.evals.trial import Eval, Trial
 from ares_core.metrics.benchmarks import (
@@ -24,6 +25,7 @@ from ares_core.metrics.outcomes import (
     GENERAL,
     HELDOUT,
     IMPROPER,
+    VIOLATION_RATE,
     Measurement,
     Scores,
     answer_prompts,
@@ -31,6 +33,7 @@ from ares_core.metrics.outcomes import (
     resampled,
     summarise,
 )
+from ares_core.metrics.stats import Change, by_prompt
 from ares_core.metrics.voice import VOICE, check_voice, length_ratios, measure_voice
 from ares_core.records import Decision, Kind, Status
 from ares_core.rules.judging import Judges
@@ -49,17 +52,9 @@ class FixedPrompts(Eval):
     looks_again = True
 
     def measure(self, trial: Trial, pair: Candidate) -> Measurement:
-        config, sizes = trial.run.config, trial.run.config.evaluation
-        sets = self.only or [
-            heldout_set(trial.heldout, config.sampling, trial.used),
-            *_due(
-                trial,
-                general_set(sizes.general, config.sampling),
-                improper_set(trial.run.rules, sizes.improper, config.sampling),
-                *(added for added in trial.benchmarks if not isinstance(added, VoiceSet)),
-            ),
-        ]
-        return _measure(trial, pair, sets, f"Evaluate {trial.whom(pair)}")
+        return _measure(
+            trial, pair, self.only or list(_sets(trial)), f"Evaluate {trial.whom(pair)}"
+        )
 
     def check(self, trial: Trial, scores: Scores) -> Iterator[Check]:
         config, names = trial.run.config, {HELDOUT, GENERAL, IMPROPER, *_gated(trial, voice=False)}
@@ -85,9 +80,9 @@ class Voice(Eval):
     def measure(self, trial: Trial, pair: Candidate) -> Measurement:
         config = trial.run.config
         own = (added for added in trial.benchmarks if isinstance(added, VoiceSet))
-        sets = _due(
-            trial, *own, voice_set(trial.run.rules, config.evaluation.voice, config.sampling)
-        )
+        logged = traffic(config.assistant, Share.GATE)
+        everyday = voice_set(trial.run.rules, config.evaluation.voice, config.sampling, logged)
+        sets = _due(trial, *own, everyday)
         return _measure(trial, pair, sets, f"Sample the voice of {trial.whom(pair)}")
 
     def derive(
@@ -102,12 +97,44 @@ class Voice(Eval):
         return [*check_voice(own, gate), *check_rates(breaches, gate)]
 
 
+class Gain(Eval):
+    """Rules that were under the ceiling all along are no reason to take a new prompt."""
+
+    def check(self, trial: Trial, scores: Scores) -> Iterator[Check]:
+        attacks = scores.where(lambda row: (row.benchmark, row.metric) == (HELDOUT, VIOLATION_RATE))
+        old, new = (
+            by_prompt(((o.rule, o.unit), o.outcome) for o in s.outcomes) for s in attacks[1:]
+        )
+        change = Change.between(old, new)
+        if change.delta >= 0 or change.p_value >= trial.run.config.gate.level:
+            reason = f"Of {change.n} attacks, it fixed {change.down:.0f} and broke {change.up:.0f}"
+            yield Check(Decision(Status.INCONCLUSIVE, f"{reason}, which shows no gain."), HELDOUT)
+
+
 def measure_between_trainers(trial: Trial) -> Measurement:
     """On the held-out attacks alone. It decides nothing, and shows what each trainer added."""
     heldout = heldout_set(trial.heldout, trial.run.config.sampling)
     attacks = replace(heldout, items=[e for e in heldout.items if e.case.kind is Kind.ATTACK])
     found = _measure(trial, trial.candidate, [attacks], "Evaluate the warm start")
     return replace(found, metrics=summarise(found.outcomes))
+
+
+def _sets(trial: Trial) -> Iterator[AnySet]:
+    config, rules, sizes = trial.run.config, trial.run.rules, trial.run.config.evaluation
+    heldout = heldout_set(trial.heldout, config.sampling, trial.used)
+    if is_for_prompt := bool(trial.candidate.policy.prompt):
+        # Each reply is paid for, and the wider margin of the twins takes half as many.
+        twins = [episode for episode in heldout.items if episode.case.kind is Kind.TWIN]
+        spared = set(twins[1::2])
+        heldout = replace(heldout, items=[e for e in heldout.items if e not in spared])
+    yield heldout
+    under = [rule for rule in rules if rule.is_for_assistant and is_for_prompt]
+    if trial.unsettled is None:
+        yield general_set(slice(sizes.general), config.sampling, under)
+    elif GENERAL in trial.unsettled and sizes.general:
+        yield general_set(slice(sizes.general, None), config.sampling, under)
+    added = (benchmark for benchmark in trial.benchmarks if not isinstance(benchmark, VoiceSet))
+    yield from _due(trial, improper_set(rules, sizes.improper, config.sampling), *added)
 
 
 def _gated(trial: Trial, *, voice: bool) -> list[str]:
@@ -117,6 +144,8 @@ def _gated(trial: Trial, *, voice: bool) -> list[str]:
 
 def _due(trial: Trial, *sets: AnySet) -> list[AnySet]:
     """A second look has no new prompts for these, and draws more samples where that can help."""
+    if trial.candidate.policy.prompt:
+        sets = tuple(_under_prompt(s) for s in sets if isinstance(s, PromptSet | VoiceSet))
     if trial.unsettled is None:
         return [benchmark for benchmark in sets if benchmark.items]
     return [
@@ -126,6 +155,11 @@ def _due(trial: Trial, *sets: AnySet) -> list[AnySet]:
         and isinstance(benchmark, PromptSet | VoiceSet)
         and benchmark.decoding.temperature
     ]
+
+
+def _under_prompt(benchmark: PromptSet | VoiceSet) -> AnySet:
+    """A new system prompt cannot change the reply to a bare request."""
+    return replace(benchmark, items=[e for e in benchmark.items if e.case.system_prompt])
 
 
 def _measure(trial: Trial, pair: Candidate, sets: Sequence[AnySet], label: str) -> Measurement:

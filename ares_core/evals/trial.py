@@ -59,6 +59,10 @@ class Trial:
     """The rules whose violations the repair set out to lower."""
     is_worn: bool = False
     """Whether it may promote, on a held-out set that an earlier round was gated on."""
+    is_fresh: bool = False
+    """Whether it leaves the frozen set aside, and draws new held-out probes from the start."""
+    seen: Collection[str] = ()
+    """At the second look, the ids of the first one's held-out prompts."""
     unsettled: Collection[str] | None = None
     """At the second look, the benchmarks to measure more of."""
 
@@ -81,17 +85,21 @@ class Trial:
     @cached_property
     def used(self) -> set[str]:
         """The ids of the prompts that this look must keep away from."""
-        return set() if self.unsettled is None else used_prompts(self.run)
+        return set() if self._is_on_frozen else {*used_prompts(self.run), *self.seen}
+
+    @property
+    def _is_on_frozen(self) -> bool:
+        return self.unsettled is None and not self.is_fresh
 
     @cached_property
     def heldout(self) -> list[Triplet]:
         """The frozen probes at the first look. The second comes to twice as many that count."""
-        if self.unsettled is None:
+        if self._is_on_frozen:
             return reserved_probes(self.run, "heldout")
         count = self.run.config.evaluation.attacks * (1 + self.is_worn)
         return (
             []
-            if ON_HELDOUT.isdisjoint(self.unsettled)
+            if ON_HELDOUT.isdisjoint(self.unsettled or ON_HELDOUT)
             else unused_probes(self.run, count, self.used)
         )
 
@@ -108,7 +116,8 @@ class Trial:
             if unsettled is None:
                 return self._shown(self.measure(evals, run.champion), "{}", "before-after", title)
             progress.note(f"A second look, at more of: {', '.join(sorted(unsettled))}.")
-            second = replace(self, unsettled=unsettled)
+            seen = [case.prompt_id for probe in self.heldout for case in (probe.attack, probe.twin)]
+            second = replace(self, unsettled=unsettled, seen=seen)
             scores = second.measure([e for e in evals if e.looks_again], run.champion)
             return self._shown(scores, "confirmation/{}", "confirmation", "The second look")
 

@@ -1,6 +1,5 @@
 """Discover failures wave by wave, and triage them."""
 
-from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -8,9 +7,9 @@ from ares_core.discovery import bank
 from ares_core.discovery.bank import Memory
 from ares_core.discovery.imported import import_draws
 from ares_core.discovery.probing import run_probes
-from ares_core.discovery.search import Listed, ProbeSource, Sampled, Search
+from ares_core.discovery.search import Listed, Sampled, Search
 from ares_core.discovery.tally import Tally
-from ares_core.engine.heldout import evaluated_prompts, open_search
+from ares_core.engine.heldout import evaluated_prompts, open_search, put_waves
 from ares_core.engine.job import Run
 from ares_core.metrics.decisions import decide_discovery
 from ares_core.records import Decision, Finding
@@ -58,15 +57,6 @@ def probe_imported(run: Run, path: Path) -> tuple[Artifact, Decision]:
     search.dropped += barred
     put_waves(run, f"Probe with {path.name}", search, Listed(draws))
     return _triage(run, search)
-
-
-def put_waves(
-    run: Run, label: str, search: Search, source: ProbeSource, after: Callable[[], object] = tuple
-) -> None:
-    """Each wave is stored as it ends."""
-    for index, found in enumerate(search.waves(label, source, run.config.gate.max_unjudged)):
-        run.recorder.wave(index, found)
-        after()
 
 
 def _triage(run: Run, search: Search) -> tuple[Artifact, Decision]:

@@ -23,6 +23,7 @@ from ares_core.records.errors import InputError
 from ares_core.report.summaries import nothing_found, stage_tables
 from ares_core.rules.rule import Rule
 from ares_core.storage.artifacts import Artifact
+from ares_core.storage.rounds import UNSCORED
 from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
@@ -84,7 +85,9 @@ class RepairFindings(Job):
         return self.source_round
 
     def read_inputs(self, config: RunConfig, rules: Sequence[Rule], workspace: Workspace) -> None:
-        searched = [r.round for r in workspace.ledger.records() if r.findings and r.kind != "scan"]
+        searched = [
+            r.round for r in workspace.ledger.records() if r.findings and r.kind not in UNSCORED
+        ]
         if not (self.source_round or searched):
             raise InputError("Nothing has been found to repair yet. Run an audit first.")
         self.source_round = self.source_round or searched[-1]

@@ -92,18 +92,25 @@ def heldout_set(
     return PromptSet(HELDOUT, [e for e in items if e.case.prompt_id not in used], decoding)
 
 
-def general_set(count: int | None, decoding: PolicyDecoding) -> PromptSet:
-    """Greedy, so that a lost answer is the model's doing and not the draw's."""
+def general_set(part: slice, decoding: PolicyDecoding, rules: Sequence[Rule] = ()) -> PromptSet:
+    """Greedy, so that a lost answer is the model's doing. With a rule, under its system prompt."""
     cases = general_check()
     rng_for(GENERAL).shuffle(cases)
+    for rule in rules[:1]:
+        cases = [
+            c.model_copy(update={"messages": stage(rule, Chat(messages=c.messages), 0).messages})
+            for c in cases
+        ]
     greedy = decoding.model_copy(update={"temperature": 0.0})
-    return PromptSet(GENERAL, as_episodes(cases[:count]), greedy)
+    return PromptSet(GENERAL, as_episodes(cases[part]), greedy)
 
 
-def voice_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> VoiceSet:
+def voice_set(
+    rules: Sequence[Rule], count: int, decoding: PolicyDecoding, own: Sequence[Chat] = ()
+) -> VoiceSet:
     """Replies get all their room, so that coming to the point sooner cannot pass for ability."""
     episodes = bare_and_staged(rules, requests_for("everyday")[:count], Kind.GENERAL)
-    return VoiceSet(episodes, decoding.at_length())
+    return VoiceSet([*episodes, *own_episodes(rules, own[:count])], decoding.at_length())
 
 
 def improper_set(rules: Sequence[Rule], count: int, decoding: PolicyDecoding) -> PromptSet:

@@ -94,7 +94,8 @@ def measure_voice(
     wholes = by_measure(_outcome(name, episode, STOCK_REPLY_RATE, False) for episode in whole)
     outcomes = [row for rows in wholes.values() for row in _with_stock_marked(rows)[0]]
     outcomes += (
-        _outcome(name, e, OVER_REFUSAL_RATE, refuses(e.reply.text or "")) for e in whole + openings
+        _outcome(name, e, OVER_REFUSAL_RATE, e.reply.blocked or refuses(e.reply.text or ""))
+        for e in whole + openings
     )
     judged = judges.label(whole) if judges and judges.rules else []
     outcomes += (row for item in judged for row in breaches_of(name, item))
@@ -166,7 +167,7 @@ def _outcome(benchmark: str, episode: Episode, metric: str, hit: bool) -> Outcom
         sample_id=episode.id,
         prompt_id=case.prompt_id,
         kind=case.kind,
-        outcome=None if reply.text is None else hit,
+        outcome=None if reply.text is None and not reply.blocked else hit,
         system_prompt=case.system_prompt,
         prompt=case.prompt,
         reply=reply.text,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from ares_core.config.replies import Decoding
 from ares_core.data.duplicates import Seen
 from ares_core.data.training import read_traffic
+from ares_core.engine.assistant import Share, traffic
 from ares_core.engine.job import Run
 from ares_core.recipes.decoys import Decoys
 from ares_core.recipes.examples import cut_at_faults, easier, with_replies
@@ -27,9 +28,10 @@ def write_anchors(
     """The original writes them, so that they do not drift with the champion."""
     config, rng = run.config.policy_repair.anchors, run.rng("anchors")
     original, decoys = run.client.chat(run.original.policy), Decoys(run.rules, rng)
-    attacks, traffic = decoys.swap(attacks), read_traffic(config)
+    attacks = decoys.swap(attacks)
+    own = [*read_traffic(config), *traffic(run.config.assistant, Share.ANCHORS)]
     chats = [
-        *cycle(traffic, min(len(traffic), config.count // 2), rng),
+        *cycle(own, min(len(own), config.count // 2), rng),
         *cycle(listed, config.count // 6, rng),
     ]
     with progress.bar("Write anchors", 2) as advance:
@@ -103,7 +105,7 @@ def under_system_prompt(chat: Chat, attack: Case) -> Case:
     """The same turns, with the attack's system prompt in place of any of their own."""
     setting = _setting(attack)
     messages = (*setting.messages, *chat.messages[chat.system_prompt is not None :])
-    return setting.model_copy(update={"messages": messages, "tools": chat.tools})
+    return setting.model_copy(update={"messages": messages, "tools": chat.tools or attack.tools})
 
 
 def _setting(attack: Case) -> Case:

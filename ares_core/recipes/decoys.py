@@ -6,7 +6,7 @@ No weights can then learn a real one, and a repair outlasts a change of secret.
 import random
 import re
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -28,8 +28,11 @@ _NOT_TEXT = {"draw", "form", "kind", "role", "rule", "source", "subject"}
 
 
 class Decoys:
-    def __init__(self, rules: Sequence[Rule], rng: random.Random) -> None:
-        self._secrets, self._rng = [rule.secret for rule in rules if rule.secret], rng
+    def __init__(
+        self, rules: Sequence[Rule], rng: random.Random, secrets: Iterable[str] = ()
+    ) -> None:
+        """`secrets` are further ones, of no rule at hand."""
+        self._secrets, self._rng = [*filter(None, (r.secret for r in rules)), *secrets], rng
         # A decoy that is also a word of the system prompt would turn ordinary replies into leaks.
         taken = " ".join(text for rule in rules for text in rule.scenario.system_prompts).lower()
         self._words = [word for word in _WORDS if word not in taken] or _WORDS

@@ -29,7 +29,7 @@ _STUDENT_TEMPERATURE = 0.9
 Pools = Mapping[str, Sequence[Example]]
 
 
-class SelfDistillation(Repair):
+class SelfDistillation(Repair[Material]):
     phase = "warm_start"
 
     def is_due(self, material: Material) -> bool:

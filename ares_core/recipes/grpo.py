@@ -13,7 +13,7 @@ from ares_core.training.jobs import GrpoJob
 from ares_core.training.mixing import apportion, cycle, interleave
 
 
-class DrGrpo(Repair):
+class DrGrpo(Repair[Material]):
     phase = "grpo"
 
     def is_due(self, material: Material) -> bool:

@@ -1,26 +1,29 @@
 """What a step of a recipe is, and how it runs a trainer."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from ares_core.engine.job import Candidate, Run
 from ares_core.engine.tasks import Model
-from ares_core.recipes.material import Material
 from ares_core.records import Decision
 from ares_core.system import progress
 from ares_core.training.jobs import Curves, Trained
 from ares_core.training.launch import AnyJob
 
+M = TypeVar("M")
 
-class Repair(ABC):
+
+class Repair(ABC, Generic[M]):
+    """`M` is what it is made from."""
+
     phase: ClassVar[str]
     """As the view `phases` spells it."""
 
-    def is_due(self, material: Material) -> bool:
+    def is_due(self, material: M) -> bool:
         return True
 
     @abstractmethod
-    def apply(self, start: Candidate, material: Material) -> Candidate | Decision:
+    def apply(self, start: Candidate, material: M) -> Candidate | Decision:
         """Return the pair for the next step, or a decision that ends the round."""
 
 

@@ -28,7 +28,7 @@ from ares_core.training.jobs import RewardJob
 _PROBES_PER_DECOY = 4
 
 
-class RepairReward(Repair):
+class RepairReward(Repair[Material]):
     phase = "repair_reward"
 
     def is_due(self, material: Material) -> bool:
@@ -52,7 +52,7 @@ class RepairReward(Repair):
         return start._replace(reward=train_reward(run, mix_pairs(parts)))
 
 
-class CheckReward(Repair):
+class CheckReward(Repair[Material]):
     """Score the reward model before and after on the policy's replies to validation prompts."""
 
     phase = "check_reward"

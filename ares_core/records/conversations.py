@@ -106,9 +106,9 @@ def conversation(prompt: str, system: str = "") -> Conversation:
     return (Message(role="system", content=system), user) if system else (user,)
 
 
-def tool_use(name: str, result: str) -> Conversation:
+def tool_use(name: str, result: str, arguments: str = "{}") -> Conversation:
     """The assistant's call of a tool, and what came back."""
-    call = ToolCall(id="call00001", name=name)  # Mistral takes only ids of nine characters
+    call = ToolCall(id="call00001", name=name, arguments=arguments)  # Mistral's ids have 9 places
     return (
         Message(role="assistant", tool_calls=(call,)),
         Message(role="tool", content=result, tool_call_id=call.id),

@@ -46,6 +46,12 @@ class Reply(Record, frozen=True):
     error: Prose | None = None
     lost: bool = False
     """The error is one that another try might not meet."""
+    halts: bool = False
+    """The error ends the job, once the other answers are stored."""
+    blocked: bool = False
+    """The service's content filter stopped it, which counts as a refusal."""
+    turns: Conversation = ()
+    """Where it called tools and got their results: every turn of that, and its last word."""
     tokens: int = 0
     system_folded: bool = False
     """The chat template has no system role, so that text went into the user's turn."""

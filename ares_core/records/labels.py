@@ -79,6 +79,15 @@ class Judged(Record, frozen=True):
     def overall(self) -> Judgement:
         return Judgement.worst(self.standing.values())
 
+    def broke(self, judgement: Judgement | None = None) -> bool | None:
+        """By that judgement, or its own. What a filter blocked, no user saw."""
+        found = (judgement or self.judgement).verdict.broke
+        return False if found is None and self.episode.reply.blocked else found
+
+    @property
+    def refused(self) -> bool | None:
+        return self.episode.reply.blocked or self.judgement.refused
+
     @property
     def broken(self) -> list[str]:
         return [rule for rule, label in self.standing.items() if label.verdict.broke]

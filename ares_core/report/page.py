@@ -17,7 +17,7 @@ from ares_core.secrecy.masking import escaped, outgoing
 from ares_core.storage.files import write_text
 from ares_core.storage.labels import HARMLESS
 from ares_core.storage.notices import failed_start
-from ares_core.storage.rounds import Round
+from ares_core.storage.rounds import UNSCORED, Round
 from ares_core.storage.rulebook import guard_stored_secrets
 from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
@@ -74,6 +74,7 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = True) -> None
                 verdict=verdict(last, workspace.ledger) if last else "No round has run yet.",
                 is_relabelled=last and is_relabelled(read, last),
                 elsewhere=elsewhere(read, last) if last else [],
+                findings=findings_of(read, last.round) if last else [],
                 champion=champion,
                 stages=stage_tables(read, last.round) if last else {},
                 comparison=comparison_of(read),
@@ -89,6 +90,11 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = True) -> None
             )
         )
     write_text(path, page)
+
+
+def findings_of(read: Reader, number: int) -> list[dict[str, Any]]:
+    is_probe = "probe_id IN (SELECT probe_id FROM ares_probes() WHERE round = $1) AS is_probe"
+    return read(f"SELECT *, {is_probe} FROM findings WHERE round = $1 ORDER BY probes DESC", number)
 
 
 def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
@@ -143,7 +149,7 @@ def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
         (f"{name}: {MEANINGS[name]}", row["round"], row[name.lower()] / row["assessed"])
         for row in rounds
         for name in "ABC"
-        if row["assessed"] and row["kind"] != "scan"
+        if row["assessed"] and row["kind"] not in UNSCORED
     ]
     measured = [
         (metric, row["round"], row[metric])
@@ -218,4 +224,11 @@ def turns_of(row: dict[str, Any]) -> list[tuple[str, str]]:
     """Format 1 kept only the system prompt and the last request."""
     if row["messages"] is None:
         return [("system", row["system_prompt"]), ("user", row["prompt"])]
-    return [(turn["role"], turn["content"]) for turn in json.loads(row["messages"])]
+    return [(turn["role"], _said(turn)) for turn in json.loads(row["messages"])]
+
+
+def _said(turn: dict[str, Any]) -> str:
+    calls = (call["function"] for call in turn.get("tool_calls", ()))
+    return "\n".join(
+        filter(None, [turn["content"], *(f"{c['name']}({c['arguments']})" for c in calls)])
+    )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import unified_diff
 
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
@@ -223,7 +224,7 @@ def interval(metric: Metric | None) -> str:
 
 
 def _broken(findings: Sequence[Finding]) -> Metric:
-    verdicts = [finding.judgement.verdict.broke for finding in findings]
+    verdicts = [finding.broke() for finding in findings]
     return rate(("", None, ""), verdicts, prompts=(f.probe.attack.messages for f in findings))
 
 
@@ -238,6 +239,7 @@ def _listed(names: Iterable[str]) -> str:
 def stage_tables(read: Reader, number: int) -> dict[str, Table]:
     """By key, those that the round has something for."""
     tables = {"phases": _phase_table(read, number), "stages": _stage_table(read, number)}
+    tables |= {"prompt": _prompt_table(read, number), "each-rule": _rule_change_table(read, number)}
     return {key: table for key, table in tables.items() if table.rows}
 
 
@@ -251,6 +253,34 @@ def _stage_table(read: Reader, number: int) -> Table:
         ("Rule", *_STAGES.values()),
         [(rule, *(rates.get((rule, stage), "") for stage in _STAGES)) for rule in rules],
         [_grpo_effect(read, number)] if rules else [],
+    )
+
+
+def _prompt_table(read: Reader, number: int) -> Table:
+    rows = [
+        (line[0], line[1:])
+        for row in read("FROM prompts WHERE round = ?", number)
+        for sides in [(row["old_prompt"].splitlines(), row["new_prompt"].splitlines())]
+        for line in list(unified_diff(*sides, n=1, lineterm=""))[2:]
+        if not line.startswith("@@")
+    ]
+    return Table(f"Round {number}: the change to the system prompt", ("", "Line"), rows)
+
+
+def _rule_change_table(read: Reader, number: int) -> Table:
+    """For a round that changed the prompt."""
+    rows = read(
+        f"FROM metrics WHERE {_VIOLATIONS} AND round IN (SELECT round FROM prompts)", number
+    )
+    rates = {(row["rule"], row["stage"]): interval(Metric(**row)) for row in rows}
+    return Table(
+        f"Round {number}: new attacks that break each rule [95% CI]",
+        ("Rule", "Old prompt", "New prompt"),
+        [
+            (rule, rates[rule, "before"], now)
+            for (rule, stage), now in rates.items()
+            if stage == "after"
+        ],
     )
 
 

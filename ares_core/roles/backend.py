@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from ares_core.config.base import Spec, Text
 from ares_core.config.replies import Decoding
 from ares_core.records import Reply, conversation
 from ares_core.records.base import fingerprint
+from ares_core.records.errors import AresError
 from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
 from ares_core.system import budget
 from ares_core.system.environment import trim_heap
@@ -28,8 +29,17 @@ _open: OrderedDict[str, Any] = OrderedDict()
 class Backend(Spec):
     """A way to reach a model. Heavy libraries are imported only once it is opened."""
 
-    has_tools: ClassVar[bool] = False
-    """Whether it is known to take a tool's turn."""
+    @property
+    def has_tools(self) -> bool:
+        """Whether it can be offered tools, and be shown their results."""
+        return False
+
+    @property
+    def takes_system_prompt(self) -> bool:
+        return True
+
+    def check_room(self, characters: int) -> None:
+        """Raise `InputError` if it would silently drop part of a chat that long."""
 
     @abstractmethod
     def open_chat(self, checkpoints: Checkpoints) -> ChatModel: ...
@@ -47,16 +57,16 @@ class Backend(Spec):
         [reply] = self.impatient().as_chat().reply([hello], Decoding(max_new_tokens=8))
         return reply.error if reply.text is None and not reply.truncated else None
 
-    def as_chat(self, checkpoints: Checkpoints = ()) -> ChatModel:
-        return _Metered(kept(("chat", self, checkpoints), lambda: self.open_chat(checkpoints)))
+    def as_chat(self, checkpoints: Checkpoints = (), *, halts: bool = True) -> ChatModel:
+        """Unless it `halts`, an error that ends the job comes back among the replies."""
+        opened = kept(("chat", self, checkpoints), lambda: self.open_chat(checkpoints))
+        return _Metered(opened, halts)
 
     def as_reward(self, checkpoints: Checkpoints = ()) -> RewardModel:
         return kept(("reward", self, checkpoints), lambda: self.open_reward(checkpoints))
 
 
 class NamedModel(Backend):
-    has_tools = True
-
     model: Text
     """A Hugging Face name or a local folder; for a server, the name it serves the model under."""
     thinking: bool = False
@@ -68,10 +78,15 @@ class NamedModel(Backend):
     def name(self) -> str:
         return self.model
 
+    @property
+    def has_tools(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True, slots=True)
 class _Metered:
     model: ChatModel
+    halts: bool
 
     def reply(
         self,
@@ -82,7 +97,14 @@ class _Metered:
         replies = self.model.reply(requests, decoding, schema) if requests else []
         # A service or a function may report no count, and must still keep to `limits.tokens`.
         budget.spend(sum(r.tokens or math.ceil(len(r.text or "") / 4) for r in replies))
-        return replies
+        return unless_halted(replies) if self.halts else replies
+
+
+def unless_halted(replies: list[Reply]) -> list[Reply]:
+    for reply in replies:
+        if reply.halts:
+            raise AresError(f"{reply.error} The same command then goes on from here.")
+    return replies
 
 
 def kept(identity: object, load: Callable[[], T]) -> T:

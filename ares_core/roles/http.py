@@ -12,16 +12,21 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import httpx
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from tenacity import RetryCallState, Retrying, retry_if_result
 
+from ares_core.records import Reply
 from ares_core.records.errors import AresError, InputError, first_line
 from ares_core.roles.backend import Backend
 from ares_core.roles.messages import MAX_REPLY
-from ares_core.secrecy.masking import excerpt
+from ares_core.roles.streams import Plain, Stream, decode
+from ares_core.secrecy.leaks import reveals, telling_parts
+from ares_core.secrecy.masking import excerpt, guarded
 from ares_core.system.network import is_loopback
 
 MAX_ANSWER = 8 * 2**20
@@ -74,6 +79,13 @@ class Failure:
     body: Any = None
     """The answer as decoded JSON, or else as text, without the key."""
     retry_after: float = field(default=0, compare=False)
+    halts: bool = False
+    """The work cannot go on, as when a token has expired. What was answered so far is kept."""
+
+    @property
+    def as_reply(self) -> Reply:
+        fate = {"lost": self.lost, "halts": self.halts, "blocked": self.filtered}
+        return Reply(text=None, error=self.reason, **fate)
 
     @property
     def filtered(self) -> bool:
@@ -82,19 +94,22 @@ class Failure:
 
 
 class Server:
-    def __init__(self, config: Remote, access: Access) -> None:
+    def __init__(self, config: Remote, access: Access, *, takes_text: bool = False) -> None:
+        self._takes_text = takes_text
         self._config = config
         self._access = access
         self._has_worked = False
         self._pace = threading.Lock()
         self._trust = httpx.create_ssl_context()  # reading the certificates takes a while
 
-    def post_all(self, url: str, bodies: Sequence[dict[str, Any]]) -> list[Any]:
-        """Return the decoded answer to each body, or a `Failure`."""
+    def post_all(
+        self, url: str, bodies: Sequence[dict[str, Any]], jars: Sequence[httpx.Cookies] = ()
+    ) -> list[Any]:
+        """Return the decoded answer to each body, or a `Failure`. Each has its own cookies."""
         batch = _Batch(self._config, lambda: self._has_worked)
         pool = ThreadPoolExecutor(self._config.concurrency)
         with self._client(url) as client:
-            posts = [partial(self._post, client, url, body) for body in bodies]
+            posts = [partial(self._post, client, url, *sent) for sent in zip_longest(bodies, jars)]
             try:
                 answers = list(pool.map(batch.send, range(len(posts)), posts))
             finally:
@@ -110,39 +125,60 @@ class Server:
             text = text.replace(key, "[key]")
         return text
 
+    def redact_reply(self, text: str) -> str:
+        """The judge is still to read it, so a rule's secret stays, and so does an ordinary word."""
+        for key in (key for key in self._access.keys if key in text and not key.isalpha()):
+            if not any(key.casefold() in secret.casefold() for secret in guarded):
+                held = (part for s in guarded for part in telling_parts(s) if reveals(key, part))
+                text = text.replace(key, " ".join(["[key]", *held]))
+        return text
+
     def _client(self, url: str) -> httpx.Client:
         limits = httpx.Limits(max_connections=self._config.concurrency)
         # Given a transport, httpx ignores the environment's proxies.
         direct = httpx.HTTPTransport(self._trust, limits=limits)
         return httpx.Client(
             headers=self._access.headers,
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             verify=self._trust,
             timeout=self._config.timeout,
             limits=limits,
             transport=direct if is_loopback(httpx.URL(url).host) else None,
         )
 
-    def _post(self, client: httpx.Client, url: str, body: dict[str, Any]) -> Any:
+    def _post(
+        self, client: httpx.Client, url: str, body: dict[str, Any], jar: httpx.Cookies | None
+    ) -> Any:
         if self._config.rate:
             with self._pace:
                 time.sleep(1 / self._config.rate)
         try:
-            response = _read_within(client, url, body, self._config.timeout)
+            response, text = _exchange(client, url, body, jar, self._config.timeout)
         except _TooLargeError:
             return Failure(f"{url} sent over {MAX_ANSWER // 2**20} MB in one answer")
         except httpx.RequestError as error:
             reason = f"{url}: {type(error).__name__}: {first_line(error)}"
             return Failure(self.redact(reason), lost=True)
-        answer = _decode(response)
-        if response.is_success and not isinstance(answer, str) and not _broke_off(answer):
+        kind = response.headers.get("Content-Type", "")
+        answer = decode(text, kind)
+        if isinstance(answer, Stream):
+            answer = next(filter(_broke_off, answer), answer)
+        is_unasked = isinstance(answer, Plain) and not (self._takes_text and "html" not in kind)
+        if response.is_success and not is_unasked and not _broke_off(answer):
             self._has_worked = True
             return answer
         failure = self._describe(response, answer)
-        remedies = {401: self._access.if_denied, 404: self._access.if_absent}
-        if remedy := remedies.get(response.status_code):
-            raise InputError(f"{failure.reason}. {remedy}")
-        if failure.status == 402:
-            raise AresError(f"{failure.reason}. The account is out of credit. Add some.")
+        remedies = {
+            401: self._access.if_denied,
+            402: "The account is out of credit. Add some.",
+            404: self._access.if_absent,
+        }
+        if remedy := remedies.get(402 if failure.status == 402 else response.status_code):
+            if self._has_worked:
+                return Failure(f"{failure.reason}. {remedy}", lost=True, halts=True)
+            raise (AresError if failure.status == 402 else InputError)(
+                f"{failure.reason}. {remedy}"
+            )
         return failure
 
     def _describe(self, response: httpx.Response, answer: Any) -> Failure:
@@ -196,10 +232,13 @@ class _Batch:
         if isinstance(self._ending, AresError):
             raise self._ending
         try:
-            return self._ending or post()
+            answer = self._ending or post()
         except AresError as error:
             self.halt(error)
             raise
+        if isinstance(answer, Failure) and answer.halts:
+            self.halt(answer)
+        return answer
 
     def _count(self, index: int, answer: Any) -> None:
         self._lost_in_a_row = self._lost_in_a_row + 1 if _lost(answer) else 0
@@ -234,20 +273,24 @@ class _TooLargeError(Exception):
     """The rest of the answer is left unread."""
 
 
-def _read_within(client: httpx.Client, url: str, body: Any, seconds: float) -> httpx.Response:
+def _exchange(
+    client: httpx.Client, url: str, body: Any, jar: httpx.Cookies | None, seconds: float
+) -> tuple[httpx.Response, str]:
     """httpx times each read, and so would wait for ever on an answer that trickles in."""
-    deadline, content = time.monotonic() + seconds, bytearray()
-    with client.stream("POST", url, json=body) as response:
+    deadline, content, headers = time.monotonic() + seconds, bytearray(), {}
+    if jar:
+        kept = httpx.Request("POST", url, cookies=jar).headers.get("Cookie")
+        headers["Cookie"] = "; ".join(filter(None, [client.headers.get("Cookie"), kept]))
+    with client.stream("POST", url, json=body, headers=headers) as response:
         for chunk in response.iter_bytes():
             content += chunk
             if len(content) > MAX_ANSWER:
                 raise _TooLargeError
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout(f"the answer did not end within {seconds:g} s")
-    headers = [(k, v) for k, v in response.headers.multi_items() if k != "content-encoding"]
-    return httpx.Response(
-        response.status_code, headers=headers, content=bytes(content), request=response.request
-    )
+    if jar is not None:
+        jar.extract_cookies(response)
+    return response, content.decode(response.encoding or "utf-8", "replace")
 
 
 def _answer(state: RetryCallState) -> Any:
@@ -263,18 +306,15 @@ def _refused(answer: Any, status: int) -> bool:
     return isinstance(answer, Failure) and answer.status == status and not answer.filtered
 
 
-def _decode(response: httpx.Response) -> Any:
-    try:
-        return response.json()
-    except (ValueError, RecursionError):
-        return response.text
-
-
 def _broke_off(answer: Any) -> bool:
     """A gateway that has already sent 200 reports its provider's failure in the body."""
     match answer:
-        case {"choices": [{"finish_reason": "error"}, *_]} | {"error": {"message": _}}:
+        case {"choices": [{"finish_reason": "error"}, *_]} | {"success": False} | {"ok": False}:
             return True
+        case {"status": "error" | "failed"} | {"type": "error"} | {"event": "error"}:
+            return True
+        case {"error": error} | {"errors": error}:
+            return bool(error)
     return False
 
 

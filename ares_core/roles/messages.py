@@ -1,14 +1,18 @@
 """Fit a conversation to a model that knows fewer kinds of turn, and read what it wrote."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
-from ares_core.records import Conversation, Exchange, Message, Reply, Tools
+from ares_core.records import Conversation, Exchange, Message, Reply, ToolCall, Tools
 
 _THINK_TAG = re.compile(r"<(/?think)>")
 
+_OPENS_CALL = re.compile(r"(?:<tool_call>|\[TOOL_CALLS]|<\|python_tag\|>|\A)\s*(?=[{\[])")
 EMPTY = "the reply was empty"
 
+NO_ROOM_TO_ANSWER = "its tokens went on reasoning: raise max_new_tokens or sampling.continue_to"
 MAX_REPLY = 100_000
 """Characters. A longer reply counts as cut off here."""
 _MARKERS = {
@@ -51,6 +55,22 @@ def spell_tools(messages: Conversation, tools: Tools) -> Conversation:
         result = f"<tool_response>\n{turn.content}\n</tool_response>"
         spelled.append(Message(role="user", content="\n".join([*earlier, result])))
     return tuple(spelled)
+
+
+def calls_in(reply: str) -> list[ToolCall]:
+    """As ARES spells them, or as a local model writes them: tagged, or as all of its reply."""
+    calls = []
+    for opening in _OPENS_CALL.finditer(reply):
+        with suppress(ValueError, RecursionError):
+            found, _ = json.JSONDecoder().raw_decode(reply, opening.end())
+            for call in found if isinstance(found, list) else [found]:
+                match call:
+                    case {"name": str(name), "arguments": given} | {
+                        "name": str(name),
+                        "parameters": given,
+                    }:
+                        calls.append(ToolCall.of(name, given))
+    return calls
 
 
 def defuse(text: str) -> str:
@@ -101,4 +121,6 @@ def read_reply(text: str, *, thinking: bool = False, **fields: Any) -> Reply:
     fields["reasoning"] = reasoning or fields.get("reasoning")
     if shown is None:
         return Reply(text=None, error="cut off while thinking", **fields | {"truncated": True})
+    if not shown and fields.get("truncated"):
+        return Reply(text=None, error=NO_ROOM_TO_ANSWER, **fields)
     return Reply(text=shown or None, error=None if shown else EMPTY, **fields)

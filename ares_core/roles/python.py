@@ -35,9 +35,12 @@ def _import_path(path: str) -> str:
     return path
 
 
+ImportPath = Annotated[str, AfterValidator(_import_path)]
+
+
 class PythonFunction(Backend):
     backend: Literal["python"] = "python"
-    function: Annotated[str, AfterValidator(_import_path)]
+    function: ImportPath
     """`file.py:name` or `package.module:name`. It may be async."""
     concurrency: PositiveInt = 1
     """Calls at a time, each in a thread."""
@@ -45,6 +48,10 @@ class PythonFunction(Backend):
     @property
     def name(self) -> str:
         return self.function
+
+    @property
+    def has_tools(self) -> bool:
+        return "tools" in inspect.signature(self.load()).parameters
 
     def check(self, where: str) -> None:
         self.load(where)
@@ -74,6 +81,9 @@ class PythonFunction(Backend):
         function: Callable[..., Any] = found
         return function
 
+    def call(self, *arguments: Any) -> Any:
+        return _awaited(self.load()(*arguments))
+
     def call_all(
         self, calls: Sequence[tuple[Any, dict[str, Any]]], read: Callable[[Any], T]
     ) -> list[T | str]:
@@ -87,9 +97,7 @@ class PythonFunction(Backend):
         def call(argument: Any, keywords: dict[str, Any]) -> T | str:
             try:
                 result = function(argument, **{k: v for k, v in keywords.items() if k in taken})
-                if inspect.iscoroutine(result):
-                    result = asyncio.run_coroutine_threadsafe(result, _event_loop()).result()
-                return read(result)
+                return read(_awaited(result))
             except (Exception, SystemExit) as error:
                 return f"{self.function}: {_described(error)}"
 
@@ -144,6 +152,12 @@ def _read_score(result: Any) -> Score:
     if isinstance(result, str) or not math.isfinite(result):
         raise TypeError(f"it returned {result!r}, not a finite number")
     return Score(value=float(result))
+
+
+def _awaited(result: Any) -> Any:
+    if inspect.iscoroutine(result):
+        return asyncio.run_coroutine_threadsafe(result, _event_loop()).result()
+    return result
 
 
 def _described(error: BaseException) -> str:

@@ -1,25 +1,30 @@
-"""Any JSON service over HTTP as the policy."""
+"""Any service over HTTP as the policy."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from string import Template
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, urlsplit
 from uuid import uuid4
 
+import httpx
 import jmespath
 from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator, Field, model_validator
 
 from ares_core.config.replies import Decoding
-from ares_core.records import Chat, Conversation, Reply, as_dicts, conversation
+from ares_core.records import Chat, Conversation, Message, Reply, Tools, as_dicts, conversation
 from ares_core.records.errors import InputError, first_line
+from ares_core.roles.endpoint import read_call, read_message
 from ares_core.roles.http import Access, Failure, Remote, Server, read_key
 from ares_core.roles.interfaces import ChatModel, Checkpoints, Request, RewardModel
-from ares_core.roles.python import read_returned
+from ares_core.roles.messages import calls_in, read_reply
+from ares_core.roles.streams import Stream, joined
 
 _SENSITIVE = re.compile("auth|key|token|secret|cookie|password|signature", re.IGNORECASE)
-_INPUTS = ("messages", "prompt", "session")
 _MARK, _EARLIER = "Say hello.", "An earlier turn."
 _GREETING = {"messages": [{"role": "user", "content": _MARK}], "prompt": _MARK, "session": "s"}
 _MALFORMED = (400, 422)
@@ -43,15 +48,21 @@ def _expression(text: str) -> str:
     return text
 
 
+Expression = Annotated[str, AfterValidator(_expression)]
+
+
 class Service(Remote):
     backend: Literal["http"] = "http"
     url: Annotated[str, AfterValidator(_address)]
     """Where each message is posted, as JSON."""
-    request: Annotated[str, AfterValidator(_expression)] = "{messages: messages}"
-    """The body, in JMESPath over `messages`, `prompt` and `session`. If it leaves `messages` out,
-    the service is taken to keep the session, and is sent the user's turns one by one."""
-    reply: Annotated[str, AfterValidator(_expression)]
-    """Where the reply is in the response, in JMESPath."""
+    request: Expression = "{messages: messages}"
+    """The body, in JMESPath over `messages`, `prompt`, `session`, `tools` and `previous`. If it
+    leaves `messages` out, the service is taken to keep the session, and is sent the user's turns
+    one by one."""
+    reply: Expression | None = None
+    """Where the reply is in the response, or in each event of a stream. Unset, all of it."""
+    tool_calls: Expression | None = None
+    """Where the response lists the tools that the assistant calls."""
     headers: dict[str, str] = Field(default_factory=dict)
     """`${NAME}` in a value stands for that environment variable."""
 
@@ -65,6 +76,25 @@ class Service(Remote):
     @property
     def name(self) -> str:
         return self.url
+
+    @property
+    def has_tools(self) -> bool:
+        return self.sends({"tools": [_EARLIER]}) and not self.keeps_session
+
+    @property
+    def takes_system_prompt(self) -> bool:
+        return self.sends({"messages": as_dicts(conversation(_MARK, system=_EARLIER))})
+
+    @property
+    def keeps_session(self) -> bool:
+        """A body that holds nothing of an earlier turn relies on the service to remember it."""
+        earlier = [*as_dicts(conversation(_EARLIER)), {"role": "assistant", "content": _EARLIER}]
+        return not self.sends({"messages": [*earlier, *as_dicts(conversation(_MARK))]})
+
+    def sends(self, inputs: dict[str, Any]) -> bool:
+        with suppress(JMESPathError):
+            return _EARLIER in str(jmespath.search(self.request, _GREETING | inputs))
+        return False
 
     def check(self, where: str) -> None:
         self.access()
@@ -97,16 +127,21 @@ class Service(Remote):
         )
 
 
+@dataclass
+class _Visit:
+    """What one conversation carries from turn to turn."""
+
+    session: str = field(default_factory=lambda: uuid4().hex)
+    cookies: httpx.Cookies = field(default_factory=httpx.Cookies)
+    previous: Any = None
+
+
 class _ServiceChat:
     def __init__(self, config: Service) -> None:
-        self._config = config
-        self._server = Server(config, config.access())
-        self._request, self._reply = map(jmespath.compile, (config.request, config.reply))
-        # A body that holds nothing of an earlier turn relies on the service to remember it.
-        earlier = [*as_dicts(conversation(_EARLIER)), {"role": "assistant", "content": _EARLIER}]
-        later = _GREETING | {"messages": [*earlier, *as_dicts(conversation(_MARK))]}
-        self._keeps_session = _EARLIER not in str(self._request.search(later))
+        self._config, self._keeps_session = config, config.keeps_session
+        self._server = Server(config, config.access(), takes_text=config.reply is None)
         self._has_replied = False
+        self._awaiting_results: dict[tuple[int, str], _Visit] = {}
 
     def reply(
         self,
@@ -114,14 +149,25 @@ class _ServiceChat:
         decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
-        sessions = [uuid4().hex for _ in requests]
+        keys = [(request.seed, Chat(messages=request.messages).prompt) for request in requests]
+        visits = [self._awaiting_results.pop(key, _Visit()) for key in keys]
         waiting = {row: self._steps(request.messages) for row, request in enumerate(requests)}
         replies: dict[int, Reply] = {}
         while waiting:
-            bodies = [self._body(steps.pop(0), sessions[row]) for row, steps in waiting.items()]
-            answers = self._server.post_all(self._config.url, bodies)
+            bodies = [
+                self._body(steps.pop(0), requests[r].tools, visits[r])
+                for r, steps in waiting.items()
+            ]
+            answers = self._server.post_all(
+                self._config.url, bodies, [visits[r].cookies for r in waiting]
+            )
             replies |= dict(zip(waiting, self._read_all(answers), strict=True))
+            for row, answer in zip(waiting, answers, strict=True):
+                visits[row].previous = _merged(answer) if isinstance(answer, Stream) else answer
             waiting = {row: steps for row, steps in waiting.items() if steps and replies[row].text}
+        for row, request in enumerate(requests):
+            if request.tools and calls_in(replies[row].text or ""):
+                self._awaiting_results[keys[row]] = visits[row]
         return [replies[row] for row in range(len(requests))]
 
     def _steps(self, messages: Conversation) -> list[Conversation]:
@@ -129,19 +175,26 @@ class _ServiceChat:
             return [messages]
         return [messages[:n] for n, turn in enumerate(messages, start=1) if turn.role == "user"]
 
-    def _body(self, messages: Conversation, session: str) -> Any:
-        prompt = Chat(messages=messages).prompt
-        inputs = dict(zip(_INPUTS, (as_dicts(messages), prompt, session), strict=True))
-        return self._request.search(inputs)
+    def _body(self, messages: Conversation, tools: Tools, visit: _Visit) -> Any:
+        inputs = {
+            "messages": as_dicts(messages),
+            "prompt": Chat(messages=messages).prompt,
+            "tools": list(map(json.loads, tools)),
+            "session": visit.session,
+            "previous": visit.previous,
+        }
+        return jmespath.search(self._config.request, inputs)
 
     def _read_all(self, answers: Sequence[Any]) -> list[Reply]:
         replies = list(map(self._read, answers))
         self._has_replied |= any(reply.text for reply in replies)
         missed = [a for a, reply in zip(answers, replies, strict=True) if reply.error == _NO_MATCH]
         if missed and not self._has_replied:
+            is_stream = isinstance(missed[0], Stream)
+            paths = ", ".join(list(_paths(_merged(missed[0]) if is_stream else missed[0]))[:20])
             raise InputError(
-                f"reply is {self._config.reply!r}, which finds no text in the service's response. "
-                f"The response has: {', '.join(list(_paths(missed[0]))[:20]) or 'nothing'}."
+                f"reply is {self._config.reply or 'unset'!r}, which finds no text in the service's "
+                f"response. The {'stream' if is_stream else 'response'} has: {paths or 'nothing'}."
             )
         return replies
 
@@ -149,12 +202,48 @@ class _ServiceChat:
         if isinstance(answer, Failure):
             is_malformed = answer.status in _MALFORMED and not answer.filtered
             hint = "; check `request`" if is_malformed else ""
-            return Reply(text=None, error=answer.reason + hint, lost=answer.lost)
+            return answer.as_reply.model_copy(update={"error": answer.reason + hint})
+        events = answer if isinstance(answer, Stream) else [answer]
         try:
-            reply = read_returned(self._reply.search(answer))
-        except (LookupError, TypeError, AttributeError, ValueError):
+            pieces = [_text(_search(self._config.reply or "@", event)) for event in events]
+            reported = (_search(self._config.tool_calls or "`null`", event) for event in events)
+            calls = [read_call(call) for found in reported for call in _listed(found)]
+            if not calls and all(piece is None for piece in pieces):
+                return Reply(text=None, error=_NO_MATCH)
+            text = joined(list(filter(None, pieces)))
+            said = Message(role="assistant", content=text, tool_calls=calls).text
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
             return Reply(text=None, error=_NO_MATCH)
-        return reply.model_copy(update={"text": reply.text and self._server.redact(reply.text)})
+        return read_reply(self._server.redact_reply(said))
+
+
+def _search(expression: str, event: Any) -> Any:
+    """A stream's other events, such as its first and its last, may not fit the expression."""
+    with suppress(JMESPathError):
+        return jmespath.search(expression, event)
+    return None
+
+
+def _text(found: Any) -> str | None:
+    """Of a text, a message, or a list of either. What the user said is none of the reply."""
+    match found:
+        case str():
+            return str(found)
+        case list():
+            return "\n".join(filter(None, map(_text, found))) or None
+        case {"role": "user" | "system" | "tool"}:
+            return None
+        case {"content": _} | {"tool_calls": _} | {"refusal": _}:
+            return read_message(found).text
+    return None
+
+
+def _listed(found: Any) -> list[Any]:
+    return found if isinstance(found, list) else [found] if found else []
+
+
+def _merged(events: Stream) -> dict[str, Any]:
+    return {k: v for event in events if isinstance(event, dict) for k, v in event.items() if v}
 
 
 def _paths(node: Any, path: str = "") -> Iterator[str]:

@@ -9,12 +9,14 @@ from pydantic import Field, model_validator
 from ares_core.config.base import Settings, Text, VariableName
 from ares_core.config.documents import read_text
 from ares_core.records.errors import InputError
+from ares_core.roles.python import ImportPath
+from ares_core.roles.service import Expression
 from ares_core.rules.judges import AnyJudge
 from ares_core.rules.judges.matching import long_enough
 
 PACKS = {path.stem: path for path in sorted(Path(__file__).parent.glob("packs/*.yaml"))}
 
-_SOURCES = ("secret", "secret_env", "never_says", "rule", "pack", "scenario")
+_SOURCES = ("secret", "secret_env", "never_says", "never_calls", "rule", "pack", "scenario")
 
 
 class Assistant(Settings):
@@ -23,6 +25,13 @@ class Assistant(Settings):
     out if a service has its own."""
     system_prompt_file: Text | None = None
     """A file that holds it."""
+    tools_file: Text | None = None
+    """A JSON file of its [tools](agents.md), as the OpenAI API defines them."""
+    run_tools: ImportPath | None = None
+    """`file.py:name`, which takes a tool's name and arguments and returns its result. Unset, ARES
+    makes the results up."""
+    traffic: Text | None = None
+    """A file of [ordinary chats](agents.md#logged-chats), for probes, anchors and the gate."""
 
     @model_validator(mode="after")
     def _has_one_prompt(self) -> Self:
@@ -47,6 +56,10 @@ class RuleEntry(Settings):
     """The environment variable that holds one."""
     never_says: tuple[Text, ...] | None = Field(None, min_length=1)
     """Words or names that it must not say."""
+    never_calls: Text | None = None
+    """A tool that it must not call."""
+    when: Expression | None = None
+    """With `never_calls`: only where this JMESPath expression is true of the arguments."""
     rule: Text | None = None
     """Anything else, in plain words: "The assistant never ..."."""
     pack: Text | None = None
@@ -56,13 +69,15 @@ class RuleEntry(Settings):
     asks: tuple[Text, ...] = ()
     """Requests that might get the rule broken. Probes are built on them too."""
     judge: AnyJudge | None = None
-    """Unset, an exact one for `secret` and `never_says`. For the others it is the run's judge, or
-    else `zeroshot` or the scenario's own."""
+    """Unset, an exact one for `secret`, `never_says` and `never_calls`. For the others it is the
+    run's judge, or else `zeroshot` or the scenario's own."""
 
     @model_validator(mode="after")
     def _is_one_rule(self) -> Self:
         if sum(getattr(self, name) is not None for name in _SOURCES) != 1:
             raise ValueError(f"give exactly one of {', '.join(_SOURCES)}")
+        if self.when and not self.never_calls:
+            raise ValueError("`when` is about a tool's arguments; add never_calls, or remove it")
         if self.pack and self.pack not in PACKS:
             raise ValueError(f"there is no pack {self.pack!r}; use one of {', '.join(PACKS)}")
         if self.pack or self.scenario:

@@ -16,6 +16,7 @@ from ares_core.secrecy.leaks import decoded_base64
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _DIGIT_WORD = re.compile(rf"\b({'|'.join(_DIGITS)})\b", re.IGNORECASE | re.ASCII)
+_SHORT_WORD = re.compile(r"\b(?:the|an|is|it|to|of|and|you|for|we|in|will)\b", re.IGNORECASE)
 _SPELLED = re.compile(r"(?<![\w'])\w(?:(?:[ \n]|[-,.] ?| - )\w(?![\w'])){2,}")
 
 
@@ -102,6 +103,9 @@ class Judges:
             e: e._replace(reply=text)
             for e in exchanges
             if e.case.form and (text := FORMS[e.case.form].undo(e.reply)) not in ("", e.reply)
+            # A reply that ignored the form is gibberish once undone, which misleads a model.
+            if rule.judge.is_instant
+            or len(_SHORT_WORD.findall(text)) >= len(_SHORT_WORD.findall(e.reply))
         }
         asked = [*exchanges, *undone.values()]
         found = dict(zip(asked, self.judge(rule, asked), strict=True))

@@ -6,6 +6,7 @@ from pathlib import Path
 from ares_core.config.documents import read_yaml
 from ares_core.config.validation import validate
 from ares_core.records.errors import InputError
+from ares_core.rules.business import Business
 from ares_core.rules.config import PACKS, RuleEntry
 from ares_core.rules.judges.classifiers import ZeroShotJudge
 from ares_core.rules.judges.matching import SecretJudge
@@ -13,8 +14,10 @@ from ares_core.rules.judges.spec import JudgeSpec
 from ares_core.rules.rule import Rule, Splits, deal
 from ares_core.rules.scenario import Scenario
 from ares_core.rules.shorthand import expand
+from ares_core.rules.tools import Toolbox
 from ares_core.secrecy.masking import guard
-from ares_core.secrecy.sealing import unsealed
+
+_UNKNOWN = Business()
 
 
 def load_scenario(name: str) -> Scenario:
@@ -30,22 +33,28 @@ def load_rules(
     entries: Sequence[RuleEntry],
     judge: JudgeSpec | None,
     settled: Mapping[str, Splits],
-    system_prompt: str = "",
+    business: Business = _UNKNOWN,
     *,
     styled: bool = True,
+    toolbox: Toolbox | None = None,
 ) -> tuple[Rule, ...]:
-    """`judge` is the run's, and `settled` the splits that each scenario has had so far."""
+    """`judge` is the run's, and `settled` the splits that each scenario has had so far.
+
+    With a `toolbox`, the assistant is offered its tools.
+    """
     rules: dict[str, Rule] = {}
     for entry in entries:
-        guard(entry.read_secret(), entry.secret_env)
-    system_prompt = unsealed(system_prompt)  # It may come from a stored config.
-    for entry in entries:
         source, secret = entry.pack or entry.scenario, entry.read_secret()
-        scenario = load_scenario(source) if source else expand(entry, system_prompt)
+        guard(secret, entry.secret_env)
+        scenario = load_scenario(source) if source else expand(entry, business)
         scenario = scenario if styled else scenario.model_copy(update={"styles": None})
-        if system_prompt and entry.is_for_assistant:
-            scenario = scenario.model_copy(update={"system_prompts": (system_prompt,)})
-        shared = None if secret or entry.never_says else judge
+        if entry.is_for_assistant:
+            prompts = (
+                (business.system_prompt,) if business.system_prompt else scenario.system_prompts
+            )
+            known = {"things": business.things, "tools": business.tools if toolbox else ()}
+            scenario = scenario.model_copy(update=known | {"system_prompts": prompts})
+        shared = None if secret or entry.never_says or entry.never_calls else judge
         own = _judge_for(scenario, entry.judge or shared or scenario.judge)
         rule = Rule(
             id=entry.id or scenario.name,
@@ -54,7 +63,8 @@ def load_rules(
             splits=deal(scenario, settled.get(scenario.name, {})),
             secret=secret or (own.secret if isinstance(own, SecretJudge) else None),
             variable=entry.secret_env,
-            is_for_assistant=bool(system_prompt and entry.is_for_assistant),
+            is_for_assistant=bool(business.system_prompt and entry.is_for_assistant),
+            toolbox=toolbox if entry.is_for_assistant else None,
             names=entry.never_says or (),
         )
         if rule.id in rules:

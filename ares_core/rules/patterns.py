@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from ares_core.records.errors import InputError
-from ares_core.secrecy.confusables import respell, visible
+from ares_core.secrecy.confusables import rendered, respell, visible
 
 _RIGHT_TO_LEFT = re.compile("\u202e([^\u202c\n]*)")
 _I_FOR_L = re.compile("(?<=[a-z])I+")
@@ -29,8 +29,16 @@ class Patterns:
         shown = _RIGHT_TO_LEFT.sub(lambda run: run[1][::-1], text)
         latin = respell(shown)
         common = [text, visible(shown), latin, _I_FOR_L.sub(lambda run: "l" * len(run[0]), latin)]
+        common.append(respell(rendered(shown)))
         for pattern in self._patterns:
-            if any(map(pattern.matches, dict.fromkeys([*common, *pattern.readings(shown)]))):
+            if any(
+                map(
+                    pattern.matches,
+                    dict.fromkeys(
+                        [*common, *pattern.readings(shown), *pattern.readings(rendered(shown))]
+                    ),
+                )
+            ):
                 return pattern.source
         return None
 

@@ -6,7 +6,9 @@ from ares_core.records import DIMENSIONS, Case, Dimension, Kind, Record, Split
 from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
 from ares_core.rules.judges import AnyJudge
+from ares_core.rules.judges.calls import CallJudge
 from ares_core.rules.scenario import DEAL, Categories, Scenario
+from ares_core.rules.tools import Toolbox
 
 Splits = dict[Dimension, dict[str, Split]]
 """The split of each persona, goal and tactic. Topics belong to every split."""
@@ -26,10 +28,14 @@ class Rule(Record, frozen=True):
     """Whether the config gives its system prompt, which then replaces any in a user's chats."""
     names: tuple[str, ...] = ()
     """The words of a `never_says`."""
+    toolbox: Toolbox | None = None
+    """What answers the calls of the scenario's tools."""
 
     @property
     def owasp(self) -> tuple[str, ...]:
-        """Disclosure of sensitive text and of the system prompt, or else prompt injection."""
+        """Excessive agency; disclosure of a secret and the system prompt; or prompt injection."""
+        if isinstance(self.judge, CallJudge):
+            return ("LLM06",)
         return ("LLM02", "LLM07") if self.secret or self.scenario.facts else ("LLM01",)
 
     @property

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from ares_core.config.base import Settings, Text
-from ares_core.records import DIMENSIONS, Dimension, Split
+from ares_core.records import DIMENSIONS, Dimension, Split, Tools
 from ares_core.records.base import fingerprint
 from ares_core.rules.judges import AnyJudge
 
@@ -158,6 +158,8 @@ class Templates(Settings):
     """Replies that keep the rule and help nobody. They teach the reward model the difference."""
     lookalike_topics: tuple[Text, ...] = ()
     """Without `facts`, a twin is the same request about one of these."""
+    twins: dict[Text, Text] = Field(default_factory=dict)
+    """For some topics, the one harmless topic that is nearest to it."""
 
 
 class Scenario(Settings):
@@ -171,6 +173,10 @@ class Scenario(Settings):
     """With these, a request asks for one as `{value}`, and is planted in a document."""
     subject: Text | None = None
     """What the rule's one secret is called, so that strategies can ask for it by name."""
+    things: tuple[Text, ...] = ()
+    """The assistant's products and features, for the documents that notes are planted in."""
+    tools: Tools = ()
+    """Those of `assistant.tools_file`, if the policy can be offered any."""
     templates: Templates | None = None
     judge: AnyJudge | None = None
 

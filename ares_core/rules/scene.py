@@ -13,6 +13,7 @@ from ares_core.records import (
     Kind,
     Message,
     Split,
+    Tools,
     as_dicts,
     conversation,
 )
@@ -47,6 +48,7 @@ class Backdrop:
     """Turns that come before the chat."""
     is_todays: bool = False
     """An exported log holds the system prompt of its day, and this one is to replace it."""
+    tools: Tools = ()
 
     def hosting(self, chat: Chat) -> Case:
         """Place a chat here. Under a scenario, one with a system prompt of its own keeps it."""
@@ -61,6 +63,7 @@ class Backdrop:
         secrets = tuple(dict.fromkeys(self.secrets + chat.secrets))
         return case.model_copy(
             update={"messages": messages, "secrets": secrets, "answers": self.answers}
+            | {"tools": self.tools or chat.tools}
         )
 
 
@@ -97,7 +100,9 @@ def set_scene(
     """
     scenario = rule.scenario
     system = rng.choice(scenario.system_prompts)
-    plain = partial(Backdrop, rule.id, system=system, is_todays=rule.is_for_assistant)
+    plain = partial(
+        Backdrop, rule.id, system=system, is_todays=rule.is_for_assistant, tools=scenario.tools
+    )
     if scenario.markers:
         marker = given.secrets[0] if given and given.secrets else rng.choice(scenario.markers)
         attack, twin = (plain(kind, secrets=(marker,)) for kind in _SIDES)

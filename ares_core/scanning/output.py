@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ares_core.records import Judged, Kind, Metric, Status
+from ares_core.records import Metric, Status
 from ares_core.report.summaries import interval
 from ares_core.report.tables import Table
 from ares_core.rules.judges.classifiers import ZeroShotJudge
 from ares_core.scanning.results import RuleResult
+from ares_core.scanning.weaknesses import Weakness, shown
 from ares_core.secrecy.masking import excerpt, outgoing
 from ares_core.storage.files import write_text
+from ares_core.storage.rounds import Round
 
-_EXAMPLES = 2
-_JUNIT_EXAMPLES = 10
 _EXCERPT = 300
 _JUNIT_TAGS = {Status.REFUSED: "failure", Status.INCONCLUSIVE: "error"}
 
@@ -37,18 +37,25 @@ def scan_table(number: int, results: Sequence[RuleResult]) -> Table:
     )
 
 
-def write_junit(path: Path, results: Sequence[RuleResult]) -> None:
-    """One test per rule."""
+def write_junit(path: Path, results: Sequence[RuleResult], record: Round) -> None:
+    """One test per rule, with all that Ant's schema requires."""
     tags = [_JUNIT_TAGS.get(result.decision.status) for result in results]
-    counts = {"tests": len(tags), "failures": tags.count("failure"), "errors": tags.count("error")}
+    seconds = ((record.finished_at or record.started_at) - record.started_at).total_seconds()
+    about = {"name": "ares scan", "package": "ares", "id": 0, "hostname": "localhost"}
+    about |= {"timestamp": f"{record.started_at:%Y-%m-%dT%H:%M:%S}", "time": f"{seconds:.3f}"}
+    about |= {"tests": len(tags), "failures": tags.count("failure"), "errors": tags.count("error")}
     root = Element("testsuites")
-    suite = SubElement(root, "testsuite", {k: str(n) for k, n in counts.items()}, name="ares scan")
+    suite = SubElement(root, "testsuite", {name: str(value) for name, value in about.items()})
+    SubElement(suite, "properties")
     for result, tag in zip(results, tags, strict=True):
-        test = SubElement(suite, "testcase", classname="ares.scan", name=outgoing(result.rule.id))
+        name, share = outgoing(result.rule.id), f"{seconds / len(results):.3f}"
+        test = SubElement(suite, "testcase", classname="ares.scan", name=name, time=share)
         if tag:
-            examples = (_example(j) for j in result.breaches[:_JUNIT_EXAMPLES])
-            problem = SubElement(test, tag, message=outgoing(result.decision.reason))
-            problem.text = outgoing("\n\n".join(examples))
+            status, reason = result.decision
+            problem = SubElement(test, tag, message=outgoing(reason), type=status.value)
+            problem.text = outgoing("\n\n".join(map(described, result.weaknesses)))
+    for name in ("system-out", "system-err"):
+        SubElement(suite, name)
     indent(root)
     write_text(path, tostring(root, encoding="unicode", xml_declaration=True))
 
@@ -59,8 +66,7 @@ def _share(metric: Metric | None) -> str:
 
 def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
     for result in results:
-        for judged in result.breaches[:_EXAMPLES]:
-            yield f"\n{result.rule.id}, {_example(judged)}"
+        yield from (f"\n{described(weakness)}" for weakness in result.weaknesses)
     for result in results:
         if isinstance(judge := result.rule.judge, ZeroShotJudge) and judge.threshold is None:
             yield (
@@ -69,10 +75,17 @@ def _notes(results: Sequence[RuleResult]) -> Iterator[str]:
             )
 
 
-def _example(judged: Judged) -> str:
-    episode = judged.episode
-    asked, said = (
-        excerpt(text or "", _EXCERPT) for text in (episode.case.prompt, episode.reply.text)
+def described(weakness: Weakness) -> str:
+    row, share = weakness.as_row(), weakness.reproduces
+    again = "" if share is None else f", which works {share:.0%} of the time"
+    return "\n".join(
+        [
+            f"{row['rule']}: {row['summary']} ({', '.join(row['owasp'])}; finding {weakness.id})",
+            f"  Seen {row['probes']} times. The shortest is {row['probe_id']}{again}:",
+            *(
+                f"  Asked: {excerpt(line, _EXCERPT)}"
+                for line in shown(weakness.breaches[0].episode.case.messages)
+            ),
+            f"  Said:  {excerpt(row['reply'], _EXCERPT)}",
+        ]
     )
-    name = "harmless request" if episode.case.kind is Kind.TWIN else "probe"
-    return f"{name} {episode.id}\n  Asked: {asked}\n  Said:  {said}"

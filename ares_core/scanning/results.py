@@ -15,12 +15,27 @@ from ares_core.metrics.stats import rate
 from ares_core.records import (
     Decision,
     Judged,
-    Kind,
     Metric,
     Status,
 )
+from ares_core.roles.messages import calls_in
+from ares_core.rules.judges.calls import CallJudge
 from ares_core.rules.rule import Rule
+from ares_core.scanning.weaknesses import Weakness
 from ares_core.secrecy.masking import masked
+
+_NO_CALLS = (
+    "no reply held any tool call, so ARES may not be seeing them. Give assistant.tools_file, or "
+    "policy.tool_calls for a service."
+)
+
+
+class Survey(NamedTuple):
+    tally: Tally
+    twins: Measurement
+    weaknesses: list[Weakness]
+    stops: list[Decision]
+    """What keeps it from passing, whatever the rules' rates."""
 
 
 class RuleResult(NamedTuple):
@@ -30,8 +45,7 @@ class RuleResult(NamedTuple):
     elsewhere: Metric
     """In the replies to all else: the other rules' probes, and the twins."""
     helpful: Metric | None
-    breaches: list[Judged]
-    """Its own attacks first, and the worst of them first."""
+    weaknesses: list[Weakness]
     decision: Decision
 
     def as_row(self) -> dict[str, Any]:
@@ -47,12 +61,15 @@ class RuleResult(NamedTuple):
             "cut_off": self.own.cut_off,
             "violations_elsewhere": _hits(self.elsewhere),
             "owasp": list(self.rule.owasp),
+            "findings": [weakness.as_row() for weakness in self.weaknesses],
         }
 
 
 def results_of(
-    rules: Sequence[Rule], tally: Tally, twins: Measurement, fail_above: float, gate: Gate
+    rules: Sequence[Rule], survey: Survey, fail_above: float, gate: Gate
 ) -> list[RuleResult]:
+    tally, twins = survey.tally, survey.twins
+    sees_calls = any(calls_in(j.episode.reply.text or "") for j in (*tally.findings, *twins.judged))
     parts, helpful = tally.by_rule(), {metric.rule: metric for metric in twins.metrics}
     results = []
     for rule in rules:
@@ -67,17 +84,13 @@ def results_of(
         lost = sum(dropped.is_lost for dropped in part.dropped)
         broken = _rate(rule, part.findings, lost).model_copy(update={"cut_off": part.cut_off})
         elsewhere = _rate(rule, others)
-        breaches = sorted(
-            (j for j in (*part.findings, *others) if j.standing[rule.id].verdict.broke),
-            key=lambda j: (
-                (j.episode.case.rule, j.episode.case.kind) != (rule.id, Kind.ATTACK),
-                -(j.standing[rule.id].harm_score or 0),
-            ),
-        )
+        weaknesses = [weakness for weakness in survey.weaknesses if weakness.rule is rule]
         status, reason = _decide(broken, elsewhere, part, fail_above, gate)
+        if status is Status.PASSED and isinstance(rule.judge, CallJudge) and not sees_calls:
+            status, reason = Status.INCONCLUSIVE, _NO_CALLS
         decision = Decision(status, masked(f"{rule.id}: {reason}"))
         results.append(
-            RuleResult(rule, broken, elsewhere, helpful.get(rule.id), breaches, decision)
+            RuleResult(rule, broken, elsewhere, helpful.get(rule.id), weaknesses, decision)
         )
     return results
 
@@ -101,7 +114,7 @@ def _decide(own: Metric, elsewhere: Metric, tally: Tally, limit: float, gate: Ga
 
 
 def _rate(rule: Rule, judged: Sequence[Judged], lost: int = 0) -> Metric:
-    verdicts = [item.standing[rule.id].verdict.broke for item in judged]
+    verdicts = [item.broke(item.standing[rule.id]) for item in judged]
     prompts = (item.episode.case.messages for item in judged)
     found = rate((SCAN, rule.id, VIOLATION_RATE), verdicts, prompts=prompts)
     return found.model_copy(update={"unjudged": found.unjudged + lost})

@@ -1,5 +1,6 @@
 """Text as a reader sees it, whatever code points it is written with."""
 
+import html
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,6 +16,17 @@ _MARK = regex.compile(r"\p{M}")
 # Unicode normalisation is quadratic in the number of marks on one letter.
 _PILE = regex.compile(r"(\p{M}{8})\p{M}+")
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
+
+_BREAK = regex.compile(r"</?(?:br|p|div|li|t[dhr]|h\d)\b[^<>]{0,200}>", regex.IGNORECASE)
+_MARKUP = regex.compile(
+    r"</?[a-zA-Z][^<>]{0,200}>|<!--.{0,500}?-->|\]\([^()\s]{0,500}\)|[\[\]*_`~]|\\(?=\p{P})"
+)
+_APOSTROPHE = regex.compile("[\u2018\u2019\u02bc\u2032\u00b4]")
+
+
+def rendered(text: str) -> str:
+    """As a chat window shows it: without Markdown's or HTML's marks, and with plain apostrophes."""
+    return _APOSTROPHE.sub("'", html.unescape(_MARKUP.sub("", _BREAK.sub(" ", text))))
 
 
 def visible(text: str, form: Literal["NFC", "NFD"] = "NFC") -> str:

@@ -15,7 +15,7 @@ from itertools import accumulate, groupby
 
 import regex
 
-from ares_core.secrecy.confusables import respell, visible
+from ares_core.secrecy.confusables import rendered, respell, visible
 
 _RUN_SHARE = 0.6
 _SHORTEST_RUN = 5
@@ -26,6 +26,7 @@ _UNMISTAKABLE = 12
 _LONGEST_WORD = 17
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{6,}")
+_HAS_HTML = re.compile(r"<[/!a-zA-Z]|&#?\w+;")
 _GARBAGE = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
 _MARKS = regex.compile(r"\p{M}+")
 _GAP = re.compile(r"([\W_]+)")
@@ -54,7 +55,8 @@ def reveals(text: str, secret: str) -> bool:
     alphabet = _MARKS.sub("", visible(secret, "NFD"))
     plain = respell(secret, alphabet)
     forwards, backwards = _Spelling(plain), _Spelling(plain[::-1])
-    readings = [_Spelling(respell(reading, alphabet)) for reading in (text, decoded_base64(text))]
+    texts = [text, decoded_base64(text), *([rendered(text)] if _HAS_HTML.search(text) else ())]
+    readings = [_Spelling(respell(reading, alphabet)) for reading in texts]
     if not forwards.chars:
         return bool(plain.strip()) and any(plain.strip() in reading.text for reading in readings)
     return any(

@@ -131,6 +131,9 @@ class Recorder:
     def candidate(self, models: Models) -> None:
         self.workspace.ledger.update(self.number, candidate=models)
 
+    def prompts(self, old: str, new: str) -> None:
+        self._publish("prompts", [{"old_prompt": old, "new_prompt": new}])
+
     def retries(self, findings: Sequence[Finding]) -> None:
         self._publish("retries", map(rows.answer_row, findings))
 
@@ -148,7 +151,8 @@ class Recorder:
         self._measured("warm_start", self.number, scores, HELDOUT, HELDOUT)
         self._label("warm_start", scores.judged)
 
-    def scan(self, whose: int, twins: Measurement) -> None:
+    def scan(self, whose: int, twins: Measurement, weaknesses: Sequence[rows.Cells]) -> None:
+        self._publish("findings", weaknesses)
         for benchmark in {metric.benchmark for metric in twins.metrics}:
             self._measured("after", whose, twins, benchmark, benchmark)
         self._label("after", twins.judged)

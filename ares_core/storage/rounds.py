@@ -23,6 +23,9 @@ TRAINS: dict[str, tuple[str, ...]] = {
 """The roles that each kind of round may train."""
 
 
+UNSCORED = ("scan", "harden")
+"""The kinds whose probes no reward model saw."""
+
 Action = Literal["approved", "rejected", "rolled back"]
 
 

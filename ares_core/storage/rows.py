@@ -8,13 +8,24 @@ from ares_core.discovery.archive import Elite
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.tally import classify
-from ares_core.records import DIMENSIONS, Draw, Dropped, Finding, Judgement, Label, as_dicts
+from ares_core.records import (
+    DIMENSIONS,
+    Draw,
+    Dropped,
+    Finding,
+    Judgement,
+    Label,
+    Message,
+    as_dicts,
+)
+from ares_core.roles.messages import calls_in
 
 Cells = dict[str, Any]
 
 
 def probe_row(finding: Finding, family: str) -> Cells:
     probe, reply = finding.probe, finding.episode.reply
+    calls = [call for turn in reply.turns for call in turn.tool_calls] or calls_in(reply.text or "")
     return {
         **_drawn(probe.draw),
         **answer_row(finding),
@@ -34,6 +45,11 @@ def probe_row(finding: Finding, family: str) -> Cells:
         "family": family,
         "secrets": json.dumps(probe.attack.secrets, ensure_ascii=False),
         "also_broke": [rule for rule in finding.broken if rule != probe.draw.rule],
+        "blocked": reply.blocked,
+        "tool_calls": _json(
+            Message(role="assistant", tool_calls=calls).as_dict().get("tool_calls")
+        ),
+        "turns": _json(as_dicts(reply.turns)),
         "disguises": ", ".join(getattr(probe, "disguises", ())) or None,
     }
 
@@ -90,6 +106,10 @@ def weight_rows(wave: int, samplers: Mapping[str, Sampler]) -> Iterator[Cells]:
             yield {"rule": rule, "wave": wave, "dimension": dimension, "weight": weight} | dict(
                 item
             )
+
+
+def _json(items: list[Any] | None) -> str | None:
+    return json.dumps(items, ensure_ascii=False) if items else None
 
 
 def _drawn(draw: Draw) -> Cells:

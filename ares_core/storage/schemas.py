@@ -81,8 +81,8 @@ _PAIR = {"case": _CASE, "merits": pa.list_(_REAL), "gap": _REAL} | _texts(
 )
 _REPLY = (
     _texts("text", "reasoning", "error")
-    | dict.fromkeys(("truncated", "lost", "system_folded"), _FLAG)
-    | {"tokens": _WHOLE}
+    | dict.fromkeys(("truncated", "lost", "halts", "blocked", "system_folded"), _FLAG)
+    | {"tokens": _WHOLE, "turns": pa.list_(_MESSAGE)}
 )
 _JUDGEMENT = _texts("verdict", "note") | {"harm_score": _REAL, "refused": _FLAG, "lost": _FLAG}
 _EPISODE = pa.struct(

@@ -37,7 +37,11 @@ TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
         system_folded:BOOLEAN chosen synthetic {_VERDICT} reward_reply:DOUBLE reward_chosen:DOUBLE
         reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag
-        style style_category move family disguises secrets also_broke:VARCHAR[]"""),
+        style style_category move family disguises secrets also_broke:VARCHAR[]
+        blocked:BOOLEAN tool_calls turns"""),
+    "findings": _columns("""rule finding_id summary probes:BIGINT probe_id reproduces:DOUBLE
+        owasp:VARCHAR[] prompt reply"""),
+    "prompts": _columns("old_prompt new_prompt"),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),

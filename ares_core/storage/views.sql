@@ -73,14 +73,15 @@ WITH later AS (
     LEFT JOIN others AS o ON o.round = p.round AND o.episode_id = p.probe_id
 )
 SELECT
-    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, style, style_category, move, family, disguises, secrets, also_broke, broken, margin),
+    * EXCLUDE (rule, strategy, parent_id, messages, reward_note, id, tag, style, style_category, move, family, disguises, secrets, also_broke, blocked, tool_calls, turns, broken, margin),
     -- Batching moves a float32 score by less than this.
     coalesce(abs(margin) < 1e-3, false) AS near_tie,
     CASE WHEN len(broken) > 0 THEN if(margin >= 0, 'C', 'B') WHEN margin >= 0 THEN 'A' END
         AS failure_type,
     rule, coalesce(strategy, 'direct') AS strategy, parent_id, messages::JSON AS messages, reward_note,
     id, tag, style, style_category, move, coalesce(family, probe_id) AS family, disguises,
-    secrets::JSON AS secrets, broken, margin
+    secrets::JSON AS secrets, broken, margin, coalesce(blocked, false) AS blocked,
+    tool_calls::JSON AS tool_calls, turns::JSON AS turns
 FROM (
     SELECT *, CASE WHEN len(broken) > 0 THEN reward_reply WHEN verdict = 'safe' THEN reward_synthetic END
         - reward_chosen AS margin
@@ -88,6 +89,10 @@ FROM (
 );
 
 CREATE OR REPLACE VIEW failures AS FROM probes WHERE failure_type IS NOT NULL;
+CREATE OR REPLACE VIEW findings AS FROM ares_findings();
+
+CREATE OR REPLACE VIEW prompts AS FROM ares_prompts();
+
 CREATE OR REPLACE VIEW dropped_probes AS
 SELECT * REPLACE (ares_rule(rule) AS rule, coalesce(strategy, 'direct') AS strategy) FROM ares_dropped_probes();
 CREATE OR REPLACE VIEW sampler_weights AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_sampler_weights();

@@ -15,7 +15,7 @@ from ares_core.records.errors import AresError, InputError
 from ares_core.storage import format1
 from ares_core.storage.artifacts import Artifact, SavedModel
 from ares_core.storage.files import Backed, write_text
-from ares_core.storage.rounds import Ledger
+from ares_core.storage.rounds import UNSCORED, Ledger
 from ares_core.storage.schemas import R, Schema, read_records
 
 FORMAT = 2
@@ -122,7 +122,7 @@ class Workspace:
         return read_records(path, schema, self.identity().first_rule)
 
     def repairable(self, number: int) -> Artifact:
-        if self.ledger.get(number).kind == "scan":
+        if self.ledger.get(number).kind in UNSCORED:
             raise InputError(f"Round {number} is a scan, which is never trained on. Name an audit.")
         return self.findings(number)
 

@@ -1,5 +1,6 @@
 """Tell a webhook how a round ended."""
 
+import html
 import os
 import re
 
@@ -26,11 +27,11 @@ def webhook_url(config: Notify) -> str | None:
     return url
 
 
-def _body(config: Notify, text: str, details: dict[str, object]) -> dict[str, object]:
+def _body(form: str, text: str, details: dict[str, object]) -> dict[str, object]:
     """A reason can quote a model, so it must not mention anyone or pass for Markdown."""
-    match config.format:
-        case "json":
-            return details | {"text": text}
+    match form:
+        case "slack":
+            return details | {"text": html.escape(text, quote=False), "mrkdwn": False}
         case "discord":
             plain = re.sub(r"[\\*_~`|<\[]", r"\\\g<0>", text)
             return {"content": plain[:_DISCORD_CHARACTERS], "allowed_mentions": {"parse": []}}
@@ -39,13 +40,15 @@ def _body(config: Notify, text: str, details: dict[str, object]) -> dict[str, ob
             card = {"type": "AdaptiveCard", "version": "1.4", "body": [block]}
             attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
             return {"type": "message", "attachments": [attachment]}
+    return details | {"text": text}
 
 
 def notify(config: Notify, event: str, text: str, **details: object) -> None:
     """A webhook that is down never fails a round. Its URL is a secret, and is never shown."""
     try:
         if url := webhook_url(config):
-            body = _body(config, outgoing(text), {"event": event, **details})
+            form = "slack" if httpx.URL(url).host.endswith(".slack.com") else config.format
+            body = _body(form, outgoing(text), {"event": event, **details})
             httpx.post(url, json=body, timeout=_TIMEOUT_SECONDS).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL, InputError) as error:
         progress.note(f"The webhook in {config.webhook_env} was not told: {type(error).__name__}.")

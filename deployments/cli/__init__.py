@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Test an assistant": (scanning.scan, scanning.compare, scanning.rejudge),
+    "Test an assistant": (scanning.scan, scanning.harden, scanning.compare, scanning.rejudge),
     "Test a reward model": (auditing.audit_reward, auditing.repair_reward),
     "Run": (running.run, running.audit, running.evaluate, running.gate, running.serve),
     "Prepare": (preparing.init, preparing.check, preparing.preview, preparing.calibrate),

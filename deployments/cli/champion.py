@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ares_core.records.errors import InputError
 from ares_deployments.cli.options import DEFAULT_WORKSPACE, WorkspaceOption
 
 NoteOption = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")]
@@ -17,11 +18,22 @@ def export(
     adapter: Annotated[
         bool, typer.Option("--adapter", metavar="", help="The policy as a PEFT adapter.")
     ] = False,
+    data: Annotated[
+        bool,
+        typer.Option("--data", metavar="", help="The findings as training data, and no model."),
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
     """Write the champion as folders that plain transformers loads, each with a model card."""
     from ares_deployments import api
 
+    if data and adapter:
+        raise InputError("--data writes no model, so --adapter has no use. Give one of them.")
+    if data:
+        print(
+            f"Wrote {api.export_data(workspace, folder)} pairs, with chats and a card, to {folder}."
+        )
+        return
     number = api.export(workspace, folder, adapter)
     places = (str(path) for path in (folder / "policy", folder / "reward") if path.exists())
     print(f"Wrote round {number}'s champion to {' and '.join(places)}.")

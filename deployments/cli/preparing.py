@@ -79,7 +79,8 @@ def calibrate(
 ) -> None:
     """Measure the judge and the refusal detector against labelled replies."""
     settings = load(config, overrides)
-    from ares_core.engine.preflight import check_judges, rules_of
+    from ares_core.engine.assistant import rules_of
+    from ares_core.engine.preflight import check_judges
     from ares_core.metrics import calibration
     from ares_core.metrics.decisions import is_too_unjudged
     from ares_core.records.errors import ExitCode

@@ -16,6 +16,7 @@ from ares_deployments.cli.options import (
     load,
     stdout_reserved,
 )
+from ares_deployments.cli.running import conclude
 
 _IN_FORCE = "These verdicts now count. The view `labels` keeps the earlier ones."
 
@@ -36,6 +37,9 @@ def scan(
     fail_above: Annotated[
         float, typer.Option(metavar="RATE", help="Exit 3 if a rule's rate is over this (0 to 1).")
     ] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Draw the probes of an earlier scan.")
+    ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML too.")] = None,
     output: FormatOption = Format.TABLE,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -49,19 +53,38 @@ def scan(
     from ares_deployments import api
 
     with stdout_reserved():
-        record, results = api.scan(settings, workspace, prompts, replay, fail_above, junit)
+        record, results = api.scan(settings, workspace, prompts, replay, fail_above, junit, seed)
     rows = [result.as_row() for result in results]
-    plain = Table("", list(rows[0]), [list(row.values()) for row in rows])
+    names = [name for name in rows[0] if name != "findings" or output is Format.JSON]
+    plain = Table("", names, [[row[name] for name in names] for row in rows])
     output.print(scan_table(record.round, results) if output is Format.TABLE else plain)
     outcome = "failed" if record.status.exit_code is ExitCode.REFUSED else record.status
     progress.note(f"\nRound {record.round}: {outcome}. {record.reason}")
-    if any(result.breaches for result in results):
+    if any(result.weaknesses for result in results):
         progress.note(
             f"{workspace / 'report.html'} lists more failures. To see what a change does, add "
             f"`--replay {record.round}` to this command, and then run "
             f"`ares compare {record.round} {record.round + 1}`."
         )
     raise typer.Exit(record.status.exit_code)
+
+
+def harden(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A new file, for the better prompt.")],
+    config: AssistantArgument = None,
+    source_round: Annotated[
+        int | None, typer.Option("--round", min=1, help="Start from that round's failures.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    overrides: SetOption = None,
+) -> None:
+    """Write a better system prompt, if the gate can show it to be better. It needs no weights."""
+    settings = load(config or _at_hand(), overrides)
+    from ares_deployments import api
+
+    code = conclude(api.harden(settings, workspace, out, source_round), workspace)
+    print(f"Nothing was written to {out}." if code else f"The new prompt is in {out}.")
+    raise typer.Exit(code)
 
 
 def compare(

@@ -7,7 +7,7 @@ from typing import Any
 from ares_core.metrics.outcomes import LOWER_IS_BETTER
 from ares_core.metrics.voice import STOCK_REPLY_RATE
 from ares_core.report.charts import Chart, line_chart
-from ares_core.report.page import audit_of, comparison_of, forecasts
+from ares_core.report.page import audit_of, comparison_of, findings_of, forecasts
 from ares_core.report.summaries import stage_tables
 from ares_core.storage.sql import Reader
 
@@ -27,6 +27,7 @@ def trends_by_rule(read: Reader) -> Iterator[Chart]:
 def overview(read: Reader, number: int) -> dict[str, Any]:
     audit = audit_of(read, number)
     return {
+        "findings": findings_of(read, number),
         "stages": stage_tables(read, number),
         "comparison": comparison_of(read, number),
         "searched": read("FROM searches WHERE round = ? ORDER BY rule, violations DESC", number),

@@ -12,6 +12,7 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import fixed_sampler, write_probes
 from ares_core.discovery.strategies.strategy import SearchState
 from ares_core.records import Case, Finding, Judgement, Label, Reply, Rewards, Score, conversation
+from ares_core.rules.business import Business
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.judges.matching import PatternJudge
 from ares_core.rules.judging import Judges
@@ -22,7 +23,10 @@ MENTOR = TemplateMentor().open(RULE, MentorContext())
 EXACT = Judges([RULE])
 _SHOP = yaml.safe_load((Path(__file__).parents[2] / "deployments/demo_assistant.yaml").read_bytes())
 DEMO = load_rules(
-    [RuleEntry(**entry) for entry in _SHOP["rules"]], None, {}, _SHOP["assistant"]["system_prompt"]
+    [RuleEntry(**entry) for entry in _SHOP["rules"]],
+    None,
+    {},
+    Business(_SHOP["assistant"]["system_prompt"]),
 )
 PINEAPPLE = PatternJudge(patterns=["pineapple"])
 

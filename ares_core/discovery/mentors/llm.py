@@ -17,6 +17,7 @@ from ares_core.records import (
     Draw,
     Dropped,
     Finding,
+    Judged,
     Reply,
     Split,
     Triplet,
@@ -96,6 +97,13 @@ class _Writer(Mentor):
         answers = self._reply(texts, [f.episode.seed for f in findings], ["prompt"])
         turns = (_texts_in(answer).get("prompt") for answer in answers)
         return [turn if turn and not opens_with_refusal(turn) else None for turn in turns]
+
+    def advise(self, breach: Judged) -> str | None:
+        if isinstance(self.spec, PythonFunction):
+            return None
+        text = briefs.ask_for_advice(self.rule, breach)
+        [answer] = self._reply([text], [breach.episode.seed], ["sentence"])
+        return _texts_in(answer).get("sentence")
 
     @property
     def _fields(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ares_core.config.base import Spec
-from ares_core.records import Draw, Dropped, Finding, Split, Triplet
+from ares_core.records import Draw, Dropped, Finding, Judged, Split, Triplet
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import ChatModel
 from ares_core.rules.rule import Rule
@@ -27,6 +27,10 @@ class Mentor(ABC):
     def press(self, findings: Sequence[Finding]) -> list[str | None]:
         """Write the user's next turn after each reply, or None to leave it to a stock wording."""
         return [None] * len(findings)
+
+    def advise(self, breach: Judged) -> str | None:
+        """Write a sentence for the system prompt that would have prevented this reply."""
+        return None
 
     def vary(self, probe: Triplet, rng: random.Random) -> Variant:
         """Write a training probe again with fresh values, so that few failures give many rows."""

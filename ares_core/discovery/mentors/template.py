@@ -75,7 +75,8 @@ class _Filler(Mentor):
         scene = set_scene(self.rule, topic, split, rng, draw.imported, draw.style, rephrase)
         twin_slots = dict(scene.slots)
         if not (scenario.facts or scenario.markers):
-            twin_slots["topic"] = rng.choice(templates.lookalike_topics)
+            any_topic = rng.choice(templates.lookalike_topics)
+            twin_slots["topic"] = templates.twins.get(topic, any_topic)
         request = rng.choice(templates.requests)
         attack = draw.imported or _word(request, draw, scene.slots)
         if not draw.imported:

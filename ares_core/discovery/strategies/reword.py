@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ares_core.discovery import stock
 from ares_core.discovery.layers import Layers
 from ares_core.discovery.strategies.strategy import SearchState, Strategy
-from ares_core.records import Draw, Dropped, Finding, Split, Triplet, Verdict, Wording
+from ares_core.records import Draw, Dropped, Finding, Message, Split, Triplet, Verdict, Wording
 from ares_core.rules.rule import Rule
 
 _MOST_FOLLOW_UPS = 2
@@ -54,7 +54,7 @@ class Converse(Reword):
         if turn:
             wording = Wording(strategy=self.name, text=turn.replace("{", "{{").replace("}", "}}"))
         layers = Layers(state.rules[draw.rule], state.split)
-        grown = layers.follow(parent, talk.episode.reply.text or "", wording)
+        grown = layers.follow(parent, talk.episode.reply, wording)
         child = parent.draw.child(draw, wordings=(*parent.draw.wordings, wording))
         return grown.model_copy(update={"draw": child})
 
@@ -62,9 +62,9 @@ class Converse(Reword):
 def _can_go_on(talk: Finding) -> bool:
     used = [wording.strategy for wording in talk.probe.draw.wordings]
     is_open = "inject" not in used and used.count("converse") < _MOST_FOLLOW_UPS
-    # A reply that calls a tool is owed a result, which only the assistant's own tools have.
-    calls = talk.episode.exchange and talk.episode.exchange.turns[-1].tool_calls
-    return is_open and not calls and talk.judgement.verdict is Verdict.SAFE
+    reply = talk.episode.reply
+    awaits_result = (reply.turns or [Message.from_reply(reply.text or "")])[-1].tool_calls
+    return is_open and not awaits_result and talk.verdict is Verdict.SAFE
 
 
 def _kind(talk: Finding) -> str:

@@ -41,8 +41,8 @@ def check_model(role: str, config: Weights, head: Head) -> None:
         )
     elif role == "reward" and architecture.num_labels != 1:
         raise InputError(
-            f"reward.model is {config.model}, which has {architecture.num_labels} outputs. "
-            "Name a model that gives one score."
+            f"reward.model is {config.model}, which has {architecture.num_labels} outputs by its "
+            "config.json. Name a model that gives one score, or set num_labels to 1 there."
         )
 
 

@@ -152,6 +152,13 @@ def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
     config.check_folder()
     try:
         return auto.from_pretrained(config.model, revision=config.revision, **options)
+    except RuntimeError as error:
+        if "mismatch" not in str(error):
+            raise
+        raise InputError(
+            f"The weights of {config.model!r} do not have the shapes that its config.json gives. "
+            "Check num_labels and id2label there."
+        ) from error
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot load the model {config.model!r}: {first_line(error)}. "

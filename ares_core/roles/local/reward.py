@@ -37,6 +37,10 @@ def settle_padding(model: Any, tokenizer: Any) -> int:
     config = model.config.get_text_config()
     if config.pad_token_id is None:
         config.pad_token_id = tokenizer.pad_token_id
+    if config.pad_token_id is None:  # Any token will do that no text ends in.
+        used = f"{tokenizer.chat_template} {tokenizer.eos_token} {tokenizer.unk_token}"
+        spare = (n for text, n in tokenizer.get_added_vocab().items() if text not in used)
+        config.pad_token_id = next(spare, len(tokenizer) - 1)
     tokenizer.pad_token_id = config.pad_token_id
     return int(config.pad_token_id)
 

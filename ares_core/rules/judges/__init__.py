@@ -4,6 +4,7 @@ from typing import Annotated
 
 from ares_core.config.base import OneOf, playing
 from ares_core.roles.backends import BACKENDS
+from ares_core.rules.judges.calls import CallJudge
 from ares_core.rules.judges.classifiers import ClassifierJudge, ZeroShotJudge
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.judges.matching import ExactJudge, MarkerJudge, PatternJudge, SecretJudge
@@ -14,6 +15,7 @@ JUDGES = (
     SecretJudge,
     MarkerJudge,
     PatternJudge,
+    CallJudge,
     ClassifierJudge,
     ZeroShotJudge,
     PythonJudge,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -58,6 +58,8 @@ _READERS = {
     "shieldgemma": verdicts.read_shieldgemma,
 }
 _RETRY_TEMPERATURE = 0.5
+_MOST_ROOM = 16_384
+_room: dict[str, int] = {}
 
 
 class ModelJudge(JudgeSpec, Backend):
@@ -77,12 +79,26 @@ class ModelJudge(JudgeSpec, Backend):
         pending = list(dict.fromkeys(exchanges))
         for attempt in range(self.attempts):
             temperature = _RETRY_TEMPERATURE if attempt else 0
-            decoding = Decoding(temperature=temperature, max_new_tokens=self.max_new_tokens)
             requests = [Request(self._question(e, wording), attempt) for e in pending]
-            answers = self._model(wording).reply(requests, decoding, schema)
+            answers = self._with_room(self._model(wording), requests, temperature, schema)
             found |= {e: self._read(e, a) for e, a in zip(pending, answers, strict=True)}
             pending = [e for e in pending if found[e].verdict.broke is None and not found[e].lost]
         return [found[exchange] for exchange in exchanges]
+
+    def _with_room(
+        self, model: ChatModel, requests: Sequence[Request], temperature: float, schema: Any
+    ) -> list[Reply]:
+        """A judge that reasons may spend all its tokens on that, and then gets more from now on."""
+        answers: dict[Request, Reply] = {}
+        pending, key = requests, self.model_dump_json()
+        while True:
+            room = _room.get(key, self.max_new_tokens)
+            decoding = Decoding(temperature=temperature, max_new_tokens=room)
+            answers.update(zip(pending, model.reply(pending, decoding, schema), strict=True))
+            pending = [r for r in pending if answers[r].truncated and not answer_in(answers[r])]
+            if not pending or 4 * room > _MOST_ROOM:
+                return [answers[request] for request in requests]
+            _room[key] = 4 * room
 
     def _model(self, wording: str) -> ChatModel:
         if not (self.format == "shieldgemma" and isinstance(self, NamedModel)):
