@@ -25,6 +25,7 @@ SMALL = [
     "policy_repair={min_failures: 99}",
     "reward_audit={probes: 2, samples: 0, bias_pairs: 0}",
 ]
+ONE_PROMPT = ["scenario=null", "assistant.system_prompt=Hush.", "rules=[{id: a, never_says: [e]}]"]
 ENDINGS = {"round": "NothingToRepair", "repair": "NothingToRepair", "evaluate": "Audited"}
 OUTCOMES = {"Audited", "Passed", "Promoted", "Refused", "Inconclusive", "NothingToRepair"}
 
@@ -36,7 +37,7 @@ def start(toy_config, after_a_round, prefect_url, monkeypatch):
 
     def run(kind, **form):
         form |= {"folder": folder} if kind == "gate" else {}
-        small = SMALL + ["assistant.system_prompt=Be brief."] * (kind == "harden")
+        small = SMALL + ONE_PROMPT * (kind == "harden")
         where = {"config": str(toy_config), "workspace": str(after_a_round), "overrides": small}
         with mock_server(lambda request: (200, {})) as hook:
             monkeypatch.setenv("HOOK", hook.url)
