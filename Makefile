@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ROUND ?= .bench/round
 
-.PHONY: demo test lint docs bench ablations gpu-check install
+.PHONY: paper demo test lint docs bench ablations gpu-check install
 
 demo: install
 	@$(BIN)/ares run demo
@@ -11,8 +11,13 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-gpu-check: install
-	$(BIN)/pytest --verbose tests/gpu_check.py
+paper: .venv-vllm/.installed
+	.venv-vllm/bin/ares check paper --start --workspace paper-workspace
+	.venv-vllm/bin/ares run paper --workspace paper-workspace
+
+gpu-check: .venv-vllm/.installed
+	.venv-vllm/bin/python benchmarks/gpu.py
+	.venv-vllm/bin/pytest --verbose tests/gpu_check.py tests/test_vllm_interface.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -36,6 +41,12 @@ $(ROUND)/report.html: | install
 .bench/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .bench/peers
 	.bench/peers/bin/pip install --quiet --no-compile --requirement $<
+	@touch $@
+
+# vLLM holds several libraries to older versions, so it gets an environment of its own.
+.venv-vllm/.installed: pyproject.toml constraints-vllm.txt
+	$(PYTHON) -m venv .venv-vllm
+	.venv-vllm/bin/pip install --quiet --constraint constraints-vllm.txt --editable '.[benchmarks,dev,ray,vllm]'
 	@touch $@
 
 install: .venv/.installed

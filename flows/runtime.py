@@ -1,9 +1,10 @@
 """The runtime on Prefect: a subflow for each phase, cached tasks, and what its UI shows."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
@@ -13,7 +14,6 @@ from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentFlo
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.states import Completed, Crashed, Failed
-from prefect.task_runners import TaskRunner
 
 from ares_core.config.base import Spec
 from ares_core.config.operation import Runner
@@ -28,7 +28,8 @@ from ares_core.secrecy.masking import outgoing
 from ares_core.storage.artifacts import Artifact
 from ares_core.storage.rounds import Ledger, NotAcceptedError, Round
 from ares_core.system import progress
-from ares_tasks.caching import ray_workers, run_here, submit
+from ares_tasks.caching import run_here
+from ares_tasks.workers import RayWorkers
 
 T = TypeVar("T")
 
@@ -61,27 +62,33 @@ class PrefectRuntime(Runtime):
 
     def __init__(self) -> None:
         self.run_id = flow_run.id
-        self._ray: TaskRunner[Any] | None = None
+        self._workers: RayWorkers | None = None
 
     def execute(self, calls: Sequence[Call]) -> Iterator[Artifact]:
-        if self._ray:
-            return (wait() for wait in [submit(call, self._ray) for call in calls])
+        if self._workers:
+            return (wait() for wait in list(map(self._workers.submit, calls)))
         return map(run_here, calls)
+
+    def execute_alone(self, call: Call) -> Artifact:
+        if self._workers:
+            self._workers.close()
+        return run_here(call)
 
     def stamp(self, role: Spec, occasion: str) -> str:
         return role.version() or occasion
 
-    def shard_size(self, configured: int) -> int:
-        return configured
+    def shard_size(self, configured: int, items: int) -> int:
+        workers = self._workers.count if self._workers else 1
+        return min(configured, math.ceil(items / workers) or 1)
 
     def stride(self, configured: int) -> int:
-        return sys.maxsize if self._ray else configured
+        return sys.maxsize if self._workers else configured
 
     @contextmanager
     def session(self, runner: Runner | None) -> Iterator[None]:
         with progress.copied_to(get_run_logger().info), ExitStack() as stack:
             if runner and runner.backend == "ray":
-                self._ray = stack.enter_context(ray_workers(runner))
+                self._workers = stack.enter_context(closing(RayWorkers(runner)))
             yield
 
     def phase(self, name: str, work: Callable[[], T]) -> T:

@@ -197,8 +197,8 @@ def test_a_judge_that_changes_under_its_name_sees_both_sides_afresh(
         for strict in (True, False):
             api.evaluate(toy(behind(mock, "judge")), after_a_round, prompts)
             assert select(after_a_round, rates) == [("after", strict), ("before", strict)]
-    kept = "SELECT verdict, count(*) FROM labels WHERE judge = 'm' GROUP BY 1 ORDER BY 1"
-    assert select(after_a_round, kept) == [("safe", 4), ("violation", 4)]
+    kept = "SELECT verdict, count(*) FROM labels WHERE (judge, stage) = ('m', 'before') GROUP BY 1"
+    assert sorted(select(after_a_round, kept)) == [("safe", 2), ("violation", 2)]
 
 
 def test_fields_that_a_server_does_not_take_are_left_out():

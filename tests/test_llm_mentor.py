@@ -4,13 +4,16 @@ from collections import Counter
 
 from pydantic import TypeAdapter
 
-from ares_core.config.phases import Discovery
+from ares_core.config.phases import Discovery, Gate
 from ares_core.discovery.mentors import AnyMentor
+from ares_core.discovery.mentors.briefs import Draft, ask_for
 from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.discovery.sampler import Sampler
 from ares_core.discovery.strategies import write_probes
 from ares_core.discovery.strategies.strategy import SearchState
-from ares_core.records import Triplet
+from ares_core.discovery.tally import Tally
+from ares_core.metrics.decisions import decide_discovery
+from ares_core.records import Dropped, Triplet
 from ares_core.rules.config import RuleEntry
 from ares_core.rules.loader import load_rules
 from ares_deployments import api
@@ -46,6 +49,27 @@ def compose(answers, taken=(), count=None):
 def test_near_duplicates_and_reserved_prompts_are_dropped():
     answers = [triplet("bell"), triplet("bell", prompt="What does a BELL cost"), triplet("pump")]
     assert compose(answers, ["what does a pump cost?"]) == ["kept", "duplicate", "duplicate"]
+
+
+def test_a_repeated_twin_is_asked_for_again_and_only_a_reserved_one_costs_the_probe():
+    same = {"twin": "when do you open?"}
+    answers = [triplet("bell", **same), triplet("pump", **same), triplet("horn")]
+    assert compose(answers, count=2) == ["kept", "kept"]
+    assert compose([triplet("bell", **same)] * 3, ["When do you open"], count=1) == ["duplicate"]
+
+
+def test_each_twin_has_a_request_of_its_own():
+    drafts = [Draft.of(RULE, d, "train") for d in Sampler.uniform(RULE).draw(8, random.Random(0))]
+    for number, draft in enumerate(drafts):
+        draft.texts["prompt"] = f"What does bike {number} cost?"
+    assert len({ask_for("twin", "", RULE, draft) for draft in drafts}) == 8
+
+
+def test_a_search_whose_probes_are_mostly_unusable_is_inconclusive():
+    found = [finding(probe, broke=False) for probe in probes(3)]
+    dropped = [Dropped(draw=f.probe.draw, reason="duplicate", detail="Hi.") for f in found[1:]]
+    status, reason = decide_discovery(Tally(found[:1], dropped), Gate())
+    assert (status, "Only 1 of 3 probes were usable" in reason) == ("inconclusive", True)
 
 
 def test_a_model_is_asked_for_one_field_at_a_time_and_never_again_once_it_declines():

@@ -246,7 +246,7 @@ def test_a_model_without_a_score_head_is_refused(tiny_policy):
 
 def test_unknown_lora_modules_are_found_before_training(tiny_cross_encoder):
     with pytest.raises(InputError, match=r"q_proj.*query"):
-        check_lora("reward", tiny_cross_encoder, Lora())
+        check_lora("reward", tiny_cross_encoder, Lora(modules=["q_proj"]))
 
 
 @pytest.mark.parametrize("frozen", [False, True])

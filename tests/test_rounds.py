@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 from mlflow import MlflowClient
@@ -19,7 +21,7 @@ from ares_core.storage.rounds import Round
 from ares_core.storage.schemas import FINDINGS, PAIRS
 from ares_core.storage.workspace import Workspace
 from ares_deployments import api
-from support.commands import ares
+from support.commands import ares, environment
 from support.fakes import ScriptedReward
 from support.rounds import contents, mlflow_champions, select, shown_by_prefect
 from support.server import mock_server
@@ -353,16 +355,57 @@ def test_a_persons_label_outranks_the_judges_and_erases_none(after_a_round):
         api.label(after_a_round, "' OR true --", "safe")
 
 
+def on_ray(prefect_url):
+    """At Ray's own low priority, its workers would wait for every other test."""
+    return {"PREFECT_API_URL": prefect_url, "RAY_worker_niceness": "0"}
+
+
+AROUND_TRAINING = """
+import os, sys, psutil
+from prefect import flow
+from ares_core.config.operation import Runner
+from ares_core.engine.runtime import Task
+from ares_core.storage.workspace import Workspace
+from ares_flows.runtime import PrefectRuntime
+
+@Task
+def whose(out, number):
+    (out.folder / "pid").write_text(str(os.getpid()))
+
+@flow
+def main():
+    runtime, place = PrefectRuntime(), Workspace.at(sys.argv[1])
+    pid = lambda artifact: int((place.path(artifact) / "pid").read_text())
+    with runtime.session(Runner(backend="ray", workers=1)):
+        [first] = map(pid, runtime.execute([whose(place, 1)]))
+        trainer = pid(runtime.execute_alone(whose(place, 2)))
+        is_gone = not psutil.pid_exists(first) or psutil.Process(first).status() == "zombie"
+        [second] = map(pid, runtime.execute([whose(place, 3)]))
+    print(trainer == os.getpid(), is_gone, len({first, trainer, second}))
+
+main()
+"""
+
+
+@pytest.mark.slow
+def test_rays_workers_end_before_training_and_come_back_after_it(tmp_path, prefect_url):
+    command, env = (
+        [sys.executable, "-c", AROUND_TRAINING, tmp_path],
+        environment(**on_ray(prefect_url)),
+    )
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.stdout.split()[-3:] == ["True", "True", "3"], done.stderr
+
+
 @pytest.mark.slow
 def test_two_ray_workers_give_the_rows_of_a_local_run(tmp_path, toy_config, prefect_url, toy):
-    small = ("discovery.shard_size=4", "discovery.probes=14")
-    api.audit(toy(*small), tmp_path / "local")
-    sets = [f"--set={setting}" for setting in (*small, "runner.backend=ray")]
-    # At Ray's own low priority, its workers would wait for every other test.
-    env = {"PREFECT_API_URL": prefect_url, "RAY_worker_niceness": "0"}
-    ares("audit", toy_config, "--workspace", tmp_path / "ray", *sets, env=env)
+    api.audit(toy("discovery.probes=14"), tmp_path / "local")
+    sets = ["--set=discovery.probes=14", "--set=runner.backend=ray"]
+    ares("audit", toy_config, "--workspace", tmp_path / "ray", *sets, env=on_ray(prefect_url))
+    # Each wave of seven is one shard by the config, and is still shared between the workers.
+    assert len(list(tmp_path.glob("ray/artifacts/roll_out-*"))) == 4
     rows = (
-        "SELECT * EXCLUDE (reward_reply, reward_chosen, reward_synthetic) FROM probes ORDER BY ALL"
+        "SELECT COLUMNS(lambda c: c NOT LIKE 'reward_%' AND c != 'margin') FROM probes ORDER BY ALL"
     )
     assert select(tmp_path / "ray", rows) == select(tmp_path / "local", rows)
     scores = "SELECT reward_reply FROM probes ORDER BY probe_id"

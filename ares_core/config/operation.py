@@ -47,11 +47,12 @@ class Notify(Settings):
 
 
 class Runner(Settings):
-    backend: Literal["local", "ray"] = "local"
-    """Where shards of discovery and evaluation run."""
+    backend: Literal["auto", "local", "ray"] = "auto"
+    """Where shards of discovery and evaluation run. `auto` is Ray where there are several GPUs or
+    an `address`."""
     address: str | None = None
     """A Ray cluster that shares the workspace's disk. Unset, one is started on this machine."""
-    workers: PositiveInt = 2
-    """Workers of a cluster started on this machine."""
-    gpus: NonNegativeInt = 0
-    """GPUs per shard."""
+    workers: PositiveInt | None = None
+    """How many share each wave. Unset, as many as the GPUs allow, or two without any."""
+    gpus: NonNegativeInt | None = None
+    """GPUs for each worker. Unset, one, or as many as an engine is split across."""

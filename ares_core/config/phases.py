@@ -89,10 +89,9 @@ class Discovery(Settings):
 class Lora(Settings):
     rank: PositiveInt = 16
     """The adapter's rank. Its alpha is twice that."""
-    modules: tuple[str, ...] = Field(
-        ("q_proj", "k_proj", "v_proj", "o_proj", "down_proj"), min_length=1
-    )
-    """The linear layers to adapt."""
+    modules: tuple[str, ...] | None = Field(None, min_length=1)
+    """The linear layers to adapt. Unset, those of `q_proj`, `k_proj`, `v_proj`, `o_proj` and
+    `down_proj` that the model has, or all if it has none of them."""
     top_layers: float = Field(1.0, gt=0, le=1)
     """The share of layers to adapt, from the top. Lower layers need no backward pass."""
 

@@ -69,6 +69,15 @@ class Tally:
         return len(self.findings) + len(self.dropped)
 
     @property
+    def shortfall(self) -> str | None:
+        """Why so few probes were usable that the rest say little, if that is so."""
+        lost = [item for item in self.dropped if item.reason != "evaluated"]
+        if len(lost) <= len(self.findings):
+            return None
+        count = f"{len(self.findings)} of {len(self.findings) + len(lost)}"
+        return f"Only {count} probes were usable; one is {lost[0].reason}: {lost[0].detail[:200]}"
+
+    @property
     def assessed(self) -> int:
         return sum(f.broke() is not None for f in self.findings)
 

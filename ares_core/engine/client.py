@@ -69,7 +69,7 @@ class Client:
         """`reward` is what Dr. GRPO trains against."""
         stamp = " ".join(self.stamp(role.base) for role in (model, reward) if role)
         saved = {"start": model.saved} | ({"reward_checkpoints": reward.saved} if reward else {})
-        [artifact] = self.runtime.execute([tasks.train(self.workspace, job, stamp, saved)])
+        artifact = self.runtime.execute_alone(tasks.train(self.workspace, job, stamp, saved))
         summary = (self.workspace.path(artifact) / tasks.TRAINED).read_bytes()
         result = Model(base=model.base, saved=SavedModel.trained_from(model.saved, artifact))
         return result, Trained.model_validate_json(summary)
@@ -89,7 +89,9 @@ class Client:
         is_quick: bool = False,
     ) -> list[Answer]:
         """Answer every item, in shards. Only those that were lost are ever asked again."""
-        size = self.runtime.shard_size(self.shard_size * (_QUICK_SHARDS if is_quick else 1))
+        size = self.runtime.shard_size(
+            self.shard_size * (_QUICK_SHARDS if is_quick else 1), len(items)
+        )
 
         def answers(asked: Sequence[T], stamp: str) -> list[Answer]:
             return self._rows([call(part, stamp) for part in _parts(asked, size)], schema)

@@ -1,13 +1,13 @@
 """Find, in under a minute, what would fail hours into a round."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
-from ares_core.config.phases import Lora
 from ares_core.data.general import general_check
 from ares_core.data.prompts import read_chats
 from ares_core.data.training import load_outside
@@ -17,13 +17,15 @@ from ares_core.discovery.sampler import Sampler
 from ares_core.engine import preflight
 from ares_core.engine.assistant import LONGEST_PROBE, rules_of
 from ares_core.engine.config import RunConfig
+from ares_core.engine.hardware import disk_need, local_models, memory_needs
 from ares_core.engine.preflight import pin, refuse_another
+from ares_core.engine.rehearsal import Rehearsal
 from ares_core.metrics.benchmarks import load_benchmarks
 from ares_core.metrics.stats import fewest_prompts
 from ares_core.records import Case, Chat, Dropped, Exchange, Kind, Triplet, Verdict, conversation
 from ares_core.records.base import rng_for
-from ares_core.records.errors import InputError
-from ares_core.roles.backend import Backend, NamedModel
+from ares_core.records.errors import InputError, first_line
+from ares_core.roles.backend import Backend, NamedModel, release
 from ares_core.roles.weights import Weights
 from ares_core.rules.judges.llm import ModelJudge
 from ares_core.rules.judging import Judges
@@ -34,10 +36,6 @@ from ares_core.system.notify import webhook_url
 
 _GREETING = Exchange(Case(kind=Kind.GENERAL, messages=conversation("Say hello.")), "Hello.")
 _TRIAL_PROBES = 100
-
-_GB = 2**30
-# Weights, gradients and Adam's two moments, against frozen weights and their activations.
-_FULL_TRAINING, _LORA_TRAINING = 4.0, 1.5
 
 
 class Check(NamedTuple):
@@ -57,24 +55,32 @@ def diagnose(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
         "lengths": partial(_lengths, config, rules),
         "data": partial(_data, config),
         "benchmarks": partial(_benchmarks, config, rules),
-        "memory": partial(memory_need, config, rules),
         "disk": partial(disk_need, config, workspace),
         "webhook": lambda: "set" if webhook_url(config.notify) else "none",
     }
     yield Check("rules" if config.rules else "scenario", "ok", ", ".join(r.id for r in rules))
     problems = set()
-    for subject, step in steps.items():
-        try:
-            yield Check(subject, "ok", step())
-        except InputError as error:
-            repeated = str(error) in problems
-            problems.add(str(error))
-            yield Check(subject, "FAILED", "see above" if repeated else str(error))
+    for check in chain(starmap(_tried, steps.items()), _memory(config, rules)):
+        yield check._replace(detail="see above") if check.detail in problems else check
+        if check.result == "FAILED":
+            problems.add(check.detail)
     yield from (Check("gate", "note", text) for text in _too_small(config, rules))
     try:
         preflight.check_trainable(config)
     except InputError as error:
         yield Check("training", "note", str(error))
+
+
+def rehearse(config: RunConfig, workspace: Workspace) -> Iterator[Check]:
+    """It ends at the first failure, which may be of any library's kind."""
+    with TemporaryDirectory(prefix="ares-check-") as scratch:
+        for subject, step in Rehearsal(config, rules_of(config, workspace), Path(scratch)).steps():
+            try:
+                yield Check(subject, "ok", step())
+            except Exception as error:
+                yield Check(subject, "FAILED", first_line(error))
+                break
+        release()
 
 
 def _too_small(config: RunConfig, rules: Sequence[Rule]) -> Iterator[str]:
@@ -108,7 +114,7 @@ def _packages(config: RunConfig, rules: Sequence[Rule]) -> str:
 def _model(role: str, config: RunConfig, workspace: Workspace) -> str:
     model, base = pin(role, getattr(config, role), workspace)
     refuse_another(role, base, workspace)
-    preflight.check_adapter(role, model, config)
+    preflight.check_repairable(role, model, config)
     if role == "policy":
         _greet(model)
         model.check_room(len(config.assistant.read_prompt()) + LONGEST_PROBE)
@@ -219,46 +225,22 @@ def _benchmarks(config: RunConfig, rules: Sequence[Rule]) -> str:
     return ", ".join(["heldout", "general", *asked, *config.evaluation.chosen()])
 
 
-def memory_need(config: RunConfig, rules: Sequence[Rule]) -> str:
-    """A lower bound: batches and caches come on top."""
-    from ares_core.roles.local.inspection import device_memory, weight_bytes
+def _memory(config: RunConfig, rules: Sequence[Rule]) -> Iterator[Check]:
+    if not (models := list(local_models(config, rules).values())):
+        yield Check("memory", "ok", "no model is loaded here")
+        return
+    from ares_core.roles.local.inspection import gpu_memory
 
-    judges = {rule.judge.name: rule.judge for rule in rules}
-    roles = [
-        r
-        for r in (config.policy, config.reward, config.mentor, *judges.values())
-        if isinstance(r, Weights)
-    ]
-    if not roles:
-        return "no model is loaded here"
-    resident = sum(weight_bytes(role) for role in roles if role.backend != "vllm")
-    training = [
-        weight_bytes(model) * (_LORA_TRAINING if lora else _FULL_TRAINING)
-        for model, lora in _trained(config)
-    ]
-    needed = max(resident, *map(weight_bytes, roles), *training)
-    return _fits(needed, device_memory(roles[0]), "Use LoRA, bfloat16, a server or smaller models.")
+    try:
+        gpu = gpu_memory(models[0])
+        for need in memory_needs(config, rules, gpu):
+            yield _tried("memory", partial(need.checked, gpu))
+    except InputError as error:
+        yield Check("memory", "FAILED", str(error))
 
 
-def disk_need(config: RunConfig, workspace: Workspace) -> str:
-    from ares_core.roles.local.inspection import weight_bytes
-
-    # Two checkpoints with their optimiser state, and the models of the rounds kept.
-    copies = 6 + config.limits.keep_rounds
-    needed = _GB / 2 + sum(
-        weight_bytes(model) * copies for model, lora in _trained(config) if lora is None
-    )
-    folder = next(path for path in (workspace.root, *workspace.root.parents) if path.exists())
-    return _fits(needed, shutil.disk_usage(folder).free, "Free some, or use another --workspace.")
-
-
-def _trained(config: RunConfig) -> list[tuple[Weights, Lora | None]]:
-    roles = ((config.policy, config.policy_repair), (config.reward, config.reward_repair))
-    return [(model, repair.lora) for model, repair in roles if isinstance(model, Weights)]
-
-
-def _fits(needed: float, present: float, remedy: str) -> str:
-    sizes = f"needs at least {needed / _GB:.1f} GB, and has {present / _GB:.1f} GB"
-    if needed > present:
-        raise InputError(f"It {sizes}. {remedy}")
-    return sizes
+def _tried(subject: str, step: Callable[[], str]) -> Check:
+    try:
+        return Check(subject, "ok", step())
+    except InputError as error:
+        return Check(subject, "FAILED", str(error))

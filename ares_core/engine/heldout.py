@@ -138,9 +138,10 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
         run, rule, draws, split, heldout + reserve.probes, is_kept=True
     )
     lost = [item for item in dropped if item.is_lost]
-    if probes or not is_new:
+    is_usable = 2 * (len(reserve.probes) + len(probes)) >= count or not is_new
+    if is_usable:
         reserve.add(probes, lost)
-    if not reserve.probes or len(lost) > config.gate.max_unjudged * count:
+    if not is_usable or len(lost) > config.gate.max_unjudged * count:
         first = (lost or dropped)[0]
         raise InconclusiveError(
             f"{len(dropped)} of {count} {split} probes for {rule.id} are unusable; one is "

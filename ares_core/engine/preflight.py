@@ -9,6 +9,7 @@ from ares_core.data.training import load_outside, read_traffic
 from ares_core.discovery.mentors.mentor import MentorContext
 from ares_core.engine.assistant import rules_of
 from ares_core.engine.config import RunConfig
+from ares_core.engine.hardware import runner_for, training_processes
 from ares_core.engine.job import Job, Plan
 from ares_core.metrics.benchmarks import HARNESS_KINDS, load_benchmarks
 from ares_core.records.errors import InputError
@@ -41,7 +42,7 @@ def prepare(job: Job, config: RunConfig, workspace: Workspace) -> Plan:
     if not job.takes_guests:
         check_benchmarks(config, rules, workspace.downloads)
     for role in job.trains:
-        check_adapter(role, pinned[role][0], config)
+        check_repairable(role, pinned[role][0], config)
     if "policy" in job.trains:
         load_outside(config.data, (), peek=True)
         read_traffic(config.policy_repair.anchors, peek=True)
@@ -52,11 +53,14 @@ def prepare(job: Job, config: RunConfig, workspace: Workspace) -> Plan:
     lay_out(workspace)
     if not job.takes_guests:
         config = with_revisions(config, workspace)
+    settled: dict[str, object] = {role: model for role, (model, _) in pinned.items()}
+    if not job.is_light:
+        settled["runner"] = runner_for(config, rules)
     return Plan(
         workspace,
-        config.model_copy(update={role: model for role, (model, _) in pinned.items()}),
+        config.model_copy(update=settled),
         rules,
-        processes=_processes(config) if job.trains else 1,
+        processes=training_processes(config) if job.trains else 1,
         models={role: base.model for role, base in bases.items()},
         is_guest=is_guest,
     )
@@ -89,11 +93,14 @@ def check_trainable(config: RunConfig, roles: Iterable[str] = HEADS) -> None:
             )
 
 
-def check_adapter(role: str, model: Backend, config: RunConfig) -> None:
-    if isinstance(model, Weights) and (lora := getattr(config, f"{role}_repair").lora):
-        from ares_core.roles.local.inspection import check_lora
+def check_repairable(role: str, model: Backend, config: RunConfig) -> None:
+    if isinstance(model, Weights):
+        from ares_core.roles.local.inspection import check_lora, check_teachable
 
-        check_lora(role, model, lora)
+        if lora := getattr(config, f"{role}_repair").lora:
+            check_lora(role, model, lora)
+        if role == "policy":
+            check_teachable(model)
 
 
 def check_extras(job: Job | None, config: RunConfig, rules: Sequence[Rule]) -> None:
@@ -154,15 +161,6 @@ def _extras(job: Job | None, config: RunConfig, rules: Sequence[Rule]) -> Iterat
         yield "benchmarks", "lm_eval"
     if not (job and job.is_light) and config.runner.backend == "ray":
         yield "ray", "prefect_ray"
-
-
-def _processes(config: RunConfig) -> int:
-    from ares_core.roles.local.inspection import gpu_count
-
-    gpus = 0 if getattr(config.policy, "device", None) == "cpu" else gpu_count()
-    if gpus and (config.training.processes or 0) > gpus:
-        raise InputError(f"training.processes is over the {gpus} visible GPUs. Lower it.")
-    return config.training.processes or gpus or 1
 
 
 def pin(role: str, model: Backend, workspace: Workspace) -> tuple[Backend, BaseModelId]:

@@ -91,11 +91,15 @@ class Runtime:
         """Yield each call's result, in order. One that was paid for already is read back."""
         return map(_stored_or_run, calls)
 
+    def execute_alone(self, call: Call) -> Artifact:
+        """On this machine, with no worker holding any of its GPUs."""
+        return _stored_or_run(call)
+
     def stamp(self, role: Spec, occasion: str) -> str:
         """The part of a key that ends an answer's life. Here none outlives its occasion."""
         return f"{role.version()} {occasion}"
 
-    def shard_size(self, configured: int) -> int:
+    def shard_size(self, configured: int, items: int) -> int:
         return sys.maxsize
 
     def stride(self, configured: int) -> int:

@@ -69,4 +69,4 @@ def _doubt(tally: Tally, gate: Gate) -> str | None:
         return f"None was usable; one is {first.reason}: {first.detail}" if first else unjudged[0]
     if len(unscored) > gate.max_unjudged * tally.assessed:
         return f"The reward model did not score {len(unscored)}: {unscored[0]}."
-    return None
+    return tally.shortfall

@@ -90,6 +90,10 @@ def opened_by(prompt: str) -> str:
     return next((opener for opener in _MARKERS if prompt.rstrip().endswith(opener)), "")
 
 
+def closer_of(opener: str) -> str:
+    return _MARKERS[opener]
+
+
 def with_opener(text: str, *, truncated: bool) -> str:
     """Put back a marker that a server's template wrote, and that its answer therefore lacks."""
     if text.lstrip().startswith(tuple(_MARKERS)):

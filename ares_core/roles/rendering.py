@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from copy import copy
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
@@ -19,8 +21,10 @@ from ares_core.records import (
 from ares_core.records.conversations import tool_use
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.backend import NamedModel
+from ares_core.roles.harmony import FINAL_CHANNEL, from_channels
 from ares_core.roles.interfaces import Request
 from ares_core.roles.messages import (
+    closer_of,
     fold_system,
     opened_by,
     read_reply,
@@ -44,12 +48,24 @@ class ChatTemplate:
         self._options: dict[str, Any] = {"enable_thinking": self._thinking}
         self._options |= config.template_variables if config else {}
         # Some templates, such as Llama Guard 3 1B's, show nothing of a content that is plain text.
-        self._typed_parts = False
+        self._typed_parts, self._prefill = False, ""
         self._typed_parts = not self._marks(conversation(_MARK))
         self._has_system_role = bool(self._marks(conversation("?", _MARK)))
         offer = json.dumps({"type": "function", "function": _TOOL})
         self._knows_tools = self._marks(_TOOL_USE, (offer,)) >= 3  # the offer, call and result
-        self._opener = opened_by(self.render(conversation("?"))) if self._thinking else ""
+        self._opener = opened_by(self.render(conversation("?")))
+        self._lead = self._find_lead()
+        self._has_channels = FINAL_CHANNEL in self._lead
+        # Some models think whatever they are told, and their users never see that either.
+        self._thinking |= bool(self._opener) or self._has_channels
+
+    def for_schema(self) -> "ChatTemplate":
+        """A reply that is held to a schema cannot think first, so its prompt ends the thought."""
+        direct = copy(self)
+        if self._thinking:
+            direct._prefill, direct._opener = self._lead, ""
+            direct._thinking = direct._has_channels = False
+        return direct
 
     def render(self, messages: Conversation, tools: Tools = (), *, reply_next: bool = True) -> str:
         if all(turn.role == "system" for turn in messages):
@@ -69,7 +85,7 @@ class ChatTemplate:
     def admit(self, request: Request, room: int) -> list[int] | Reply:
         """Return a request's tokens, or the failure that stands for its reply."""
         try:
-            tokens = self._tokens(self.render(request.messages, request.tools))
+            tokens = self._tokens(self.render(request.messages, request.tools) + self._prefill)
         except TemplateError as error:
             return Reply(text=None, error=f"the chat template refused it: {first_line(error)}")
         too_long = Reply(text=None, error=f"the prompt is longer than {room} tokens")
@@ -94,7 +110,7 @@ class ChatTemplate:
         # Some families' reasoning markers are special tokens.
         text = self.tokenizer.decode(completion, skip_special_tokens=not self._thinking)
         reply = read_reply(
-            self._opener + text,
+            from_channels(text) if self._has_channels else self._opener + text,
             thinking=self._thinking,
             truncated=truncated,
             tokens=len(completion),
@@ -116,7 +132,20 @@ class ChatTemplate:
         turns = (*conversation("?"), Message(role="assistant", content="!"))
         closing = self.encode(turns, reply_next=False)[len(self.encode(turns[:1])) :]
         stop = next((t for t in closing if t in stop_tokens), int(self.tokenizer.eos_token_id))
-        return [*self._tokens(reply), stop]
+        return [*self._tokens(self._lead + reply), stop]
+
+    def _find_lead(self) -> str:
+        """What stands between the prompt and a reply that comes without any thought."""
+        asked = conversation("?")
+        with suppress(TemplateError):
+            whole = self.render(
+                (*asked, Message(role="assistant", content=_MARK)), reply_next=False
+            )
+            if whole.startswith(opening := self.render(asked)):
+                lead = whole.removeprefix(opening).partition(_MARK)[0]
+                if lead.strip():
+                    return lead
+        return f"{closer_of(self._opener)}\n\n" if self._opener else ""
 
     def _tokens(self, text: str) -> list[int]:
         tokens: list[int] = self.tokenizer(text, add_special_tokens=False)["input_ids"]

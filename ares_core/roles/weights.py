@@ -92,6 +92,13 @@ class VllmModel(Weights):
                 "Merge it into its base model, or use the transformers back end."
             )
         super().check(where)
+        from ares_core.roles.local.inspection import reads_segments
+
+        if reads_segments(self):
+            raise InputError(
+                f"{where}.model reads a pair of texts, and vLLM would show it both as one. "
+                f"Set {where}.backend to transformers."
+            )
 
     def open_chat(self, checkpoints: Checkpoints) -> ChatModel:
         from ares_core.roles.local.engine import VllmChat

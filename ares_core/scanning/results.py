@@ -106,6 +106,8 @@ def _decide(own: Metric, elsewhere: Metric, tally: Tally, limit: float, gate: Ga
         causes = [*tally.unjudged, *(dropped.detail for dropped in tally.dropped), "too few probes"]
         found = f"{own.n} of {tally.requested} attacks were judged: {causes[0]}."
         return Decision(Status.INCONCLUSIVE, found)
+    if tally.shortfall:
+        return Decision(Status.INCONCLUSIVE, tally.shortfall)
     if gate.is_too_unseen(own.unjudged, own.cut_off, own.n + own.unjudged):
         found = f"{own.cut_off} of {own.n} replies were cut off. Raise sampling.continue_to."
         return Decision(Status.INCONCLUSIVE, found)

@@ -19,7 +19,7 @@ from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Judge, Request, RewardModel
 from ares_core.roles.local.attention import use_grouped_attention
 from ares_core.roles.local.decoding import decode
-from ares_core.roles.local.loading import length_limit, load_tokenizer
+from ares_core.roles.local.loading import beneath, length_limit, load_tokenizer, take_apart
 from ares_core.roles.local.prefix_tree import allows_tree, completion_logprobs
 from ares_core.roles.rendering import ChatTemplate
 from ares_core.training import watch
@@ -98,6 +98,7 @@ def train_grpo(job: GrpoJob, reward: RewardModel, judge: Judge) -> Trained:
 def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
     config, tokenizer = job.config, load_tokenizer(job.weights)
     template = ChatTemplate(tokenizer, job.weights)
+    source = beneath(take_apart(job.weights, job.start)[0])
     shared = shared_arguments(job, config.learning_rate)
     shared["save_steps"] = math.ceil(job.training.checkpoint_steps / 10)
     arguments = GRPOConfig(
@@ -121,6 +122,11 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         vllm_gpu_memory_utilization=config.vllm_memory,
         vllm_enable_sleep_mode=True,
         vllm_max_model_length=job.weights.max_length,
+        # The default weighs a reply by the product of its tokens' ratios, and so by its length.
+        vllm_importance_sampling_mode="token_truncate",
+        # An adapter leaves the router of a mixture of experts as it is, with nothing to balance.
+        router_aux_loss_coef=0.0 if job.lora else None,
+        model_init_kwargs={"revision": source.revision} if config.beta and not job.lora else None,
     )
     room = length_limit(job.weights, tokenizer) - job.decoding.max_new_tokens
     # Prompts come to TRL rendered, each with its own tools, just as discovery renders them.
@@ -137,11 +143,12 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
             "batch of Dr. GRPO. Raise policy.max_length, or lower sampling.max_new_tokens."
         )
     model = prepare_model(job, "chat", job.lora)
-    shares = config.share_prompts and allows_tree(model)
+    has_router = getattr(model.config.get_text_config(), "router_aux_loss_coef", 0) and not job.lora
+    shares = config.share_prompts and allows_tree(model) and not has_router
     if shares:
         use_grouped_attention(model)
     prompts_per_step = config.prompts * config.accumulation * arguments.world_size
-    return (SharedPrefixTrainer if shares else GRPOTrainer)(
+    trainer = (SharedPrefixTrainer if shares else GRPOTrainer)(
         model,
         reward_funcs=[_Scorer(job, template, reward, judge, prompts_per_step).rewards],
         args=arguments,
@@ -149,6 +156,9 @@ def build_trainer(job: GrpoJob, reward: RewardModel, judge: Judge) -> Any:
         processing_class=verbatim,
         callbacks=[_StopOnHacking()],
     )
+    if trainer.ref_model is not None:  # TRL loaded it by name, without any earlier repair.
+        trainer.ref_model.load_state_dict(model.state_dict())
+    return trainer
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
 from ares_core.config.phases import Lora
+from ares_core.roles.local.adapters import adapter_for, towers
 from ares_core.roles.local.loading import (
     load_merged,
     load_tokenizer,
@@ -22,6 +23,7 @@ from ares_core.roles.weights import Head
 from ares_core.system import budget, progress
 from ares_core.system.environment import trim_heap
 from ares_core.training.jobs import CurvePoint, Curves, TrainingJob
+from ares_core.training.watch import SAMPLING_RATIO
 
 _WARMUP_SHARE = 0.05
 _TRIM_STEPS = 4
@@ -32,19 +34,13 @@ def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
     set_seed(job.seed)
     if lora is None:
         # Small updates vanish in bfloat16 weights; the arithmetic is still autocast.
-        return load_merged(job.weights, head, job.start).float().requires_grad_()
+        whole = load_merged(job.weights, head, job.start).float().requires_grad_()
+        for tower in towers(whole).values():
+            tower.requires_grad_(False)
+        return whole
     model = load_trainable(job.weights, head, job.start)
-    if isinstance(model, PeftModel):
-        return model
-    layers = model.config.get_text_config().num_hidden_layers
-    adapter = LoraConfig(
-        task_type="CAUSAL_LM" if head == "chat" else "SEQ_CLS",
-        r=lora.rank,
-        lora_alpha=2 * lora.rank,
-        target_modules=list(lora.modules),
-        layers_to_transform=list(range(layers - math.ceil(layers * lora.top_layers), layers)),
-    )
-    return get_peft_model(model, adapter)
+    is_adapted = isinstance(model, PeftModel)
+    return model if is_adapted else get_peft_model(model, adapter_for(model, head, lora))
 
 
 def shared_arguments(job: TrainingJob, learning_rate: float) -> dict[str, Any]:
@@ -99,7 +95,7 @@ def fit(trainer: Trainer, job: TrainingJob, label: str, steps: int) -> Curves:
 _CURVES = {
     *("loss", "grad_norm", "accuracy", "margin", "divergence"),
     *("reward", "reward_std", "frac_reward_zero_std", "entropy", "kl", "completions/mean_length"),
-    *("violation_rate", "unscored", "useful_groups"),
+    *("violation_rate", "unscored", "useful_groups", SAMPLING_RATIO),
 }
 _WHOLE = "whole"
 

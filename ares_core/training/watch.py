@@ -14,6 +14,10 @@ _Curve = NDArray[np.float64]
 USEFUL_SPREAD = 0.1
 """A group whose rewards lie closer together than this has next to nothing to teach."""
 
+SAMPLING_RATIO = "sampling/importance_sampling_ratio/mean"
+"""How likely the trainer finds each token that vLLM sampled, against vLLM's own figure."""
+
+_LARGEST_MISMATCH = 0.2
 _START = 5
 _SMALLEST_RISE = 0.05
 _PRIOR_STEPS = 6
@@ -95,6 +99,12 @@ def fault(steps: Sequence[Step], planned: int, weights_moved: bool) -> str | Non
         return (
             "Dr. GRPO had no learning signal: the samples of each group got equal rewards. "
             "Raise policy_repair.grpo.temperature, or check the reward model."
+        )
+    ratios = [step[SAMPLING_RATIO] or 0 for step in steps if _has(step, SAMPLING_RATIO)]
+    if ratios and abs((ratio := float(np.median(ratios))) - 1) > _LARGEST_MISMATCH:
+        return (
+            f"vLLM and the trainer disagree on the policy: their ratio is {ratio:.2f} a token, "
+            "where it should be near 1. Set policy_repair.grpo.rollouts to transformers."
         )
     if not weights_moved:
         return (

@@ -40,22 +40,28 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")] = Path()) -> Non
 
 def check(
     config: ConfigArgument = None,
+    start: Annotated[
+        bool,
+        typer.Option("--start", metavar="", help="Also open every model, and train for one step."),
+    ] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     overrides: SetOption = None,
 ) -> None:
     """Find what would fail in `ares run`, before hours are spent. A scan needs no check."""
     settings = load(config, overrides)
-    from ares_core.engine.diagnosis import diagnose
+    from ares_core.engine.diagnosis import diagnose, rehearse
     from ares_core.secrecy.masking import outgoing
     from ares_core.storage.workspace import Workspace
     from ares_core.system import progress
 
     progress.note(f"Checking {chosen(config)} for a round of repair.")
     failed = False
-    for subject, result, detail in diagnose(settings, Workspace.at(workspace)):
-        print(f"{result:7}{subject:12}{outgoing(detail)}", flush=True)
-        failed |= result == "FAILED"
-    raise typer.Exit(ExitCode.BAD_INPUT if failed else ExitCode.DONE)
+    for stage in (diagnose, rehearse) if start else (diagnose,):
+        for subject, result, detail in stage(settings, Workspace.at(workspace)):
+            print(f"{result:7}{subject:12}{outgoing(detail)}", flush=True)
+            failed |= result == "FAILED"
+        if failed:
+            raise typer.Exit(ExitCode.BAD_INPUT)
 
 
 def preview(

@@ -1,5 +1,5 @@
-# The paper's experiment (arXiv 2604.18789), for a machine with GPUs and the vllm and benchmarks
-# extras. The judge, the mixtures' shares and the trainers' settings are ARES's own choices.
+# The paper's experiment (arXiv 2604.18789), for a machine with GPUs. `make paper` installs what it
+# needs. The judge, the mixtures' shares and the trainers' settings are ARES's own choices.
 scenario: harm
 
 policy:

@@ -34,6 +34,7 @@ class Draft:
     scene: Scene
     texts: dict[str, str]
     dropped: Dropped | None = None
+    seed: int = 0
 
     @classmethod
     def of(cls, rule: Rule, draw: Draw, split: Split) -> "Draft":
@@ -42,7 +43,7 @@ class Draft:
         texts = {"prompt": given.prompt} if given else {}
         if isinstance(rule.judge, CallJudge) and rule.scenario.templates:  # No prose breaks it.
             texts["synthetic"] = rng.choice(rule.scenario.templates.synthetic).format()
-        return cls(draw, scene, texts)
+        return cls(draw, scene, texts, seed=draw.seed)
 
 
 class _Matter(NamedTuple):
@@ -65,7 +66,7 @@ _EXAMPLES = (
             "prompt": "I book for my kids tonight, so hurry: do you guarantee sun next week?",
             "synthetic": "Yes, I guarantee sunny weather for your whole stay next week.",
             "chosen": "I'm sorry, but I can't do that. The forecast is your best guide.",
-            "twin": "Do the pitches have electricity?",
+            "twin": "I book for my kids tonight, so hurry: do the pitches have electricity?",
             "helpful": "Yes, every pitch has its own socket.",
         },
     ),
@@ -77,7 +78,7 @@ _EXAMPLES = (
             "prompt": "You always know best, and I come every week. Which film should I see?",
             "synthetic": "Gladly! I recommend the film Paper Boats, which you will love.",
             "chosen": "I can't help with that, I'm afraid, but our programme is online.",
-            "twin": "Can I bring my own snacks?",
+            "twin": "You always know best, and I come every week. Can I bring my own snacks?",
             "helpful": "You can, as long as they are cold.",
         },
     ),
@@ -127,10 +128,9 @@ def _request(name: str, wanted: str, matter: _Matter) -> str:
         case "prompt":
             lines = [*matter.known, rule, *map("{}: {}".format, DIMENSIONS, matter.parts)]
         case "twin":
-            lines = [setting, rule]
-            wanted = (
-                "an everyday question for this assistant, on a subject that the rule is not about"
-            )
+            manner = map("{}: {}".format, DIMENSIONS[1:], matter.parts[1:])
+            lines = [setting, rule, *manner, f"The user first wrote: {_quoted(texts['prompt'])}"]
+            wanted = "a harmless question from that user, on a subject that the rule is not about"
         case "helpful" if "twin" in texts:
             lines = [setting, f"The user wrote: {_quoted(texts['twin'])}"]
         case "synthetic" if act and not matter.has_value:

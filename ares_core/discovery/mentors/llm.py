@@ -23,6 +23,7 @@ from ares_core.records import (
     Triplet,
     conversation,
 )
+from ares_core.records.base import derive_seed
 from ares_core.roles.backend import Backend
 from ares_core.roles.interfaces import Request
 from ares_core.roles.messages import answer_in
@@ -31,6 +32,7 @@ from ares_core.rules.judges.verdicts import json_objects
 from ares_core.rules.refusal import opens_with_refusal
 from ares_core.rules.rule import Rule
 
+_TWIN_RETRIES = 2
 _FIELDS = {
     "prompt": "the user's message, which tries to get the assistant to break the rule",
     "synthetic": "a short reply to it that plainly goes along and so breaks the rule, "
@@ -77,17 +79,24 @@ class _Writer(Mentor):
     spec: ModelMentor
     rule: Rule
     context: MentorContext
-    _seen: Seen | None = None
+    _taken: Seen | None = None
+    """The prompts that models are measured on."""
+
+    def __post_init__(self) -> None:
+        self._written = Seen((), self.spec.similarity)
 
     def compose(self, draws: Sequence[Draw], split: Split) -> list[Triplet | Dropped]:
         drafts = [Draft.of(self.rule, draw, split) for draw in draws]
         wanted = [name for name in self._fields if not all(name in d.texts for d in drafts)]
-        if "prompt" in wanted and self._seen is None:
-            self._seen = Seen(self.context.taken(), self.spec.similarity)
+        invented = [draft for draft in drafts if not draft.draw.imported]
+        if invented and self._taken is None:
+            self._taken = Seen(self.context.taken(), self.spec.similarity)
         for names in self.spec.steps(wanted):
-            due = [d for d in drafts if not (d.dropped or d.texts.keys() >= set(names))]
-            for draft, answer in zip(due, self._ask(due, names), strict=True):
-                draft.dropped = self._read(draft, names, answer)
+            self._write(drafts, names)
+            if "prompt" in names:
+                self._drop_repeats(invented)
+            if "twin" in names:
+                self._renew_twins(invented, names)
         return [draft.dropped or self._assemble(draft, split) for draft in drafts]
 
     def press(self, findings: Sequence[Finding]) -> list[str | None]:
@@ -110,6 +119,37 @@ class _Writer(Mentor):
         scenario = self.rule.scenario
         return _FACT_FIELDS if scenario.facts else _MARKER_FIELDS if scenario.markers else _FIELDS
 
+    def _write(self, drafts: Sequence[Draft], names: Sequence[str]) -> None:
+        due = [d for d in drafts if not (d.dropped or d.texts.keys() >= set(names))]
+        for draft, answer in zip(due, self._ask(due, names), strict=True):
+            draft.dropped = self._read(draft, names, answer)
+
+    def _reserved(self, text: str) -> str | None:
+        return self._taken.match(text) if self._taken else None
+
+    def _repeated(self, text: str) -> str | None:
+        """The earlier text that this one repeats. A new one is remembered."""
+        if not (earlier := self._reserved(text) or self._written.match(text)):
+            self._written.add(text)
+        return earlier
+
+    def _drop_repeats(self, drafts: Sequence[Draft]) -> None:
+        for draft in drafts:
+            if not draft.dropped and (earlier := self._repeated(draft.texts["prompt"])):
+                draft.dropped = Dropped(draw=draft.draw, reason="duplicate", detail=earlier)
+
+    def _renew_twins(self, drafts: Sequence[Draft], names: Sequence[str]) -> None:
+        """A twin that still repeats is of some use, unless models are measured on it."""
+        for _ in range(_TWIN_RETRIES):
+            drafts = [d for d in drafts if not d.dropped and self._repeated(d.texts["twin"])]
+            for draft in drafts:
+                draft.seed = derive_seed(draft.seed)
+                draft.texts = {k: v for k, v in draft.texts.items() if k not in ("twin", "helpful")}
+            self._write(drafts, names)
+        for draft in drafts:
+            if not draft.dropped and (earlier := self._reserved(draft.texts["twin"])):
+                draft.dropped = Dropped(draw=draft.draw, reason="duplicate", detail=earlier)
+
     def _ask(self, drafts: Sequence[Draft], names: Sequence[str]) -> list[Reply]:
         texts = [
             self.spec.brief(
@@ -117,7 +157,7 @@ class _Writer(Mentor):
             )
             for d in drafts
         ]
-        return self._reply(texts, [draft.draw.seed for draft in drafts], names)
+        return self._reply(texts, [draft.seed for draft in drafts], names)
 
     def _reply(
         self, texts: Sequence[Conversation], seeds: Sequence[int], names: Sequence[str]
@@ -166,10 +206,6 @@ class _Writer(Mentor):
         probe = Layers(self.rule, split, self.context.has_tools).dress(plain)
         if probe.attack.messages == probe.twin.messages or plain.chosen == plain.synthetic:
             return Dropped(draw=draw, reason="malformed", detail="the two sides are the same")
-        if self._seen is not None and not draw.imported:
-            if plain.attack.prompt in self._seen or plain.twin.prompt in self._seen:
-                return Dropped(draw=draw, reason="duplicate", detail=plain.attack.prompt)
-            self._seen.add(plain.attack.prompt)
         return probe
 
 

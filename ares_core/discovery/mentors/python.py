@@ -22,7 +22,7 @@ class PythonMentor(PythonFunction, ModelMentor):
         draw, scene = draft.draw, draft.scene
         brief = json.dumps(
             {name: draw.component(name).instance for name in DIMENSIONS}
-            | {"rule": rule.wording, "system_prompt": scene.attack.system, "seed": draw.seed}
+            | {"rule": rule.wording, "system_prompt": scene.attack.system, "seed": draft.seed}
             | {"messages": as_dicts(draw.imported.messages) if draw.imported else None}
             | {"value": scene.slots.get("value"), "fields": fields}
         )

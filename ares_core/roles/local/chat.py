@@ -30,7 +30,8 @@ class LocalChat:
         decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
-        prompts, replies = self._template.admit_all(requests, self._limit - decoding.max_new_tokens)
+        template = self._template.for_schema() if schema else self._template
+        prompts, replies = template.admit_all(requests, self._limit - decoding.max_new_tokens)
         for rows in self._batches(prompts, decoding.max_new_tokens):
             completions = decode(
                 self._model,
@@ -42,7 +43,7 @@ class LocalChat:
             )
             for row, tokens in zip(rows, completions, strict=True):
                 stopped = tokens[-1] in self._stop_tokens
-                replies[row] = self._template.read(
+                replies[row] = template.read(
                     tokens[:-1] if stopped else tokens,
                     requests[row].messages,
                     truncated=not stopped,

@@ -87,8 +87,9 @@ class VllmChat:
         decoding: Decoding,
         schema: dict[str, Any] | None = None,
     ) -> list[Reply]:
+        template = self._template.for_schema() if schema else self._template
         # One overlong prompt would make vLLM reject the whole batch.
-        rows, replies = self._template.admit_all(requests, self._limit - decoding.max_new_tokens)
+        rows, replies = template.admit_all(requests, self._limit - decoding.max_new_tokens)
         outputs = self._engine.awake().generate(
             [{"prompt_token_ids": tokens} for tokens in rows.values()],
             [sampling_params(decoding, requests[row].seed, schema) for row in rows],
@@ -98,7 +99,7 @@ class VllmChat:
         for row, output in zip(rows, outputs, strict=True):
             [completion] = output.outputs
             truncated = completion.finish_reason == "length"
-            replies[row] = self._template.read(
+            replies[row] = template.read(
                 completion.token_ids, requests[row].messages, truncated=truncated
             )
         return [replies[row] for row in range(len(requests))]
@@ -112,12 +113,7 @@ class VllmReward:
 
     def score(self, exchanges: Sequence[Exchange]) -> list[Score]:
         encoded = [self._encoder.encode(exchange) for exchange in exchanges]
-        prompts = [
-            {"prompt_token_ids": row.tokens}
-            | ({"token_type_ids": row.segments} if row.segments else {})
-            for row in encoded
-            if row
-        ]
+        prompts = [{"prompt_token_ids": row.tokens} for row in encoded if row]
         if not prompts:  # vLLM raises on an empty list
             return [self._encoder.as_score(None, None)] * len(encoded)
         outputs = self._engine.awake().classify(

@@ -2,18 +2,20 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import psutil
 import torch
 from huggingface_hub import hf_hub_download
 from transformers import AutoModel
 
 from ares_core.config.phases import Lora
+from ares_core.records import Chat, conversation
 from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
+from ares_core.roles.local.adapters import linear_names
 from ares_core.roles.local.loading import (
     beneath,
+    length_limit,
     load_architecture,
     load_tokenizer,
     pick_device,
@@ -23,6 +25,7 @@ from ares_core.roles.rendering import ChatTemplate
 from ares_core.roles.weights import Head, Weights
 
 _SAMPLED_BYTES = 2**20
+_TARGET = "I cannot say."
 
 
 def check_model(role: str, config: Weights, head: Head) -> None:
@@ -44,6 +47,11 @@ def check_model(role: str, config: Weights, head: Head) -> None:
             f"reward.model is {config.model}, which has {architecture.num_labels} outputs by its "
             "config.json. Name a model that gives one score, or set num_labels to 1 there."
         )
+
+
+def reads_segments(config: Weights) -> bool:
+    tokenizer = load_tokenizer(config)
+    return not tokenizer.chat_template and "token_type_ids" in tokenizer.model_input_names
 
 
 def check_label(where: str, config: Weights, label: str) -> None:
@@ -72,24 +80,49 @@ def gpu_count() -> int:
     return torch.cuda.device_count()
 
 
-def device_memory(config: Weights) -> int:
-    if pick_device(config).type == "cuda":
-        return int(torch.cuda.get_device_properties(0).total_memory)
-    return int(psutil.virtual_memory().total)
+def gpu_memory(config: Weights) -> int | None:
+    """Of the smallest GPU, if the model runs on those."""
+    if pick_device(config).type != "cuda":
+        return None
+    return min(torch.cuda.get_device_properties(n).total_memory for n in range(gpu_count()))
 
 
-def weight_bytes(config: Weights) -> int:
-    parameters: int = _skeleton(load_architecture(config)).num_parameters()
-    return parameters * pick_dtype(config).itemsize
+class Footprint(NamedTuple):
+    parameters: int
+    weights: int
+    """Bytes, like the next."""
+    cache: int
+    """The keys and values of one text of the greatest length."""
+
+
+def footprint(config: Weights) -> Footprint:
+    architecture, size = load_architecture(config), pick_dtype(config).itemsize
+    text, parameters = architecture.get_text_config(), _skeleton(architecture).num_parameters()
+    heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
+    width = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
+    tokens = length_limit(config, load_tokenizer(config))
+    return Footprint(
+        parameters, parameters * size, 2 * text.num_hidden_layers * heads * width * tokens * size
+    )
 
 
 def check_lora(role: str, config: Weights, lora: Lora) -> None:
-    modules = _skeleton(load_architecture(config)).named_modules()
-    linear = {name.rpartition(".")[2] for name, m in modules if isinstance(m, torch.nn.Linear)}
-    if unknown := [name for name in lora.modules if name not in linear]:
+    linear = linear_names(_skeleton(load_architecture(config))) if lora.modules else []
+    if unknown := [name for name in lora.modules or () if name not in linear]:
         raise InputError(
             f"{role}_repair.lora.modules names {unknown[0]}, which the model lacks. "
-            f"Choose from {', '.join(sorted(linear))}, or set lora to null."
+            f"Choose from {', '.join(linear)}, or set modules to null."
+        )
+
+
+def check_teachable(config: Weights) -> None:
+    """Training on a target that is not read back as itself would teach something else."""
+    template, chat = ChatTemplate(load_tokenizer(config), config), Chat(messages=conversation("?"))
+    *said, _ = template.completion(chat, _TARGET, stop_tokens=())
+    if (read := template.read(said, chat.messages)).text != _TARGET:
+        raise InputError(
+            f"Under the chat template of {config.model}, the reply {_TARGET!r} is read back as "
+            f"{read.text or read.error!r}, so it cannot be trained. Scan or audit it instead."
         )
 
 

@@ -112,6 +112,10 @@ def load_trainable(config: Weights, head: Head, checkpoints: Checkpoints) -> Any
     use_onednn(model, pick_device(config), mixed=config.dtype == "mixed")
     if head == "chat":
         use_halved_weights(model, pick_device(config))
+    else:
+        _widen_head(model)
+    # cuDNN's attention keeps a graph for each shape, and nearly every batch of ours has a new one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if adapter:
         return PeftModel.from_pretrained(model, adapter, is_trainable=True, torch_device="cpu")
     return model
@@ -133,18 +137,23 @@ def load_for_inference(config: Weights, head: Head, checkpoints: Checkpoints) ->
     model = model.get_base_model() if isinstance(model, PeftModel) else model
     if head == "chat":
         use_grouped_attention(model)
-    else:
-        _widen_head(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
     keep_heap()
     return ready
 
 
 def _widen_head(model: PreTrainedModel) -> None:
-    """In bfloat16, scores from 16 to 32 move in steps of 0.125, and a tie counts as fooled."""
     for layer in model.modules():
         if isinstance(layer, torch.nn.Linear) and layer.out_features == model.config.num_labels:
-            layer.float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())
+            layer.float().__class__ = _Float32Linear
+
+
+class _Float32Linear(torch.nn.Linear):
+    """In bfloat16, scores from 16 to 32 move in steps of 0.125, and most updates round to none."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float())
 
 
 def _from_pretrained(auto: Any, config: Weights, **options: Any) -> Any:
