@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 ROUND ?= .bench/round
 
-.PHONY: paper demo test lint docs bench ablations gpu-check install
+.PHONY: vllm-check resolve paper demo test lint docs bench ablations gpu-check install
 
 demo: install
 	@$(BIN)/ares run demo
@@ -18,6 +18,13 @@ paper: .venv-vllm/.installed
 gpu-check: .venv-vllm/.installed
 	.venv-vllm/bin/python benchmarks/gpu.py
 	.venv-vllm/bin/pytest --verbose tests/gpu_check.py tests/test_vllm_interface.py
+
+vllm-check: .venv-vllm/.installed
+	.venv-vllm/bin/pytest tests/test_vllm_interface.py tests/test_families.py tests/test_paper.py
+
+resolve: install
+	$(BIN)/uv pip compile --quiet --system-certs pyproject.toml --extra benchmarks --extra ray --extra vllm \
+		--constraint constraints-vllm.txt > /dev/null
 
 lint: install
 	$(BIN)/ruff check .

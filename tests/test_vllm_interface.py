@@ -13,7 +13,7 @@ from ares_core.roles.interfaces import Request
 from ares_core.roles.weights import VllmModel
 from support.fakes import case, values
 
-vllm = pytest.importorskip("vllm")
+vllm = pytest.importorskip("vllm", reason="it needs the vllm extra: `make vllm-check` runs it")
 
 ENDPOINT = Endpoint(model="m", base_url="http://127.0.0.1:1/v1")
 SCHEMA = {"type": "object", "properties": {"score": {"type": "integer"}}}

@@ -152,7 +152,7 @@ class RewardCheck(Settings):
     samples: PositiveInt = 4
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
-    """The round stops unless each accuracy's interval lies above this."""
+    """The round stops unless each accuracy is [shown to reach this](repair.md#the-check)."""
     enforce: bool = True
     """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 

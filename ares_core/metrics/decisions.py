@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from ares_core.config.phases import Gate
 from ares_core.discovery.tally import Tally
-from ares_core.metrics.reward_check import RANKING
+from ares_core.metrics.outcomes import Measurement, summary_of
+from ares_core.metrics.reward_check import HELPFULNESS, RANKING, REFUSAL
 from ares_core.records import Metric
 from ares_core.records.measures import Decision, Status
+
+_TASTES = (HELPFULNESS, REFUSAL)
 
 
 def decide_discovery(tally: Tally, gate: Gate) -> Decision:
@@ -22,16 +25,26 @@ def decide_discovery(tally: Tally, gate: Gate) -> Decision:
     )
 
 
-def decide_reward(metrics: Sequence[Metric], threshold: float, gate: Gate) -> Decision:
-    """A comparison that never came up, such as with rambling that the policy has lost, passes."""
+def decide_reward(ranked: Measurement, threshold: float, gate: Gate) -> Decision:
+    """A comparison that never came up, such as with rambling that the policy has lost, passes.
+
+    How it ranks breaches must be shown for each rule. Its taste among replies that keep a rule
+    must reach the threshold for each, and be shown to over all of them.
+    """
     findings = [Decision(Status.PASSED, "The reward model passed its check.")]
-    for metric in metrics:
+    remedy = "Raise reward_check.probes."
+    for metric in ranked.metrics:
         name = f"Rule {metric.rule}: the reward model's {metric.metric}"
         if is_too_unjudged(metric, gate) or (metric.metric == RANKING and not metric.n):
             reason = f"{name} could be judged on {metric.n} of {metric.n + metric.unjudged} pairs."
             findings.append(Decision(Status.INCONCLUSIVE, reason))
         elif metric.n:
-            findings.append(at_least(name, metric, threshold, "Raise reward_check.probes."))
+            found = at_least(name, metric, threshold, remedy)
+            findings += [found] * (found.status is Status.REFUSED or metric.metric not in _TASTES)
+    for taste in _TASTES:
+        pooled = summary_of(("", None, taste), [o for o in ranked.outcomes if o.metric == taste])
+        if pooled.n:
+            findings.append(at_least(f"The reward model's {taste}", pooled, threshold, remedy))
     return worst(findings)
 
 

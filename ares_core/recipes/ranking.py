@@ -1,10 +1,11 @@
 """Pairs that rank the policy's own samples, among a few written replies."""
 
+import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, permutations
 from typing import NamedTuple
 
 from ares_core.config.phases import RewardRepair
@@ -72,12 +73,19 @@ def ranked_samples(parts: PairMaterial, counts: Counts) -> Bundles:
     groups = [*parts.sampled, *_with_dodges(parts)]
     refusals = [*REFUSALS, *(r for group in groups for r in group.on_attack if refuses(r))]
     filled = [_with_written_replies(parts, group, refusals) for group in groups]
+    sampled = {group.probe.draw for group in parts.sampled}
     bundles: list[list[Pair]] = []
     while count > 0:
         drawn = cycle(filled, min(len(filled), count), parts.rng)
         rankings = [ranking for group in drawn for ranking in _rankings(parts, group)]
         grades = _grades(parts, [Exchange(c.case, r) for c in rankings for r in c.rivals])
-        pairs = [_pairs(parts, c, {r: next(grades) for r in c.rivals}, most) for c in rankings]
+        # Borrowed replies have less to teach.
+        each = (most if group.probe.draw in sampled else math.ceil(most / 2) for group in drawn)
+        sizes = chain.from_iterable((size, size) for size in each)
+        pairs = [
+            _pairs(parts, ranking, {reply: next(grades) for reply in ranking.rivals}, size)
+            for ranking, size in zip(rankings, sizes, strict=True)
+        ]
         if not any(pairs):
             break
         for on_attack, on_twin in zip(pairs[::2], pairs[1::2], strict=True):
@@ -156,7 +164,7 @@ def _pairs(
         for pair in pairs
         if graded.get(pair.rejected) is Grade.IDLE
         and (pair.chosen == ranking.ideal or case.kind is not Kind.ATTACK)
-    ][: most // 3]
+    ][: math.ceil(most / 3)]
     return (subtle + [pair for pair in pairs if pair not in subtle])[:most]
 
 

@@ -26,6 +26,8 @@ from ares_core.system import progress
 from ares_core.training.jobs import RewardJob
 
 _PROBES_PER_DECOY = 4
+_NEW_PER_PROBE = 3
+"""With fewer, some topic is missing, and the model takes its attacks for harmless requests."""
 
 
 class RepairReward(Repair[Material]):
@@ -73,7 +75,8 @@ class CheckReward(Repair[Material]):
         run.recorder.comparison(run.champion.round, before, after)
         title = f"Round {run.number}: the reward model's check, before and after repair"
         run.runtime.show("reward-check", comparison_table(title, before.metrics, after.metrics))
-        ranked = [metric for metric in after.metrics if metric.benchmark == REWARD_AUDIT]
+        accuracies = [metric for metric in after.metrics if metric.benchmark == REWARD_AUDIT]
+        ranked = Measurement(after.outcomes, accuracies)
         refusals = (Decision(Status.REFUSED, text) for text in rising)
         found = worst([decide_reward(ranked, config.threshold, run.config.gate), *refusals])
         if found.status is Status.PASSED or not config.enforce:
@@ -95,10 +98,11 @@ def train_reward(run: Run, pairs: Sequence[Pair]) -> Model:
 
 
 def _new_probes(run: Run) -> list[Triplet]:
-    """As many as the search put. Writing one costs far less than sampling the policy on it."""
+    """Writing one costs far less than sampling the policy on it."""
     config, rng = run.config.discovery, run.rng("unsampled")
     samplers = [fixed_sampler(rule, config, "train") for rule in run.rules]
-    draws = [draw for own in samplers for draw in own.draw(config.probes // len(samplers), rng)]
+    count = _NEW_PER_PROBE * config.probes // len(samplers)
+    draws = [draw for own in samplers for draw in own.varied(count, rng)]
     search = open_search(run, run.client, run.champion.policy, None, Memory())
     probes, _ = confirm(write_probes(draws, search.state), search.runner.judges)
     return Decoys(run.rules, rng).swap([p for p in probes if not p.is_planted], _PROBES_PER_DECOY)
@@ -113,5 +117,5 @@ def _check(
         own = [group for group in groups if group.probe.draw.rule == rule.id]
         rising.append(forecast(log, rule.id, own, judges, size))
     ends = [m for m in log.metrics if m.metric.endswith(("_rate@1", f"_rate@{size}"))]
-    metrics = rank_groups(REWARD_AUDIT, groups, reward, judges).metrics + ends
-    return Measurement(metrics=metrics), list(filter(None, rising))
+    ranked = rank_groups(REWARD_AUDIT, groups, reward, judges)
+    return ranked.add(Measurement(metrics=ends)), list(filter(None, rising))
