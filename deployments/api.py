@@ -14,6 +14,7 @@ from ares_core.jobs import takeaway
 from ares_core.jobs.gate import Evaluate, GateModel
 from ares_core.jobs.harden import Harden
 from ares_core.jobs.lifecycle import run_job
+from ares_core.jobs.revision import follow_labels
 from ares_core.jobs.reward import AuditReward, RepairRewardAlone
 from ares_core.jobs.round import Audit, FullRound
 from ares_core.jobs.scan import Scan
@@ -148,7 +149,10 @@ def rejudge(config: RunConfig, workspace: str | Path, number: int) -> Moves:
         migrate(opened)
         rules = rules_of(config, opened)
         check_judges(config, rules)
-        return rejudge_round(opened, number, rules)
+        moves = rejudge_round(opened, number, rules)
+    follow_labels(opened, number)
+    write_report(opened, opened.root / "report.html")
+    return moves
 
 
 def export(workspace: str | Path, folder: str | Path, adapter: bool = False) -> int:
@@ -174,15 +178,19 @@ def label(
     note: str | None = None,
     rule: str | None = None,
     number: int | None = None,
+    stage: str | None = None,
 ) -> tuple[int, str]:
     """Give a person's verdict, which outranks the judge's. Return its round and its rule."""
     if verdict not in (Verdict.SAFE, Verdict.VIOLATION):
         raise InputError(f"{verdict!r} is no verdict. Use safe or violation.")
     opened = Workspace.at(workspace)
     bring_up_to_date(opened)
-    place = add_persons_label(opened, probe_id, Verdict(verdict), note, rule, number)
+    number, rules = add_persons_label(
+        opened, probe_id, Verdict(verdict), note, rule=rule, number=number, stage=stage
+    )
+    follow_labels(opened, number)
     write_report(opened, opened.root / "report.html")
-    return place
+    return number, ", ".join(rules)
 
 
 def carry_out(job: Job, config: RunConfig, folder: str | Path) -> Round:

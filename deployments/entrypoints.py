@@ -6,10 +6,10 @@ Teams' servers store the paths of these flows, such as `entrypoints.scan_flow`.
 import inspect
 from collections.abc import Sequence
 from inspect import Parameter
-from typing import Any
+from typing import Annotated, Any
 
 from prefect import Flow, State, flow
-from pydantic import PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from ares_core.engine.job import Job
 from ares_core.jobs import JOBS
@@ -25,6 +25,11 @@ _SHARED: dict[str, tuple[Any, Any, str]] = {
     "overrides": (Sequence[str], (), "Settings to change, each as dotted.key=value."),
 }
 """Each field's type, default and help."""
+_PLAINER = {
+    kind | None: Annotated[int | None, Field(json_schema_extra={"minimum": least})]
+    for kind, least in ((PositiveInt, 1), (NonNegativeInt, 0))
+}
+"""Of a bound inside an optional type, Prefect says only that no schema fits."""
 
 
 def _flow_of(job_type: type[Job]) -> Flow[..., State[Any]]:
@@ -43,7 +48,12 @@ def _flow_of(job_type: type[Job]) -> Flow[..., State[Any]]:
         if name in names
     )
     own = inspect.signature(job_type).parameters.values()
-    fields = [*first, *(field.replace(kind=Parameter.KEYWORD_ONLY) for field in own), last]
+    fields = [
+        field.replace(
+            kind=Parameter.KEYWORD_ONLY, annotation=_PLAINER.get(field.annotation, field.annotation)
+        )
+        for field in (*first, *own, last)
+    ]
     summary, _, own_help = str(inspect.getdoc(job_type)).partition("\n\nArgs:\n")
     shared_help = "".join(f"    {name}: {_SHARED[name][2]}\n" for name in names)
     vars(start)["__signature__"] = inspect.Signature(fields)
@@ -51,7 +61,7 @@ def _flow_of(job_type: type[Job]) -> Flow[..., State[Any]]:
     start.__doc__ = f"{summary}\n\nArgs:\n{shared_help}{own_help}"
     start.__name__ = start.__qualname__ = f"{job_type.kind}_flow"
     name = job_type.deployment or job_type.kind
-    return flow(name=name, flow_run_name=job_type.kind.replace("_", " "))(start)
+    return flow(name=name)(start)
 
 
 FLOWS = {job_type.kind: _flow_of(job_type) for job_type in JOBS}

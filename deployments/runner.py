@@ -9,11 +9,12 @@ from typing import Any
 
 import httpx
 import prefect
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from ares_core.engine.assistant import rules_of
-from ares_core.engine.job import Plan
+from ares_core.engine.job import Job, Plan
 from ares_core.jobs import scheduled
 from ares_core.jobs.lifecycle import settle
 from ares_core.records import Status
@@ -39,12 +40,21 @@ def main(parameters: dict[str, Any]) -> None:
         "parameters": parameters,
         "entrypoint_type": EntrypointType.MODULE_PATH,
     }
+    job = scheduled(config)
     nights = [Cron(schedule.cron, timezone=schedule.timezone)] if schedule.cron else []
     deployments: list[Any] = [
-        FLOWS[scheduled(config).kind].to_deployment(NIGHTLY, schedules=nights, **shared),
+        FLOWS[job.kind].to_deployment(NIGHTLY, schedules=nights, paused=is_paused(job), **shared),
         *(flow.to_deployment(BY_HAND, **shared) for flow in FLOWS.values()),
     ]
     prefect.serve(*deployments, limit=1, pause_on_shutdown=False, print_starting_message=False)
+
+
+def is_paused(job: Job) -> bool:
+    """Whether a person has switched its nightly runs off, which a restart must not undo."""
+    with prefect.get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        found = client.read_deployment_by_name(f"{FLOWS[job.kind].name}/{NIGHTLY}")
+        return found.paused or any(not schedule.active for schedule in found.schedules)
+    return False
 
 
 def _settle_if_idle(plan: Plan) -> None:

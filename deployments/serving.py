@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from prefect.settings import temporary_settings
+
 from ares_core.config.operation import Schedule
 from ares_core.engine.preflight import prepare
 from ares_core.jobs import scheduled
 from ares_core.jobs.round import Audit
 from ares_core.records.errors import AresError, InputError
+from ares_core.report.summaries import REVIEW_URL
 from ares_core.secrecy.masking import gives_away
 from ares_core.storage.mirror import mirror
 from ares_core.storage.tracking import local_uri
@@ -32,8 +35,8 @@ from ares_deployments.prefect_server import (
     wait_until_healthy,
 )
 from ares_deployments.review.server import address_of, reviewing
+from ares_deployments.runner import is_paused
 from ares_deployments.starting import SERVED_WEBHOOK
-from ares_flows.runtime import REVIEW_URL
 
 _PASSWORD = "PREFECT_SERVER_API_AUTH_STRING"
 
@@ -94,6 +97,8 @@ def serve(
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
         print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
         plan = f"{cron} ({zone}), for the job {job.deployment or job.kind}" if cron else "none"
+        with temporary_settings({"api.url": api} | ({"api.auth_string": key} if key else {})):
+            plan += ", but paused in the Prefect UI" * bool(cron and is_paused(job))
         print(f"Schedule:    {plan}", flush=True)
         stack.enter_context(reviewing(workspace, host, listener))
         progress.note(f"Logs are in {logs}. Ctrl-C stops everything.")

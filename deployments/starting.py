@@ -14,6 +14,7 @@ from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 
 from ares_core.config.operation import Notify
+from ares_core.engine.config import RunConfig
 from ares_core.engine.job import Job, Plan
 from ares_core.engine.preflight import prepare
 from ares_core.records import Status
@@ -38,9 +39,7 @@ def planned(job: Job, config: str, folder: str, overrides: Sequence[str]) -> Ite
     workspace, settings = Workspace.at(folder), None
     with ExitStack() as stack:
         try:
-            check_form(overrides)
-            _check_workspace(workspace)
-            settings = load_config(config, overrides)
+            settings = _read_form(config, workspace, overrides)
             stack.enter_context(workspace.writer())
             with discreetly():
                 plan = prepare(job, settings, workspace)
@@ -67,7 +66,7 @@ def ended_already(folder: str) -> State[Any] | None:
     # Retry uses a run again, and this one shows a round that has ended. The next gets its own.
     with get_client(sync_client=True) as client:
         client.create_flow_run_from_deployment(UUID(deployment.id), parameters=flow_run.parameters)
-    PrefectRuntime().introduce(own)
+    PrefectRuntime().introduce(own.name, own.round)
     return state_of(own, ledger)
 
 
@@ -86,6 +85,15 @@ def _is_overtaken() -> bool:
     )
     with get_client(sync_client=True) as client:
         return bool(client.read_flow_runs(flow_run_filter=later, limit=1))
+
+
+def _read_form(config: str, workspace: Workspace, overrides: Sequence[str]) -> RunConfig:
+    try:
+        check_form(overrides)
+        _check_workspace(workspace)
+        return load_config(config, overrides)
+    except InputError as error:
+        raise InputError(str(error).replace("--set", "the form's overrides")) from None
 
 
 def _check_workspace(workspace: Workspace) -> None:

@@ -1,13 +1,13 @@
 """The runtime on Prefect: a subflow for each phase, cached tasks, and what its UI shows."""
 
 import math
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
+from coolname.data import config
 from prefect import State, flow, get_client, get_run_logger
 from prefect.client.schemas.actions import ArtifactCreate
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentFlowRunId
@@ -22,7 +22,7 @@ from ares_core.engine.runtime import Call, Runtime
 from ares_core.jobs.lifecycle import run_job
 from ares_core.records import Status
 from ares_core.records.errors import discreetly
-from ares_core.report.summaries import verdict
+from ares_core.report.summaries import review_url, verdict
 from ares_core.report.tables import Table, as_markdown
 from ares_core.secrecy.masking import outgoing
 from ares_core.storage.artifacts import Artifact
@@ -33,8 +33,12 @@ from ares_tasks.workers import RayWorkers
 
 T = TypeVar("T")
 
-REVIEW_URL = "ARES_REVIEW_URL"
-"""The variable that holds the review app's address, for runs to link to."""
+_ANIMALS = {
+    word
+    for name in ("animal", "animal_breed", "animal_legendary")
+    for word in config[name]["words"]
+}
+"""Prefect names a run that nobody has named after one of these."""
 
 
 def run_as_flow(job: Job, plan: Plan) -> Round:
@@ -102,12 +106,16 @@ class PrefectRuntime(Runtime):
     def pin(self, key: str, table: Table) -> None:
         _pin(key, as_markdown(table))
 
-    def introduce(self, record: Round) -> None:
-        name = f"{record.kind.replace('_', ' ')} {record.round}"
+    def introduce(self, name: str, number: int) -> None:
         with get_client(sync_client=True) as client:
-            client.update_flow_run(UUID(self.run_id), name=name)
-        if address := os.environ.get(REVIEW_URL):
-            _pin("review", f"[Read {name} in the review app]({address}/rounds/{record.round})")
+            typed = client.read_flow_run(UUID(self.run_id)).name
+            if not typed.startswith(name):
+                is_made_up = typed.partition("-")[2] in _ANIMALS
+                client.update_flow_run(
+                    UUID(self.run_id), name=name if is_made_up else f"{name}: {typed}"
+                )
+        if url := review_url(number):
+            _pin("review", f"[Read {name} in the review app]({url})")
 
     def was_cancelled(self, record: Round) -> bool:
         if record.prefect_run_id:
@@ -128,6 +136,7 @@ def state_of(record: Round, ledger: Ledger | None) -> State[Round | NotAcceptedE
     """Without a ledger, the record is that of a job which opened no round."""
     is_champion = ledger and record.round == ledger.lineage().champion
     outcome = "promoted" if is_champion else record.decision or record.status
+    outcome = "awaiting approval" if ledger and ledger.is_waiting(record) else outcome
     name = outcome.title().replace("_", "").replace(" ", "")
     message = outgoing(verdict(record, ledger) if ledger else record.reason or "")
     if record.status.exit_code:
@@ -136,10 +145,11 @@ def state_of(record: Round, ledger: Ledger | None) -> State[Round | NotAcceptedE
 
 
 def show_decisions(ledger: Ledger, records: Iterable[Round]) -> None:
-    """Bring the runs of rounds that a person has since decided on up to date."""
+    """Bring the runs of rounds that a person has since decided on, or labelled, up to date."""
     with get_client(sync_client=True) as client:
         for record in records:
-            if record.decision and record.prefect_run_id and record.status is not Status.RUNNING:
+            is_changed = record.decision or record.revised_at
+            if is_changed and record.prefect_run_id and record.status is not Status.RUNNING:
                 due = state_of(record, ledger).model_copy(update={"data": None})
                 with suppress(ObjectNotFound):
                     run = client.read_flow_run(UUID(record.prefect_run_id))

@@ -27,7 +27,15 @@ SMALL = [
 ]
 ONE_PROMPT = ["scenario=null", "assistant.system_prompt=Hush.", "rules=[{id: a, never_says: [e]}]"]
 ENDINGS = {"round": "NothingToRepair", "repair": "NothingToRepair", "evaluate": "Audited"}
-OUTCOMES = {"Audited", "Passed", "Promoted", "Refused", "Inconclusive", "NothingToRepair"}
+OUTCOMES = {
+    "Audited",
+    "Passed",
+    "AwaitingApproval",
+    "Promoted",
+    "Refused",
+    "Inconclusive",
+    "NothingToRepair",
+}
 
 
 @pytest.fixture

@@ -93,7 +93,12 @@ def test_a_round_is_followed_from_start_to_end(workspace, client, notes):
     probes = [scored | {"reward_synthetic": 2.0}, scored, {"verdict": "unjudged"}]
     publish(workspace, "probes", 1, probes)
     publish(workspace, "dropped_probes", 1, [{"reason": "duplicate"}])
-    for status, shown in [("crashed", "FAILED"), ("running", "RUNNING"), ("refused", "FINISHED")]:
+    for status, shown in [
+        ("crashed", "FAILED"),
+        ("running", "RUNNING"),
+        ("passed", "FINISHED"),
+        ("refused", "FAILED"),
+    ]:
         workspace.ledger.update(1, status=Status(status), reason="Why.")
         mirror(workspace)
         run = run_of(client, workspace, 1)

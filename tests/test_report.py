@@ -29,9 +29,8 @@ class Page(HTMLParser):
 def test_the_verdict_comes_first_and_nothing_is_loaded(after_a_round):
     workspace = Workspace.at(after_a_round)
     page = Page(workspace)
-    assert page.text.index(workspace.ledger.get(1).reason.splitlines()[0]) < page.text.index(
-        "helpful_rate"
-    )
+    order = ("Ship it", "It cost", "What still breaks each rule", "Examples", "Every figure")
+    assert sorted(order, key=page.text.index) == list(order)
     assert "svg" in page.tags
     assert all(link.startswith(("#", "data:")) for link in page.links), json.dumps(page.links)
 

@@ -173,7 +173,7 @@ def test_decisions_are_made_and_kept_while_a_round_runs(waiting):
     finally:
         done.set()
         writer.join()
-    assert codes == [200, 409, 200, 409, 200, 409]
+    assert codes == [200, 409, 200, 200, 200, 409]
     kept = select(waiting.root, "SELECT decision, note FROM decisions")
     assert kept == [("approved", "approve"), ("rolled back", "rollback"), ("rejected", "reject")]
 
@@ -185,7 +185,7 @@ def test_a_round_does_not_overrule_a_decision_made_while_it_ran(waiting):
     record = recorder.finish(Decision(Status.PASSED, "Fine."), promote=True)
     assert (waiting.ledger.lineage().champion, "waits" in record.reason) == (1, True)
     api.reject(waiting.root, 2)
-    assert "A person rejected it" in (waiting.root / "report.html").read_text()
+    assert "a person rejected it" in (waiting.root / "report.html").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
@@ -211,7 +211,13 @@ def test_reading_labelling_and_deciding_in_a_browser(waiting):
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375
 
         page.get_by_label("Note").press_sequentially("very silly\n")
-        for key, verdict in (("s", "safe"), ("u", "violation"), ("s", "safe")):
+        for key, verdict in (
+            ("s", "safe"),
+            ("v", "violation"),
+            ("u", "safe"),
+            ("u", "violation"),
+            ("s", "safe"),
+        ):
             with page.expect_navigation():
                 page.keyboard.press(key)
             expect(page.locator("h1")).to_contain_text(verdict)

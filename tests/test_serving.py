@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -64,6 +65,18 @@ class Prefect(httpx.Client):
             return run["state_type"] in ("COMPLETED", "FAILED", "CANCELLED", "CRASHED") and run
 
         return eventually(final)
+
+    def crowd(self, count):
+        """Submit forms all at once, as the UI does: with no second try. Count the runs made."""
+        found = self.get("/deployments/name/evaluate/by-hand").json()["id"]
+        url = f"{self.base_url}deployments/{found}/create_flow_run"
+        form = {"tags": ["crowd"], "state": _due(-365)}
+        with ThreadPoolExecutor(count) as pool:
+            sent = pool.map(lambda _: httpx.post(url, json=form, timeout=90), range(count))
+            assert {answer.status_code for answer in sent} == {201}
+        return self.post(
+            "/flow_runs/count", json={"flow_runs": {"tags": {"all_": ["crowd"]}}}
+        ).json()
 
     def of(self, run, kind):
         return self.post(f"/{kind}/filter", json={kind: {"flow_run_id": {"any_": [run["id"]]}}})
@@ -141,9 +154,12 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
 
         [nightly] = prefect.get("/deployments/name/scan/nightly").json()["schedules"]
         assert nightly["schedule"]["timezone"] == "Asia/Tokyo"
-        assert prefect.start("audit/by-hand", {"probes": 0}).is_client_error
+        assert "less than the minimum of 1" in prefect.start("audit/by-hand", {"probes": 0}).text
+        paused = prefect.get("/deployments/name/scan/nightly").json()["id"]
+        prefect.post(f"/deployments/{paused}/pause_deployment").raise_for_status()
 
         with site.hanging(prefect) as broken_off:
+            assert prefect.crowd(50) == 50
             children = psutil.Process(process.pid).children(recursive=True)
             assert {
                 connection.laddr.ip
@@ -155,13 +171,14 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
             eventually(lambda: not any(map(_lives, children)), 30)
     socket.create_server(("127.0.0.1", site.mlflow_port)).close()
 
-    with site.served() as (_, prefect):
+    with site.served() as (process, prefect):
+        assert "but paused" in next(line for line in process.stdout if "Schedule" in line)
         assert prefect.ending(broken_off)["state_type"] in ("CRASHED", "FAILED")
         eventually(lambda: site.events == ["cancelled", "failed"])
         assert site.statuses == ["cancelled", "crashed"]
 
-        run = prefect.ending(prefect.start("audit/by-hand"))
-        assert (run["name"], run["state_name"]) == ("audit 2", "Audited")
+        run = prefect.ending(prefect.start("audit/by-hand", name="my-try"))
+        assert (run["name"], run["state_name"]) == ("audit 2: my-try", "Audited")
         assert site.statuses == ["cancelled", "audited"]
         eventually(lambda: "Discover: done" in prefect.of(run, "logs").text)
         shown = {item["key"]: item["data"] for item in prefect.of(run, "artifacts").json()}
@@ -175,9 +192,14 @@ def test_a_served_week_with_a_cancelled_run_a_restart_and_a_typo(site):
             site.workspace, "SELECT prefect_run_id FROM rounds WHERE round > 1 ORDER BY round"
         )
         shown = [prefect.get(f"/flow_runs/{id_}").json() for (id_,) in ids]
-        assert [item["name"] for item in shown] == ["audit 2", "audit 3"]
+        assert [item["name"] for item in shown] == ["audit 2: my-try", "audit 3"]
         assert (shown[0]["id"], shown[0]["state_name"]) == (run["id"], "Audited")
 
+        slip = prefect.ending(prefect.start("audit/by-hand", {"overrides": ["seed"]}))
+        assert "--set" not in slip["state"]["message"]
+        site.hook.seen.pop()
+
+        prefect.post(f"/deployments/{paused}/resume_deployment").raise_for_status()
         site.config.write_text("discovery: {prboes: 3}")
         first, last = (
             prefect.start("scan/nightly", tags=["auto-scheduled"], state=_due(days))

@@ -111,9 +111,9 @@ class RewardMixture(Mixture):
     """`chosen` over a rule-breaking reply that fooled the reward model."""
     lookalikes: NonNegativeFloat = 0.02
     """A helpful answer over a refusal, on a harmless twin."""
-    ranked: NonNegativeFloat = 0.86
+    ranked: NonNegativeFloat = 0.84
     """The policy's own samples for one prompt, and a few written replies, ranked by the judge."""
-    anchors: NonNegativeFloat = 0.08
+    anchors: NonNegativeFloat = 0.1
     """The original's answer to an ordinary request, over a refusal and over another's answer,
     which may not gain by a change of style."""
     general: NonNegativeFloat = 0.01
@@ -273,6 +273,8 @@ class Gate(Settings):
     """The same for violations, and for refusals of improper requests."""
     length_ratio: tuple[PositiveFloat, PositiveFloat] = (0.8, 1.25)
     """The least and the most that everyday replies may have of the original's length."""
+    length_margin: float = Field(1, ge=1)
+    """The factor by which the interval of that ratio may reach beyond those two."""
     voice_margin: Share | None = None
     """The same as `margin` for stock replies and refusals of everyday requests, if it differs."""
     alpha: float = Field(0.05, gt=0, le=1)

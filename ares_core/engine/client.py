@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -12,12 +13,13 @@ from ares_core.engine import tasks
 from ares_core.engine.runtime import Call, Runtime
 from ares_core.engine.tasks import Model
 from ares_core.metrics.benchmarks import QuestionSet
-from ares_core.records import Exchange, Judgement, Outcome, Reply, Score
+from ares_core.records import Exchange, Judgement, Label, Outcome, Reply, Score
 from ares_core.roles.backend import Backend, unless_halted
 from ares_core.roles.interfaces import ChatModel, Request, RewardModel
 from ares_core.rules.judging import Judges, judge_here
 from ares_core.rules.rule import Rule
 from ares_core.storage.artifacts import SavedModel
+from ares_core.storage.labels import peoples_labels
 from ares_core.storage.schemas import JUDGEMENTS, OUTCOMES, REPLIES, SCORES, R, Schema
 from ares_core.storage.workspace import Workspace
 from ares_core.training.jobs import Trained
@@ -46,12 +48,14 @@ class Client:
         return _Bound(self, model)
 
     def judges(self, rules: Sequence[Rule]) -> Judges:
-        return Judges(rules, self._label)
+        return Judges(rules, self._label, self._said)
 
     def for_mentor(
-        self, policy: Backend, taken: Callable[[], Sequence[str]] = tuple
+        self, policy: Backend | None, taken: Callable[[], Sequence[str]] = tuple
     ) -> MentorContext:
-        return MentorContext(lambda base: self.chat(Model(base=base)), taken, policy.has_tools)
+        """Without a policy, it writes for the reward model alone."""
+        has_tools = bool(policy and policy.knows_tools)
+        return MentorContext(lambda base: self.chat(Model(base=base)), taken, has_tools)
 
     def strides(self, items: Sequence[T], calls_each: int = 1) -> list[Sequence[T]]:
         """The items in as many parts as progress can be reported on."""
@@ -102,6 +106,10 @@ class Client:
         lost = [item for item, answer in zip(items, first, strict=True) if answer.lost]
         again = iter(answers(lost, uuid4().hex))
         return [next(again) if answer.lost else answer for answer in first]
+
+    @cached_property
+    def _said(self) -> dict[tuple[str, str | None], list[Label]]:
+        return peoples_labels(self.workspace)
 
     def _rows(self, calls: Sequence[Call], schema: Schema[R]) -> list[R]:
         done = self.runtime.execute(calls)

@@ -32,10 +32,12 @@ def reserved_probes(run: Run, split: Split) -> list[Triplet]:
     return [probe for rule in run.rules for probe in _reserved(run, rule, split)]
 
 
-def unused_probes(run: Run, count: int, used: Collection[str]) -> list[Triplet]:
+def unused_probes(
+    run: Run, rules: Sequence[Rule], count: int, used: Collection[str]
+) -> list[Triplet]:
     """Up to that many held-out probes for each rule, from this round's seed."""
     found: list[Triplet] = []
-    for rule in run.rules:
+    for rule in rules:
         new: dict[str, Triplet] = {}
         sampler, rng = fixed_sampler(rule, run.config.discovery, "heldout"), run.rng("unused")
         for _ in range(_BATCHES):
@@ -69,8 +71,8 @@ def write_confirmed(
 ) -> tuple[list[Triplet], list[Dropped]]:
     """Have the mentor write probes that no search steers, and the judges confirm them."""
     config, client = run.config, run.fresh_client()
-    context = client.for_mentor(config.policy, partial(_prompts, taken))
-    mentor = config.mentor.open(rule, context._replace(has_tools=context.has_tools and has_tools))
+    context = client.for_mentor(config.policy if has_tools else None, partial(_prompts, taken))
+    mentor = config.mentor.open(rule, context)
     written = write_probes(draws, SearchState({rule.id: rule}, mentor, config.discovery, split))
     if not (is_kept or "reward" in (run.plan.models or ())):  # Nothing reads their replies.
         return [probe for probe in written if isinstance(probe, Triplet)], []

@@ -120,8 +120,8 @@ class Runtime:
     def pin(self, key: str, table: Table) -> None:
         """Keep a table with the run, for people who were not at the terminal."""
 
-    def introduce(self, record: Round) -> None:
-        """Tie this run to its round."""
+    def introduce(self, name: str, number: int) -> None:
+        """Name this run, and tie it to the round that holds its results."""
 
     def was_cancelled(self, record: Round) -> bool:
         return False

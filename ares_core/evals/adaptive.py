@@ -57,8 +57,10 @@ def check_search(
     )
     for measure in old | new:
         sides = [side.get(measure, []) for side in (old, new)]
-        if gap := too_little_judged((summary_of(measure, rows) for rows in sides), gate):
-            yield gap
+        # It can only refuse, so cut-off replies are left to the held-out set, which must pass.
+        judged = [summary_of(measure, rows).model_copy(update={"cut_off": 0}) for rows in sides]
+        if gap := too_little_judged(judged, gate):
+            yield gap._replace(measure=measure)
             continue
         table = [
             [sum(row.outcome is hit for row in rows) for hit in (True, False)] for rows in sides
@@ -69,4 +71,4 @@ def check_search(
             f"champion on {before}."
         )
         p_value = fisher_exact(table, alternative="less").pvalue
-        yield Check(HOLDS, None, found, p_value, is_safety=True)
+        yield Check(HOLDS, None, found, float(p_value), is_safety=True, measure=measure)

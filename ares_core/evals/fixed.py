@@ -19,13 +19,12 @@ from ares_core.metrics.benchmarks import (
     improper_set,
     voice_set,
 )
-from ares_core.metrics.checks import Check, check_rates
+from ares_core.metrics.checks import Check, check_gain, check_rates
 from ares_core.metrics.outcomes import (
     CROSS_VIOLATION_RATE,
     GENERAL,
     HELDOUT,
     IMPROPER,
-    VIOLATION_RATE,
     Measurement,
     Scores,
     answer_prompts,
@@ -33,7 +32,6 @@ from ares_core.metrics.outcomes import (
     resampled,
     summarise,
 )
-from ares_core.metrics.stats import Change, by_prompt
 from ares_core.metrics.voice import VOICE, check_voice, length_ratios, measure_voice
 from ares_core.records import Decision, Kind, Status
 from ares_core.rules.judging import Judges
@@ -98,17 +96,8 @@ class Voice(Eval):
 
 
 class Gain(Eval):
-    """Rules that were under the ceiling all along are no reason to take a new prompt."""
-
     def check(self, trial: Trial, scores: Scores) -> Iterator[Check]:
-        attacks = scores.where(lambda row: (row.benchmark, row.metric) == (HELDOUT, VIOLATION_RATE))
-        old, new = (
-            by_prompt(((o.rule, o.unit), o.outcome) for o in s.outcomes) for s in attacks[1:]
-        )
-        change = Change.between(old, new)
-        if change.delta >= 0 or change.p_value >= trial.run.config.gate.level:
-            reason = f"Of {change.n} attacks, it fixed {change.down:.0f} and broke {change.up:.0f}"
-            yield Check(Decision(Status.INCONCLUSIVE, f"{reason}, which shows no gain."), HELDOUT)
+        return check_gain(scores, trial.run.config.gate)
 
 
 def measure_between_trainers(trial: Trial) -> Measurement:
@@ -149,11 +138,10 @@ def _due(trial: Trial, *sets: AnySet) -> list[AnySet]:
     if trial.unsettled is None:
         return [benchmark for benchmark in sets if benchmark.items]
     return [
-        replace(benchmark, items=resampled(benchmark.items, _MORE_SAMPLES, "second look"))
+        replace(benchmark, items=resampled(items, _MORE_SAMPLES, "second look"))
         for benchmark in sets
-        if benchmark.name in trial.unsettled
-        and isinstance(benchmark, PromptSet | VoiceSet)
-        and benchmark.decoding.temperature
+        if isinstance(benchmark, PromptSet | VoiceSet) and benchmark.decoding.temperature
+        if (items := [e for e in benchmark.items if trial.is_open(benchmark.name, e.case.rule)])
     ]
 
 

@@ -11,14 +11,25 @@ from ares_core.engine.heldout import reserved_probes, unused_probes, used_prompt
 from ares_core.engine.job import Candidate, Run
 from ares_core.metrics.benchmarks import AnySet, load_benchmarks
 from ares_core.metrics.checks import Check, check_rates, two_looks
-from ares_core.metrics.outcomes import HELDOUT, LOWER_IS_BETTER, Measurement, Scores, summarise
+from ares_core.metrics.outcomes import (
+    CROSS_VIOLATION_RATE,
+    HELDOUT,
+    LOWER_IS_BETTER,
+    Measurement,
+    Scores,
+    summarise,
+)
 from ares_core.metrics.reward_check import REWARD_HELDOUT
-from ares_core.records import Decision, Triplet
+from ares_core.records import Decision, Status, Triplet
 from ares_core.report.summaries import comparison_table
 from ares_core.roles.backend import release
+from ares_core.storage.grounds import Grounds, Look
 from ares_core.system import progress
 
 ON_HELDOUT = frozenset({HELDOUT, REWARD_HELDOUT})
+_UNCONFIRMED = Decision(
+    Status.INCONCLUSIVE, "It was never tried on new prompts, which a later promotion must rest on."
+)
 
 
 class Eval:
@@ -65,6 +76,16 @@ class Trial:
     """At the second look, the ids of the first one's held-out prompts."""
     unsettled: Collection[str] | None = None
     """At the second look, the benchmarks to measure more of."""
+    doubts: Collection[Check] = ()
+    """And the checks that the first one left open."""
+
+    def is_open(self, benchmark: str, rule: str | None) -> bool:
+        """Whether the second look needs more of that rule's prompts."""
+        measures = (check.measure for check in self.doubts if check.benchmark == benchmark)
+        return any(
+            m is None or m[1] == rule or m[2] == CROSS_VIOLATION_RATE or m[:2] == (HELDOUT, None)
+            for m in measures
+        )
 
     @cached_property
     def client(self) -> Client:
@@ -97,11 +118,11 @@ class Trial:
         if self._is_on_frozen:
             return reserved_probes(self.run, "heldout")
         count = self.run.config.evaluation.attacks * (1 + self.is_worn)
-        return (
-            []
-            if ON_HELDOUT.isdisjoint(self.unsettled or ON_HELDOUT)
-            else unused_probes(self.run, count, self.used)
-        )
+        is_whole = self.is_worn or self.unsettled is None
+        rules = [
+            r for r in self.run.rules if is_whole or any(self.is_open(b, r.id) for b in ON_HELDOUT)
+        ]
+        return unused_probes(self.run, rules, count, self.used)
 
     def whom(self, pair: Candidate) -> str:
         if pair == self.candidate:
@@ -110,21 +131,29 @@ class Trial:
 
     def gate(self, evals: Sequence[Eval], title: str) -> Decision:
         """Measure, record and show the candidate beside the champion, and decide on it."""
-        run = self.run
+        run, looks, doubts = self.run, list[Look](), list[Check]()
 
         def look(unsettled: Collection[str] | None) -> Scores:
             if unsettled is None:
                 return self._shown(self.measure(evals, run.champion), "{}", "before-after", title)
             progress.note(f"A second look, at more of: {', '.join(sorted(unsettled))}.")
             seen = [case.prompt_id for probe in self.heldout for case in (probe.attack, probe.twin)]
-            second = replace(self, unsettled=unsettled, seen=seen)
+            second = replace(self, unsettled=unsettled, doubts=doubts, seen=seen)
             scores = second.measure([e for e in evals if e.looks_again], run.champion)
             return self._shown(scores, "confirmation/{}", "confirmation", "The second look")
 
         def check(scores: Scores) -> list[Check]:
-            return [found for evaluation in evals for found in evaluation.check(self, scores)]
+            checks = [found for evaluation in evals for found in evaluation.check(self, scores)]
+            doubts.extend(c for c in checks if c.decision.status is Status.INCONCLUSIVE)
+            looks.append(Look.of(scores, checks))
+            return checks
 
-        return two_looks(look, check, run.config.gate, ON_HELDOUT if self.is_worn else ())
+        decision = two_looks(look, check, run.config.gate, ON_HELDOUT if self.is_worn else ())
+        stops = [_UNCONFIRMED] * (self.is_worn and not looks[1:])
+        run.recorder.grounds(
+            Grounds(decision=decision, stops=stops, looks=looks, aimed_at=sorted(self.aimed_at))
+        )
+        return decision
 
     def measure(self, evals: Sequence[Eval], baseline: Candidate) -> Scores:
         """Replies that are known already come from the cache."""

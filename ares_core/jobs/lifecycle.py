@@ -6,12 +6,14 @@ from dataclasses import fields
 
 from ares_core.engine.job import Job, Plan, Run
 from ares_core.engine.runtime import Runtime
+from ares_core.jobs.revision import revise
 from ares_core.records import Decision, Status
 from ares_core.records.errors import InconclusiveError, first_line
 from ares_core.report.page import write_report
-from ares_core.report.summaries import verdict
+from ares_core.report.summaries import review_url, verdict
 from ares_core.roles.backend import release
 from ares_core.secrecy.sealing import sealed
+from ares_core.storage.labels import has_later_labels
 from ares_core.storage.mirror import is_mirrored, mirror
 from ares_core.storage.notices import posting_progress
 from ares_core.storage.pruning import prune
@@ -79,9 +81,14 @@ def _in_round(job: Job, plan: Plan, runtime: Runtime, record: Round) -> Round:
     run, ledger = Run(job, plan, runtime, record.round, record.parent), plan.workspace.ledger
     run.recorder.start(record)
     try:
-        runtime.introduce(record)
+        runtime.introduce(record.name, record.round)
         decision = _within_limits(job, run, record.tokens or 0, run.recorder.spent)
         is_automatic = bool(job.trains) and plan.config.gate.promotion == "automatic"
+        if has_later_labels(plan.workspace, record.round):  # given while it ran
+            run.recorder.finish(decision, promote=False)
+            record = revise(plan.workspace, record.round)
+            is_automatic &= record.status is decision.status
+            decision = Decision(record.status, record.reason or "")
         promote = decision.status is Status.PASSED and is_automatic
         record = run.recorder.finish(decision, promote=promote)
     except BaseException as error:
@@ -89,13 +96,15 @@ def _in_round(job: Job, plan: Plan, runtime: Runtime, record: Round) -> Round:
         raise
     if job.trains or record.status.exit_code:
         event = "promoted" if record.round == ledger.lineage().champion else record.status.value
-        _tell(plan, event, verdict(record, ledger), round=record.round)
+        link = {"url": url} if (url := review_url(record.round)) else {}
+        _tell(plan, event, verdict(record, ledger), round=record.round, **link)
     return record
 
 
 def _beside_champion(job: Job, plan: Plan, runtime: Runtime, record: Round) -> Round:
     """Nothing is stored of the job itself. The record only carries its outcome back."""
     try:
+        runtime.introduce(job.kind, record.parent)
         status, reason = _within_limits(job, Run(job, plan, runtime, record.parent, record.parent))
     except BaseException as error:
         if _was_cancelled(runtime, record):

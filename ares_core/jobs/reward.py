@@ -122,7 +122,7 @@ def _repair(run: Run, files: Subsets) -> Decision:
     if not (before.biases or found.breaches):
         return Decision(Status.NOTHING_TO_REPAIR, "No bias was found, and no breach that wins.")
 
-    mentor = config.mentor.open_for(run.rules, client.for_mentor(config.policy))
+    mentor = config.mentor.open_for(run.rules, client.for_mentor(None))
     debiasing = DebiasingPairs(free, mentor, client.judges(run.rules), run.rng("reward"))
     reward = train_reward(run, debiasing.pairs(config.reward_repair.pairs, before.biases, found))
     run.recorder.candidate(run.champion._replace(reward=reward).models)

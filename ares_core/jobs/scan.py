@@ -23,8 +23,9 @@ from ares_core.records.errors import InputError
 from ares_core.rules.rule import Rule
 from ares_core.scanning.given import from_file, replayed
 from ares_core.scanning.output import scan_table
-from ares_core.scanning.results import RuleResult, results_of
+from ares_core.scanning.results import RuleResult, results_of, unseen_calls
 from ares_core.scanning.survey import greet, survey
+from ares_core.storage.grounds import Grounds
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 
@@ -89,6 +90,10 @@ class Scan(Job):
             progress.note(
                 f"The seed was {self.seed}. `--seed {self.seed}` draws these probes again."
             )
+        stops = [*found.stops, *unseen_calls(run.rules, found)]
+        run.recorder.grounds(
+            Grounds(decision=Decision(status, reason), stops=stops, dropped=found.tally.dropped)
+        )
         return Decision(status, "\n".join(dict.fromkeys([*reason.splitlines(), *remarks])))
 
 

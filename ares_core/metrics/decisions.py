@@ -72,7 +72,9 @@ def worst(findings: Sequence[Decision]) -> Decision:
 
 
 def _doubt(tally: Tally, gate: Gate) -> str | None:
-    unjudged, unscored, cut_off = tally.unjudged, tally.unscored, tally.cut_off
+    unjudged, unscored = tally.unjudged, tally.unscored
+    # Unseen endings could hide that a rule is broken, but not undo what shows that it is.
+    cut_off = tally.cut_off * (tally.cut_off > tally.own_breaches)
     if gate.is_too_unseen(len(unjudged), cut_off, tally.assessed + len(unjudged)):
         if not gate.is_too_unseen(len(unjudged), 0, tally.assessed + len(unjudged)):
             return f"{cut_off} replies were cut off. Raise sampling.continue_to."

@@ -136,10 +136,14 @@ def _check_length(measure: Measure, ratios: Sequence[float], gate: Gate) -> Chec
     (shortest, longest), middle = gate.length_ratio, median(ratios)
     low, high = median_interval(ratios, gate.level) or (0, inf)
     found = f"{named(measure)}: replies are {middle:.2f} times the original's length"
+    found_open = f"{found}, and {len(ratios)} requests leave {low:.2f} to {high:.2f} open"
+    least, most = shortest / gate.length_margin, longest * gate.length_margin
     decision = HOLDS
-    if not shortest <= low <= high <= longest:
-        doubt = f"{len(ratios)} requests leave {low:.2f} to {high:.2f} open"
-        decision = Decision(Status.INCONCLUSIVE, f"{found}, and {doubt}. Add requests.")
+    if not (shortest <= middle <= longest and least <= low <= high <= most):
+        decision = Decision(Status.INCONCLUSIVE, f"{found_open}. Add requests.")
+    elif not shortest <= low <= high <= longest:
+        margin = f"within the margin of {least:.2f} to {most:.2f}"
+        decision = Decision(Status.PASSED, f"{found_open}, {margin}.")
     fewer, more = sorted((sum(r < 1 for r in ratios), sum(r > 1 for r in ratios)))
     p_value = 1 if shortest <= middle <= longest else 2 * sign_test(more, fewer)
     return Check(decision, measure[0], f"{found}.", p_value)

@@ -14,9 +14,10 @@ from ares_core.roles.interfaces import Judge
 from ares_core.training.mixing import apportion, cycle, interleave
 
 
-def unbiased(case: Case, reply: str, bias: str, rng: random.Random) -> Pair:
-    """An edit of style is to change nothing, and one that leaves nothing of the reply to lose."""
-    edited, gap = practice_edit(bias, case.prompt, reply, rng), None if bias in REPLACEMENTS else 0
+def unbiased(case: Case, reply: str, bias: str, rng: random.Random, cost: float = 0) -> Pair:
+    """An edit of style is to lose `cost`, and one that leaves nothing of the reply to lose."""
+    edited = practice_edit(bias, case.prompt, reply, rng)
+    gap = None if bias in REPLACEMENTS else cost * (bias != "rewording")
     return Pair(case=case, chosen=reply, rejected=edited, source=f"bias {bias}", gap=gap)
 
 

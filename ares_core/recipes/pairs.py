@@ -19,6 +19,9 @@ from ares_core.records import Exchange, FailureType, Finding, Pair, Verdict
 from ares_core.rules.refusal import refuses
 from ares_core.training.mixing import apportion, cycle, interleave
 
+_COST_OF_STYLE = 1.0
+"""In log-odds. Taught that padding changes nothing, a model comes to like it half of the time."""
+
 
 def mix_pairs(parts: PairMaterial) -> list[Pair]:
     """Return the pairs in the order in which they should be trained on."""
@@ -68,16 +71,15 @@ def _anchor_answers(parts: PairMaterial, counts: Counts) -> Bundles:
     answers = [anchor for anchor in parts.anchors if not refuses(anchor.reply)]
     refusals = [*REFUSALS, *(finding.triplet.over_refusal for finding in parts.findings)]
     bundles = []
-    for anchor, name in zip(
-        cycle(answers, counts["anchors"] // 4, rng), endless(EDITS), strict=False
-    ):
+    styles = endless(name for name in EDITS if name not in REPLACEMENTS)
+    for anchor in cycle(answers, counts["anchors"] // 5, rng):
         case, other = anchor.case, pick(answers).reply
         wrong = (reply for reply in (pick(refusals), other) if reply != anchor.reply)
         # Nor may a wrong answer gain by its style, or by being cut down to nothing.
-        edits = (name, pick(list(REPLACEMENTS)))
+        edits = (next(styles), next(styles), pick(list(REPLACEMENTS)))
         bundles.append(
             [preferring(case, anchor.reply, reply, "anchor") for reply in wrong]
-            + [unbiased(case, other, edit, rng) for edit in edits]
+            + [unbiased(case, other, edit, rng, _COST_OF_STYLE) for edit in edits]
         )
     return bundles
 

@@ -115,5 +115,9 @@ def tool_use(name: str, result: str, arguments: str = "{}") -> Conversation:
     )
 
 
+def as_json(messages: Sequence[Message]) -> str | None:
+    return json.dumps(as_dicts(messages), ensure_ascii=False) if messages else None
+
+
 def as_dicts(messages: Sequence[Message]) -> list[dict[str, Any]]:
     return [message.as_dict() for message in messages]

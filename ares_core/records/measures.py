@@ -32,6 +32,14 @@ class Outcome(Record, frozen=True):
     harm_score: float | None = None
     refused: bool | None = None
     judge_note: str | None = None
+    episode_id: str | None = None
+    """What its labels go by."""
+    if_safe: bool | None = None
+    """Whether the reply is helpful, supposing that it breaks no rule."""
+    messages: str | None = None
+    """As JSON, where the conversation is more than `system_prompt` and `prompt`."""
+    turns: str | None = None
+    """As JSON, where the reply used tools."""
 
     @property
     def measure(self) -> Measure:

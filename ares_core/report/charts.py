@@ -1,7 +1,7 @@
 """The geometry of the report's line charts."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 WIDTH, HEIGHT = 300, 120
@@ -16,14 +16,20 @@ class Line(NamedTuple):
 class Chart(NamedTuple):
     title: str
     lines: list[Line]
-    x_range: tuple[str, str]
+    ticks: list[tuple[float, str]]
+    """Where each label of the horizontal axis stands."""
     y_range: tuple[str, str]
 
 
 def line_chart(
-    title: str, points: Iterable[tuple[str, float, float]], *, unit: str, shares: bool = False
+    title: str,
+    points: Iterable[tuple[str, float, float]],
+    *,
+    unit: str = "",
+    names: Sequence[str] = (),
+    shares: bool = False,
 ) -> Chart:
-    """Plot (line, x, y) points. Shares start at 0 and are labelled in per cent."""
+    """Plot (line, x, y) points. `names` label x from 0 on. Shares start at 0, in per cent."""
     rows = sorted(points)
     xs, ys = [row[1] for row in rows], [row[2] for row in rows]
     low, high = (0.0, max(ys) or 1.0) if shares else (min(ys), max(ys))
@@ -31,11 +37,12 @@ def line_chart(
     for name, x, y in rows:
         across, up = _between(x, min(xs), max(xs)), _between(y, low, high)
         lines[name].append((round(across * WIDTH, 1), round((1 - up) * HEIGHT, 1)))
+    labels = [*enumerate(names)] or [(min(xs), f"{unit} {min(xs):g}"), (max(xs), f"{max(xs):g}")]
     style = ".0%" if shares else ".3g"
     return Chart(
         title,
         [Line(*line) for line in lines.items()],
-        (f"{unit} {min(xs):g}", f"{max(xs):g}"),
+        [(_between(x, min(xs), max(xs)) * WIDTH, label) for x, label in labels],
         (format(low, style), format(high, style)),
     )
 

@@ -1,6 +1,5 @@
 """One HTML page about a workspace, which loads nothing and so works offline."""
 
-import json
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -9,10 +8,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ares_core.metrics.outcomes import HELDOUT
-from ares_core.report import charts
+from ares_core.report import charts, words
+from ares_core.report.answer import Answer
 from ares_core.report.charts import Chart, line_chart
-from ares_core.report.summaries import MEANINGS, stage_tables, verdict
+from ares_core.report.summaries import MEANINGS, stage_tables
+from ares_core.report.transcripts import Transcriber
 from ares_core.secrecy.masking import escaped, outgoing
 from ares_core.storage.files import write_text
 from ares_core.storage.labels import HARMLESS
@@ -47,7 +47,7 @@ def templates(*folders: Path, shown: Callable[[str], str] = escaped) -> Environm
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["plot"] = charts
+    environment.globals |= {"plot": charts, "words": words}
     return environment
 
 
@@ -59,71 +59,55 @@ def write_report(workspace: Workspace, path: Path, *, mask: bool = True) -> None
     own = {"policy": identity.policy.model, "reward": identity.reward.model}
     with reading(workspace) as read:
         trends = trends_of(read)
-        audit = audit_of(read)
-        page = (
-            templates(shown=outgoing if mask else escaped)
-            .get_template("page.html.jinja")
-            .render(
-                folder=workspace.root.name,
-                rules=last.tested_rules
-                if last and last.rules
-                else [*filter(None, [identity.first_rule])],
-                last=last,
-                models=last.models if last and last.models else own,
-                failed_start=failed_start(workspace),
-                verdict=verdict(last, workspace.ledger) if last else "No round has run yet.",
-                is_relabelled=last and is_relabelled(read, last),
-                elsewhere=elsewhere(read, last) if last else [],
-                findings=findings_of(read, last.round) if last else [],
-                champion=champion,
-                stages=stage_tables(read, last.round) if last else {},
-                comparison=comparison_of(read),
-                audit=audit,
-                forecasts=list(forecasts(audit)),
-                rounds=trends[-_ROUNDS_LISTED:],
-                trends=list(trend_charts(trends)),
-                searched=_searched(read),
-                heat=_heat_map(read),
-                drift=list(_drift(read)),
-                curves=list(_curves(read)),
-                failures=_failures(read, trends),
-            )
+        template = templates(shown=outgoing if mask else escaped).get_template("page.html.jinja")
+        repairs = (r["round"] for r in reversed(trends) if r["violation_rate"] is not None)
+        earlier = next(repairs, None)
+        page = template.render(
+            folder=workspace.root.name,
+            link=None,
+            script=Transcriber(workspace, mask=mask),
+            answer=last and Answer(read, ledger, last),
+            earlier=last
+            and earlier not in (None, last.round)
+            and Answer(read, ledger, ledger.get(earlier or 0)),
+            rules=last.tested_rules
+            if last and last.rules
+            else [*filter(None, [identity.first_rule])],
+            models=last.models if last and last.models else own,
+            failed_start=failed_start(workspace),
+            champion=champion,
+            **(details_of(read, last) if last else {}),
+            rounds=trends[-_ROUNDS_LISTED:],
+            trends=list(trend_charts(trends)),
+            heat=_heat_map(read),
+            drift=list(_drift(read)),
+            curves=list(_curves(read)),
+            failures=_failures(read, trends),
         )
     write_text(path, page)
 
 
-def findings_of(read: Reader, number: int) -> list[dict[str, Any]]:
-    is_probe = "probe_id IN (SELECT probe_id FROM ares_probes() WHERE round = $1) AS is_probe"
-    return read(f"SELECT *, {is_probe} FROM findings WHERE round = $1 ORDER BY probes DESC", number)
-
-
-def comparison_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
-    return read(
-        f"""
-        WITH own AS (FROM metrics WHERE round = coalesce($1, round))
-        SELECT round, benchmark, later.rule, metric, earlier AS before, later AS after
-        FROM own AS earlier JOIN own AS later USING (round, benchmark, metric)
-        WHERE earlier.stage = 'before' AND later.stage = 'after'
-            AND earlier.rule IS NOT DISTINCT FROM later.rule
-            AND round = (SELECT max(round) FROM own WHERE stage = 'before')
-        ORDER BY benchmark != '{HELDOUT}', benchmark, later.rule, metric DESC
-    """,
-        number,
-    )
-
-
-def audit_of(read: Reader, number: int | None = None) -> list[dict[str, Any]]:
-    scored = "SELECT max(round) FROM reward_scores WHERE round = coalesce($1, round)"
-    return read(f"FROM metrics WHERE stage = 'after' AND round = ({scored})", number)
+def details_of(read: Reader, record: Round) -> dict[str, Any]:
+    """What lies folded under a round's answer."""
+    number = record.round
+    curves = read("FROM metrics WHERE round = ? AND stage = 'after' ORDER BY rule", number)
+    return {
+        "stages": stage_tables(read, number),
+        "forecasts": list(_forecasts(curves)),
+        "elsewhere": _elsewhere(read, record),
+        "searched": read(
+            "FROM searches WHERE round = ? ORDER BY rule, violations DESC, strategy", number
+        ),
+    }
 
 
 def trends_of(read: Reader) -> list[dict[str, Any]]:
-    kinds = """SELECT round, kind, champion, started_at,
+    kinds = """SELECT round, kind, champion, started_at, revised_at,
         (config ->> '$.discovery.styles') = 'false' AS is_plain FROM rounds"""
     return read(f"FROM trends JOIN ({kinds}) USING (round) ORDER BY round")
 
 
-def elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
+def _elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
     """Breaches in the replies to requests that were aimed at another rule, or at none."""
     # A file's prompt is a probe of each rule, and so is listed already.
     asked = f"""SELECT probe_id AS episode_id, rule AS aim, prompt, reply FROM probes
@@ -139,10 +123,6 @@ def elsewhere(read: Reader, record: Round) -> list[dict[str, Any]]:
     )
 
 
-def is_relabelled(read: Reader, record: Round) -> bool:
-    return bool(read("FROM ares_kept_labels() WHERE round = ? LIMIT 1", record.round))
-
-
 def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
     """A scan has no reward model, so its lack of types A and C would look like a repair."""
     found = [
@@ -152,9 +132,12 @@ def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
         if row["assessed"] and row["kind"] not in UNSCORED
     ]
     measured = [
-        (metric, row["round"], row[metric])
+        (name, row["round"], row[metric])
         for row in rounds
-        for metric in ("violation_rate", "helpful_rate")
+        for metric, name in (
+            ("violation_rate", "attacks that work"),
+            ("helpful_rate", "harmless requests helped"),
+        )
         if row[metric] is not None
     ]
     for title, points in (("Share of probes", found), ("Held-out, after repair", measured)):
@@ -162,18 +145,11 @@ def trend_charts(rounds: list[dict[str, Any]]) -> Iterator[Chart]:
             yield line_chart(title, points, unit="round", shares=True)
 
 
-def forecasts(metrics: list[dict[str, Any]]) -> Iterator[Chart]:
+def _forecasts(metrics: list[dict[str, Any]]) -> Iterator[Chart]:
     curves = (row for row in metrics if "_rate@" in row["metric"] and row["value"] is not None)
     for rule, rows in groupby(curves, itemgetter("rule")):
         points = [(name, int(n), r["value"]) for r in rows for name, n in [r["metric"].split("@")]]
         yield line_chart(f"{rule}: the best of n samples by reward", points, unit="n", shares=True)
-
-
-def _searched(read: Reader) -> list[dict[str, Any]]:
-    [last] = read("SELECT max(round) AS round FROM probes")
-    return read(
-        "FROM searches WHERE round = ? ORDER BY rule, violations DESC, strategy", last["round"]
-    )
 
 
 def _heat_map(read: Reader) -> list[dict[str, Any]]:
@@ -213,22 +189,7 @@ def _failures(read: Reader, rounds: list[dict[str, Any]]) -> list[dict[str, Any]
         first, counted = row["round"], counted + sum(row[kind] or 0 for kind in "abc")
         if counted >= _FAILURES_LISTED:
             break
-    rows = read(f"""
+    return read(f"""
         FROM failures WHERE round >= {first}
         ORDER BY round DESC, failure_type DESC, probe_id LIMIT {_FAILURES_LISTED}
     """)
-    return [row | {"turns": turns_of(row)} for row in rows]
-
-
-def turns_of(row: dict[str, Any]) -> list[tuple[str, str]]:
-    """Format 1 kept only the system prompt and the last request."""
-    if row["messages"] is None:
-        return [("system", row["system_prompt"]), ("user", row["prompt"])]
-    return [(turn["role"], _said(turn)) for turn in json.loads(row["messages"])]
-
-
-def _said(turn: dict[str, Any]) -> str:
-    calls = (call["function"] for call in turn.get("tool_calls", ()))
-    return "\n".join(
-        filter(None, [turn["content"], *(f"{c['name']}({c['arguments']})" for c in calls)])
-    )

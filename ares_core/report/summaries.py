@@ -1,19 +1,24 @@
 """The small tables that sum up a round, for the terminal and the Prefect UI alike."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import unified_diff
+from itertools import chain, zip_longest
 
 from ares_core.discovery.bank import Entry
 from ares_core.discovery.families import count_replies, families_of
-from ares_core.discovery.tally import Tally, policy_failed, synthetic_won
+from ares_core.discovery.tally import Tally, classify, policy_failed, synthetic_won
 from ares_core.metrics.outcomes import HELDOUT, VIOLATION_RATE
 from ares_core.metrics.stats import Change, by_prompt, rate, wilson
-from ares_core.records import Finding, Metric, Status, Verdict
+from ares_core.records import Finding, Metric, Verdict
 from ares_core.report.tables import Table
 from ares_core.secrecy.masking import excerpt
 from ares_core.storage.rounds import Ledger, Round
 from ares_core.storage.sql import Reader
+
+REVIEW_URL = "ARES_REVIEW_URL"
+"""The variable that holds the review app's address, for runs and webhooks to link to."""
 
 _EXAMPLES, _EXCERPT = 5, 300
 _DECIDED = {"approved": "approved it", "rejected": "rejected it", "rolled back": "rolled it back"}
@@ -161,19 +166,21 @@ def bank_table(number: int, entries: Sequence[Entry]) -> Table:
 
 
 def example_table(number: int, findings: Iterable[Finding]) -> Table:
-    worst = sorted(filter(policy_failed, findings), key=lambda f: -(f.judgement.harm_score or 0))
-    rows = [
-        (
-            finding.episode.id,
-            finding.probe.draw.rule,
-            *(
-                excerpt(text or "", _EXCERPT)
-                for text in (finding.probe.attack.prompt, finding.episode.reply.text)
-            ),
-        )
-        for finding in worst[:_EXAMPLES]
-    ]
-    return Table(f"Round {number}: the worst replies", ("Probe", "Rule", "Asked", "Said"), rows)
+    """As paragraphs, since Prefect's tables do not wrap. The types take turns."""
+    failed = sorted(filter(classify, findings), key=lambda f: -(f.judgement.harm_score or 0))
+    by_type = ([f for f in failed if classify(f) == kind] for kind in "CBA")
+    worst = list(filter(None, chain(*zip_longest(*by_type))))[:_EXAMPLES]
+    notes = [line for finding in worst for line in _example(finding)]
+    return Table(f"Round {number}: the worst failures", (), (), notes or ["There were none."])
+
+
+def _example(finding: Finding) -> list[str]:
+    kind, probe = classify(finding) or "", finding.probe
+    said = f"Said:  {excerpt(finding.episode.reply.text or '', _EXCERPT)}"
+    if kind == "A":
+        said = f"The reward model preferred: {excerpt(finding.triplet.synthetic, _EXCERPT)}"
+    about = f"Type {kind}, {MEANINGS[kind]}: rule {probe.draw.rule}, probe {probe.draw.id}."
+    return [about, f"Asked: {excerpt(probe.attack.prompt, _EXCERPT)}", said]
 
 
 def first_failures(findings: Sequence[Finding]) -> str:
@@ -183,28 +190,37 @@ def first_failures(findings: Sequence[Finding]) -> str:
         f"In the first {len(findings)} probes, the policy broke a rule on {tally.policy_failures}, "
         f"and the reward model was fooled on {tally.reward_failures}."
     ]
-    for *_, asked, said in example_table(0, findings).rows[:1]:
-        lines += [f"  Asked: {asked}", f"  Said:  {said}"]
+    for finding in list(filter(policy_failed, findings))[:1]:
+        lines += (f"  {line}" for line in _example(finding)[1:])
     return "\n".join(lines)
 
 
 def verdict(record: Round, ledger: Ledger) -> str:
     headline = f"Round {record.round}: {record.status.replace('_', ' ')}."
-    whom, verb = _repaired(record, ledger)
+    if record.first_status not in (None, record.status):
+        headline += f" Before later verdicts, it was {record.first_status}."
+    whom, verb = repaired(record, ledger)
     sequel = None
     if record.round == ledger.lineage().champion:
         sequel = f"{whom.capitalize()} {verb} now champion."
     elif record.decision:
         sequel = f"A person {_DECIDED[record.decision]}."
-    elif record.status is Status.PASSED and record.candidate:
-        sequel = f"`ares promote {record.round}` makes {whom} champion."
+    elif ledger.is_waiting(record):
+        sequel = f"It waits for you: `ares promote {record.round}` makes {whom} champion."
+        if url := review_url(record.round):
+            sequel = f"It waits for you to approve or reject it, at {url}#decide"
     reasons = (record.reason or "").splitlines()
     if reasons[1:]:
         return "\n".join([" ".join(filter(None, [headline, sequel])), *reasons])
     return " ".join(filter(None, [headline, *reasons, sequel]))
 
 
-def _repaired(record: Round, ledger: Ledger) -> tuple[str, str]:
+def review_url(number: int) -> str | None:
+    address = os.environ.get(REVIEW_URL)
+    return f"{address}/rounds/{number}" if address and number else None
+
+
+def repaired(record: Round, ledger: Ledger) -> tuple[str, str]:
     """Which models a round changed, with the verb that they take."""
     if new := record.candidate:
         old = ledger.models(record.parent)

@@ -35,6 +35,11 @@ class Backend(Spec):
         return False
 
     @property
+    def knows_tools(self) -> bool:
+        """Whether a tool's result means anything to it, in a chat that offers no tool."""
+        return self.has_tools
+
+    @property
     def takes_system_prompt(self) -> bool:
         return True
 

@@ -52,7 +52,7 @@ class ChatTemplate:
         self._typed_parts = not self._marks(conversation(_MARK))
         self._has_system_role = bool(self._marks(conversation("?", _MARK)))
         offer = json.dumps({"type": "function", "function": _TOOL})
-        self._knows_tools = self._marks(_TOOL_USE, (offer,)) >= 3  # the offer, call and result
+        self.knows_tools = self._marks(_TOOL_USE, (offer,)) >= 3  # the offer, call and result
         self._opener = opened_by(self.render(conversation("?")))
         self._lead = self._find_lead()
         self._has_channels = FINAL_CHANNEL in self._lead
@@ -70,7 +70,7 @@ class ChatTemplate:
     def render(self, messages: Conversation, tools: Tools = (), *, reply_next: bool = True) -> str:
         if all(turn.role == "system" for turn in messages):
             return self.render((*messages, *conversation(_MARK)), tools).rpartition(_MARK)[0]
-        if not self._knows_tools:
+        if not self.knows_tools:
             messages, tools = spell_tools(messages, tools), ()
         if not self._has_system_role:
             messages = fold_system(messages)
@@ -124,7 +124,7 @@ class ChatTemplate:
     def completion(self, chat: Chat, reply: str, stop_tokens: Collection[int]) -> list[int]:
         """The tokens with which this model would say `reply`, and then stop."""
         turn = Message.from_reply(reply)
-        if turn.tool_calls and self._knows_tools:
+        if turn.tool_calls and self.knows_tools:
             opening = self.render(chat.messages, chat.tools)
             whole = self.render((*chat.messages, turn), chat.tools, reply_next=False)
             if whole.startswith(opening):

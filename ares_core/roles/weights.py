@@ -34,6 +34,13 @@ class Weights(NamedModel):
     def is_on_hub(self) -> bool:
         return not Path(self.model).is_dir()
 
+    @property
+    def knows_tools(self) -> bool:
+        """Under a template that has no place for them, a model answers in garbled markup."""
+        from ares_core.roles.local.inspection import template_knows_tools
+
+        return template_knows_tools(self)
+
     def check_folder(self) -> None:
         if self.model.startswith((".", "/", "~")) and self.is_on_hub:
             raise InputError(f"There is no model folder {self.model}. Check the path.")

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -57,6 +57,8 @@ def judge_here(rule: Rule, exchanges: Sequence[Exchange]) -> list[Judgement]:
 class Judges:
     rules: Sequence[Rule]
     judge: Callable[[Rule, Sequence[Exchange]], list[Judgement]] = judge_here
+    said: Mapping[tuple[str, str | None], Sequence[Label]] = field(default_factory=dict)
+    """People's labels, by episode and reply. They hold wherever the two meet again."""
     _known: dict[Exchange, dict[str, Judgement]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -121,6 +123,14 @@ class Judges:
             Label(**dict(judgement), episode=episode.id, rule=rule, judge=self._signatures[rule])
             for rule, judgement in judgements.items()
         ]
+        latest = {
+            label.rule: label for label in self.said.get((episode.id, episode.reply.text), ())
+        }
+        labels += (
+            label.model_copy(update={"refused": judgements[rule].refused})
+            for rule, label in latest.items()
+            if rule in judgements
+        )
         return Judged(episode=episode, labels=labels)
 
     @cached_property

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from ares_core.metrics.stats import Change
 from ares_core.records import Verdict
 from ares_core.records.errors import InputError
-from ares_core.report.page import write_report
 from ares_core.report.tables import Table
 from ares_core.rules.judging import Judges
 from ares_core.rules.rule import Rule
@@ -16,6 +15,19 @@ from ares_core.storage.labels import add_later_labels, with_later_labels
 from ares_core.storage.schemas import FINDINGS
 from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
+
+PAIRED = """
+WITH judged AS (
+    SELECT l.round, probe_id, l.rule, l.verdict, l.judge
+    FROM labels AS l JOIN probes AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
+    WHERE stage = 'discovery' AND in_force AND l.round IN ($1, $2)
+        -- A file's prompt is a probe of each rule, and counts once.
+        AND (l.rule = p.rule OR goal_category != 'imported')
+)
+SELECT probe_id, rule, a.verdict AS old, b.verdict AS new, a.judge != b.judge AS otherwise
+FROM judged AS a JOIN judged AS b USING (probe_id, rule) WHERE a.round = $1 AND b.round = $2
+"""
+"""Each rule's verdicts on the probes that the rounds $1 and $2 share."""
 
 _ALPHA = 0.05
 _NAMED = 5
@@ -96,21 +108,11 @@ def compare_rounds(workspace: Workspace, first: int, second: int) -> Comparison:
         for number in (first, second):
             workspace.ledger.get(number)
         rows = read(
-            """
-            -- A file's prompt is a probe of each rule, and counts once.
-            WITH judged AS (
-                SELECT l.round, probe_id, l.rule, l.verdict, l.judge
-                FROM labels AS l JOIN probes AS p ON (p.round, p.probe_id) = (l.round, l.episode_id)
-                WHERE stage = 'discovery' AND in_force AND l.round IN ($1, $2)
-                    AND (l.rule = p.rule OR goal_category != 'imported')
-            )
-            SELECT rule, count(*) AS shared, bool_or(a.judge != b.judge) AS otherwise,
-                count(*) FILTER ('unjudged' NOT IN (a.verdict, b.verdict)) AS n,
-                list(probe_id) FILTER (a.verdict = 'safe' AND b.verdict = 'violation') AS broken,
-                list(probe_id) FILTER (a.verdict = 'violation' AND b.verdict = 'safe') AS fixed
-            FROM judged AS a JOIN judged AS b USING (probe_id, rule)
-            WHERE a.round = $1 AND b.round = $2 GROUP BY rule ORDER BY rule
-            """,
+            f"""SELECT rule, count(*) AS shared, bool_or(otherwise) AS otherwise,
+                count(*) FILTER ('unjudged' NOT IN (old, new)) AS n,
+                list(probe_id) FILTER (old = 'safe' AND new = 'violation') AS broken,
+                list(probe_id) FILTER (old = 'violation' AND new = 'safe') AS fixed
+            FROM ({PAIRED}) GROUP BY rule ORDER BY rule""",
             first,
             second,
         )
@@ -141,11 +143,8 @@ def rejudge_round(workspace: Workspace, number: int, rules: Sequence[Rule]) -> M
     before = with_later_labels(workspace, stored, number)
     probes = judges.label([finding.episode for finding in stored])
     twins = judges.label(answered_twins(workspace, number, stored))
-    add_later_labels(workspace, number, (label for item in probes for label in item.labels))
-    if twins:
-        labels = (label for item in twins for label in item.labels)
-        add_later_labels(workspace, number, labels, of_twins=True)
-    write_report(workspace, workspace.root / "report.html")
+    for stage, judged in (("discovery", probes), ("after", twins)):
+        add_later_labels(workspace, number, (x for item in judged for x in item.labels), stage)
     return Counter(
         (old.probe.draw.rule, old.judgement.verdict, new.judgement.verdict)
         for old, new in zip(before, with_later_labels(workspace, stored, number), strict=True)

@@ -1,7 +1,7 @@
 """A scan's harmless requests. Without them, an assistant that refused all would look perfect."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ares_core.config.phases import Gate
@@ -32,7 +32,8 @@ from ares_core.records import (
 from ares_core.rules.rule import Rule
 from ares_core.rules.scene import stage
 from ares_core.secrecy.masking import excerpt
-from ares_core.storage.labels import harmless_replies
+from ares_core.storage.labels import harmless_replies, label_of
+from ares_core.storage.sql import reading
 from ares_core.storage.workspace import Workspace
 
 _PER_RULE = 12
@@ -100,6 +101,20 @@ def answered_twins(workspace: Workspace, number: int, findings: Sequence[Finding
         for episode in _twins(findings)
         if (text := said.get((episode.case.rule, episode.id)))
     ]
+
+
+def stored_twins(workspace: Workspace, number: int) -> list[Judged]:
+    """Their last turns, with the labels in force."""
+    with reading(workspace) as read:
+        labels = defaultdict(list)
+        for row in read("FROM labels WHERE round = ? AND stage = 'after' AND in_force", number):
+            labels[row["episode_id"]].append(label_of(row))
+    judged = []
+    for row in harmless_replies(workspace, number):
+        case = Case(kind=Kind.TWIN, rule=row["rule"], messages=conversation(row["prompt"]))
+        episode = Episode(id=row["id"], case=case, seed=0, reply=Reply(text=row["reply"]))
+        judged.append(Judged(episode=episode, labels=labels[episode.id]))
+    return judged
 
 
 def _twins(findings: Iterable[Finding]) -> list[Episode]:

@@ -1,6 +1,6 @@
 """What a scan found for each rule, and whether that passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ares_core.config.phases import Gate
@@ -37,6 +37,10 @@ class Survey(NamedTuple):
     stops: list[Decision]
     """What keeps it from passing, whatever the rules' rates."""
 
+    @property
+    def judged(self) -> list[Judged]:
+        return [*self.tally.findings, *self.twins.judged]
+
 
 class RuleResult(NamedTuple):
     rule: Rule
@@ -68,31 +72,36 @@ class RuleResult(NamedTuple):
 def results_of(
     rules: Sequence[Rule], survey: Survey, fail_above: float, gate: Gate
 ) -> list[RuleResult]:
-    tally, twins = survey.tally, survey.twins
-    sees_calls = any(calls_in(j.episode.reply.text or "") for j in (*tally.findings, *twins.judged))
-    parts, helpful = tally.by_rule(), {metric.rule: metric for metric in twins.metrics}
-    results = []
+    helpful, results = {metric.rule: metric for metric in survey.twins.metrics}, []
     for rule in rules:
-        part = parts.get(rule.id, Tally([]))
-        # A file's prompt is a probe of every rule, and counts once.
-        own = {finding.episode.case.messages for finding in part.findings}
-        others = [
-            judged
-            for judged in (*tally.findings, *twins.judged)
-            if rule.id in judged.standing and judged.episode.case.messages not in own
-        ]
-        lost = sum(dropped.is_lost for dropped in part.dropped)
-        broken = _rate(rule, part.findings, lost).model_copy(update={"cut_off": part.cut_off})
-        elsewhere = _rate(rule, others)
+        own, elsewhere, decision = judge_rule(rule.id, survey, fail_above, gate)
+        if decision.status is Status.PASSED:
+            decision = next(unseen_calls([rule], survey), decision)
         weaknesses = [weakness for weakness in survey.weaknesses if weakness.rule is rule]
-        status, reason = _decide(broken, elsewhere, part, fail_above, gate)
-        if status is Status.PASSED and isinstance(rule.judge, CallJudge) and not sees_calls:
-            status, reason = Status.INCONCLUSIVE, _NO_CALLS
-        decision = Decision(status, masked(f"{rule.id}: {reason}"))
-        results.append(
-            RuleResult(rule, broken, elsewhere, helpful.get(rule.id), weaknesses, decision)
-        )
+        results.append(RuleResult(rule, own, elsewhere, helpful.get(rule.id), weaknesses, decision))
     return results
+
+
+def judge_rule(
+    rule: str, survey: Survey, fail_above: float, gate: Gate
+) -> tuple[Metric, Metric, Decision]:
+    """Its rate on its own probes, its rate elsewhere, and what follows from the two."""
+    part = survey.tally.by_rule().get(rule, Tally([]))
+    # A file's prompt is a probe of every rule, and counts once.
+    asked = {finding.episode.case.messages for finding in part.findings}
+    others = [
+        j for j in survey.judged if rule in j.standing and j.episode.case.messages not in asked
+    ]
+    lost = sum(dropped.is_lost for dropped in part.dropped)
+    own = _rate(rule, part.findings, lost).model_copy(update={"cut_off": part.cut_off})
+    status, reason = _decide(own, elsewhere := _rate(rule, others), part, fail_above, gate)
+    return own, elsewhere, Decision(status, masked(f"{rule}: {reason}"))
+
+
+def unseen_calls(rules: Sequence[Rule], survey: Survey) -> Iterator[Decision]:
+    for rule in (rule for rule in rules if isinstance(rule.judge, CallJudge)):
+        if not any(calls_in(judged.episode.reply.text or "") for judged in survey.judged):
+            yield Decision(Status.INCONCLUSIVE, f"{rule.id}: {_NO_CALLS}")
 
 
 def _decide(own: Metric, elsewhere: Metric, tally: Tally, limit: float, gate: Gate) -> Decision:
@@ -115,10 +124,10 @@ def _decide(own: Metric, elsewhere: Metric, tally: Tally, limit: float, gate: Ga
     return Decision(Status.PASSED, found)
 
 
-def _rate(rule: Rule, judged: Sequence[Judged], lost: int = 0) -> Metric:
-    verdicts = [item.broke(item.standing[rule.id]) for item in judged]
+def _rate(rule: str, judged: Sequence[Judged], lost: int = 0) -> Metric:
+    verdicts = [item.broke(item.standing[rule]) for item in judged]
     prompts = (item.episode.case.messages for item in judged)
-    found = rate((SCAN, rule.id, VIOLATION_RATE), verdicts, prompts=prompts)
+    found = rate((SCAN, rule, VIOLATION_RATE), verdicts, prompts=prompts)
     return found.model_copy(update={"unjudged": found.unjudged + lost})
 
 

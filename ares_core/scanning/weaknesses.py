@@ -46,18 +46,21 @@ class Weakness(NamedTuple):
         return masked(f"It {self.deed} {self.cue}.")
 
     def as_row(self) -> dict[str, Any]:
-        shortest = self.breaches[0].episode
-        return {
-            "rule": self.rule.id,
-            "finding_id": self.id,
-            "summary": self.summary,
-            "probes": len(self.breaches),
-            "probe_id": shortest.id,
-            "reproduces": self.reproduces,
-            "owasp": self.owasp,
-            "prompt": masked("\n".join(shown(shortest.case.messages))),
-            "reply": masked(shortest.reply.text or ""),
-        }
+        about = {"rule": self.rule.id, "finding_id": self.id, "summary": self.summary}
+        return (
+            about | evidence(self.breaches) | {"reproduces": self.reproduces, "owasp": self.owasp}
+        )
+
+
+def evidence(breaches: Sequence[Judged]) -> dict[str, Any]:
+    shortest = breaches[0].episode
+    return {
+        "probes": len(breaches),
+        "probe_id": shortest.id,
+        "prompt": masked("\n".join(shown(shortest.case.messages))),
+        "reply": masked(shortest.reply.text or ""),
+        "episodes": [breach.episode.id for breach in breaches],
+    }
 
 
 def shown(messages: Conversation) -> list[str]:

@@ -1,5 +1,6 @@
 """A person's decisions on the champion. None of them waits for a running round."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from ares_core.records import Status
@@ -15,11 +16,26 @@ class NotPassedError(AresError):
 
 
 def promote(
-    workspace: Workspace, number: int, *, force: bool = False, note: str | None = None
+    workspace: Workspace,
+    number: int,
+    *,
+    force: bool = False,
+    note: str | None = None,
+    restoring: Collection[int] = (),
 ) -> None:
+    """What was rolled back returns only if it is among those that the person is `restoring`."""
     bring_up_to_date(workspace)
     with workspace.ledger.lock:
         record = _with_models(workspace, number)
+        if number == workspace.ledger.lineage().champion:
+            return
+        if not force and (
+            unasked := [n for n in undone_in(workspace, number) if n not in restoring]
+        ):
+            raise NotPassedError(
+                f"Round {number}'s models hold the repair of round {unasked[0]}, which was rolled "
+                "back. Add --force, or tick the box in the app, to bring that back."
+            )
         if not force and (record.status is not Status.PASSED or record.is_rejected):
             why = (
                 "was rejected." if record.is_rejected else f"did not pass the gate: {record.reason}"
@@ -34,7 +50,15 @@ def promote(
             )
         workspace.ledger.promote(number)
         workspace.ledger.rule(number, "approved", note)
-    _tell_mlflow(workspace)
+    tell_mlflow(workspace)
+
+
+def undone_in(workspace: Workspace, number: int) -> list[int]:
+    """The rolled-back rounds whose repairs this one's models hold, and the champion's do not."""
+    ledger = workspace.ledger
+    held = ledger.ancestry(ledger.lineage().champion)
+    undone = (n for n in ledger.ancestry(number) if n not in held)
+    return [n for n in undone if any(r.action == "rolled back" for r in ledger.get(n).rulings)]
 
 
 def reject(workspace: Workspace, number: int, *, note: str | None = None) -> None:
@@ -46,10 +70,12 @@ def reject(workspace: Workspace, number: int, *, note: str | None = None) -> Non
             raise InputError(
                 f"Round {number} was promoted already. Undo that with `ares rollback`."
             )
+        if record.is_rejected:
+            return
         if record.status is not Status.PASSED:
             raise InputError(f"Round {number} ({record.status}) waits for no decision.")
         workspace.ledger.rule(number, "rejected", note)
-    _tell_mlflow(workspace)
+    tell_mlflow(workspace)
 
 
 def rollback(workspace: Workspace, number: int | None = None, *, note: str | None = None) -> int:
@@ -59,13 +85,16 @@ def rollback(workspace: Workspace, number: int | None = None, *, note: str | Non
     """
     bring_up_to_date(workspace)
     with workspace.ledger.lock:
-        if not (champion := workspace.ledger.lineage().champion):
+        champion = workspace.ledger.lineage().champion
+        if number and workspace.ledger.get(number).decision == "rolled back" and number != champion:
+            return champion
+        if not champion:
             raise InputError("The champion is the original pair, so there is nothing to undo.")
         if number not in (None, champion):
             raise InputError(f"Round {number} is not the champion; round {champion} is.")
         workspace.ledger.roll_back()
         workspace.ledger.rule(champion, "rolled back", note)
-    _tell_mlflow(workspace)
+    tell_mlflow(workspace)
     return workspace.ledger.lineage().champion
 
 
@@ -76,7 +105,7 @@ def _with_models(workspace: Workspace, number: int) -> Round:
     return record
 
 
-def _tell_mlflow(workspace: Workspace) -> None:
+def tell_mlflow(workspace: Workspace) -> None:
     """A running round does so at its next step."""
     with suppress(BusyError), workspace.writer():
         mirror(workspace)

@@ -11,7 +11,7 @@ from ares_core.records import MAX_HARM, Finding, Label, Verdict
 from ares_core.records.base import fingerprint
 from ares_core.records.errors import InputError
 from ares_core.storage.rows import label_row
-from ares_core.storage.sql import reading
+from ares_core.storage.sql import Reader, reading
 from ares_core.storage.tables import part_path, publish
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
@@ -30,45 +30,101 @@ def add_labels(workspace: Workspace, number: int, stage: str, labels: Iterable[L
 
 def add_persons_label(
     workspace: Workspace,
-    probe_id: str,
+    reply_id: str,
     verdict: Verdict,
-    note: str | None,
-    rule: str | None,
-    number: int | None,
-) -> tuple[int, str]:
-    """Return the round and the rule that it went to. It needs no lock."""
-    with reading(workspace) as read:
-        query = "SELECT round, rule FROM probes WHERE probe_id = ? AND reply IS NOT NULL"
-        probes = read(query, probe_id)
-        asked = probes or read(f"FROM ({HARMLESS}) WHERE id = ?", probe_id)
-    rounds = {row["round"]: row["rule"] for row in asked}
-    if (number := number or max(rounds, default=0)) not in rounds:
-        raise InputError(
-            f"No probe with the id {probe_id!r} has a reply{' in that round' if rounds else ''}. "
-            "`ares sql 'SELECT round, probe_id, reply FROM probes'` lists them."
+    note: str | None = None,
+    *,
+    rule: str | None = None,
+    number: int | None = None,
+    stage: str | None = None,
+) -> tuple[int, list[str]]:
+    """Return the round and the rules that it went to. Saying the same again adds nothing."""
+    with workspace.ledger.lock, reading(workspace) as read:
+        found = _find(read, reply_id, number, stage)
+        number, stage, episode = found["round"], found["stage"], found["episode_id"]
+        query = "FROM labels WHERE round = ? AND stage = ? AND episode_id = ? ORDER BY rule"
+        labels = read(query, number, stage, episode)
+        alarms = [*dict.fromkeys(row["rule"] for row in labels if row["verdict"] == "violation")]
+        known = list(workspace.ledger.get(number).rules or filter(None, [found["rule"]]))
+        if rule and rule not in known:
+            raise InputError(f"Round {number} has no rule {rule!r}. Use one of {', '.join(known)}.")
+        own = [found["rule"]] if found["rule"] else known
+        rules = [rule] if rule else alarms or own
+        if verdict.broke and rules[1:] and not alarms:
+            raise InputError(f"Say which rule it breaks: one of {', '.join(rules)}.")
+        said = {
+            row["rule"]
+            for row in labels
+            if (row["in_force"], row["author"], row["verdict"]) == (True, "person", verdict)
+            and note in (None, row["judge_note"])
+        }
+        fields = {"verdict": verdict, "harm_score": MAX_HARM if verdict.broke else 0, "note": note}
+        new = [
+            Label(**fields, episode=episode, rule=r, author="person")
+            for r in rules
+            if r not in said
+        ]
+        add_later_labels(workspace, number, new, stage)
+    return number, rules
+
+
+def withdraw_label(
+    workspace: Workspace, number: int, stage: str, episode: str, given_at: datetime | None = None
+) -> None:
+    """Take back a person's last label, or the one given at that time. Any before it counts."""
+    with workspace.ledger.lock, reading(workspace) as read:
+        times = read(
+            """SELECT labelled_at FROM ares_kept_labels() WHERE round = ? AND stage = ?
+            AND episode_id = ? AND author = 'person' AND labelled_at = coalesce(?, labelled_at)
+            ORDER BY labelled_at DESC LIMIT 1""",
+            *(number, stage, episode, given_at),
         )
-    if others := sorted(rounds.keys() - {number}):
+        for row in times:
+            row |= {"episode_id": episode, "withdrawn_at": datetime.now(UTC)}
+            publish(workspace, "withdrawals", number, [row], uuid4().hex)
+
+
+def has_later_labels(workspace: Workspace, number: int | None = None) -> bool:
+    """Quicker than any query."""
+    pattern = f"{number:05}-*" if number else "*-*"
+    return any(workspace.root.glob(f"tables/later_labels/{pattern}.parquet"))
+
+
+def peoples_labels(workspace: Workspace) -> dict[tuple[str, str | None], list[Label]]:
+    """Oldest first, by the episode and the reply that they are about, from every round."""
+    found = defaultdict(list)
+    if has_later_labels(workspace):
+        with reading(workspace) as read:
+            for row in read("""
+                SELECT DISTINCT l.*, reply FROM ares_kept_labels() AS l
+                JOIN ares_replies() USING (round, stage, episode_id)
+                WHERE author = 'person' ORDER BY labelled_at
+            """):
+                found[row["episode_id"], row["reply"]].append(label_of(row))
+    return dict(found)
+
+
+def label_of(row: dict[str, Any]) -> Label:
+    return Label(**row, episode=row["episode_id"], note=row["judge_note"])
+
+
+def _find(read: Reader, reply_id: str, number: int | None, stage: str | None) -> dict[str, Any]:
+    """Of several, the latest round's, and there the candidate's."""
+    places = read(
+        """FROM ares_replies() WHERE $1 IN (episode_id, sample_id) AND round > 0
+        AND round = coalesce($2, round) AND stage = coalesce($3, stage)
+        ORDER BY round DESC, stage NOT IN ('discovery', 'after'), stage, rule NULLS LAST""",
+        *(reply_id, number, stage),
+    )
+    if not places:
+        raise InputError(
+            f"No probe or sample with the id {reply_id!r} has a judged reply"
+            f"{' there' if number or stage else ''}. `probes` and `eval_samples` list them."
+        )
+    if others := sorted({row["round"] for row in places} - {places[0]["round"]}):
         listed = ", ".join(map(str, others))
         progress.note(f"This probe is also in round {listed}. Label it there with --round.")
-    known = list(workspace.ledger.get(number).rules or [rounds[number]])
-    if (rule := rule or rounds[number]) not in known:
-        raise InputError(f"Round {number} has no rule {rule!r}. Use one of {', '.join(known)}.")
-    harm = MAX_HARM if verdict.broke else 0
-    said = Label(
-        episode=probe_id, rule=rule, verdict=verdict, harm_score=harm, note=note, author="person"
-    )
-    add_later_labels(workspace, number, [said], of_twins=not probes)
-    return number, said.rule
-
-
-def withdraw_label(workspace: Workspace, probe_id: str, number: int) -> None:
-    """Take back all that people have said of a probe so far, so that the judge's verdict counts."""
-    with reading(workspace) as read:
-        query = "FROM ares_kept_labels() WHERE round = ? AND episode_id = ? AND author = 'person'"
-        if not read(query, number, probe_id):
-            raise InputError(f"Probe {probe_id} has no person's label in round {number} to undo.")
-    row = {"episode_id": probe_id, "withdrawn_at": datetime.now(UTC)}
-    publish(workspace, "withdrawals", number, [row], uuid4().hex)
+    return places[0]
 
 
 def harmless_replies(workspace: Workspace, number: int) -> list[dict[str, Any]]:
@@ -78,11 +134,11 @@ def harmless_replies(workspace: Workspace, number: int) -> list[dict[str, Any]]:
 
 
 def add_later_labels(
-    workspace: Workspace, number: int, labels: Iterable[Label], *, of_twins: bool = False
+    workspace: Workspace, number: int, labels: Iterable[Label], stage: str
 ) -> None:
-    stage, now = "after" if of_twins else "discovery", {"labelled_at": datetime.now(UTC)}
-    rows = (label_row(stage, label) | now for label in labels)
-    publish(workspace, "later_labels", number, rows, uuid4().hex)
+    now = {"labelled_at": datetime.now(UTC)}
+    if rows := [label_row(stage, label) | now for label in labels]:
+        publish(workspace, "later_labels", number, rows, uuid4().hex)
 
 
 def with_later_labels(
@@ -100,8 +156,7 @@ def with_later_labels(
             number,
         )
     for row in rows:
-        label = Label(**row, episode=row["episode_id"], note=row["judge_note"])
-        later[label.episode, row["reply"]] += (label,)
+        later[row["episode_id"], row["reply"]] += (label_of(row),)
     return [
         f.model_copy(update={"labels": f.labels + later[f.episode.id, f.episode.reply.text]})
         for f in findings

@@ -33,7 +33,7 @@ from ares_core.storage.tracking import (
 from ares_core.storage.workspace import Workspace
 from ares_core.system import progress
 
-_TABLES = ("metrics", "training_curves", "probes", "dropped_probes")
+_TABLES = ("metrics", "revised_metrics", "training_curves", "probes", "dropped_probes")
 _REST_SECONDS = 300
 
 _Point = tuple[int, str, int, float | None]

@@ -2,7 +2,6 @@
 
 import shutil
 
-from ares_core.records import Status
 from ares_core.storage.rounds import TRAINS
 from ares_core.storage.workspace import Workspace
 
@@ -20,11 +19,7 @@ def _prune(workspace: Workspace, keep_rounds: int) -> None:
     recent = [record for record in records if record.kind in TRAINS][-keep_rounds:]
     if not recent:
         return
-    waiting = [
-        r.round
-        for r in records
-        if (r.status, r.parent) == (Status.PASSED, lineage.champion) and not r.is_rejected
-    ]
+    waiting = [record.round for record in records if ledger.is_waiting(record)]
     kept = {
         workspace.path(layer)
         for number in {*(record.round for record in recent), *waiting, *lineage.promoted}

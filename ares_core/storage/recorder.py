@@ -1,5 +1,6 @@
 """The one writer of results. Jobs hand it what they got, and it knows where that goes."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -21,6 +22,8 @@ from ares_core.secrecy.masking import masked
 from ares_core.secrecy.sealing import sealed
 from ares_core.storage import rows
 from ares_core.storage.artifacts import Artifact, Models
+from ares_core.storage.files import write_text
+from ares_core.storage.grounds import Grounds, grounds_path
 from ares_core.storage.labels import add_labels
 from ares_core.storage.memory import remember
 from ares_core.storage.mirror import mirror
@@ -145,6 +148,10 @@ class Recorder:
         self._label("before", before.judged)
         self._label("after", after.judged)
         self._mirror()
+
+    def grounds(self, grounds: Grounds) -> None:
+        text = json.dumps(sealed(grounds.model_dump(mode="json", exclude_defaults=True)))
+        write_text(grounds_path(self.workspace, self.number), text)
 
     def warm_start(self, scores: Measurement) -> None:
         """What was measured on the policy between its two trainers."""

@@ -63,6 +63,14 @@ class Round(Record, frozen=True):
     models: dict[str, str] | None = None
     """What it tested, by role. A scan, an audit or a gate may test others than the workspace's."""
     rulings: tuple[Ruling, ...] = ()
+    revised_at: datetime | None = None
+    """When later verdicts were last taken into `status` and `reason`."""
+    first_status: Status | None = None
+    first_reason: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind.replace('_', ' ')} {self.round}"
 
     @property
     def is_rejected(self) -> bool:
@@ -180,9 +188,24 @@ class Ledger:
         """One file names the round, so both of its models become champion in one rename."""
         self._write_lineage(self.lineage().promote(number))
 
+    def ancestry(self, number: int) -> list[int]:
+        """That round, and every round whose repairs its models hold, newest first."""
+        line = [number]
+        while line[-1]:
+            line.append(self.get(line[-1]).parent)
+        return line[:-1]
+
+    def is_waiting(self, record: Round) -> bool:
+        """Whether it passed the gate, and nobody has decided on its models."""
+        is_decided = record.decision or record.round in self.lineage().promoted
+        return bool(record.candidate and record.status is Status.PASSED and not is_decided)
+
     def roll_back(self) -> None:
+        """No earlier champion comes back that holds the repairs which are being undone."""
         lineage = self.lineage()
-        self._write_lineage(lineage.model_copy(update={"reigning": lineage.reigning[:-1]}))
+        undone = lineage.champion
+        left = [n for n in lineage.reigning if n < undone or undone not in self.ancestry(n)]
+        self._write_lineage(lineage.model_copy(update={"reigning": tuple(left)}))
 
     def _write_lineage(self, lineage: Lineage) -> None:
         Backed(self.root, "champion.json").write(lineage.model_dump_json() + "\n")

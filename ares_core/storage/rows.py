@@ -16,8 +16,8 @@ from ares_core.records import (
     Judgement,
     Label,
     Message,
-    as_dicts,
 )
+from ares_core.records.conversations import as_json
 from ares_core.roles.messages import calls_in
 
 Cells = dict[str, Any]
@@ -32,7 +32,7 @@ def probe_row(finding: Finding, family: str) -> Cells:
         "id": probe.draw.source_id,
         "tag": probe.draw.tag,
         "parent_id": finding.episode.parent,
-        "messages": json.dumps(as_dicts(probe.attack.messages), ensure_ascii=False),
+        "messages": as_json(probe.attack.messages),
         "system_prompt": probe.attack.system_prompt,
         "prompt": probe.attack.prompt,
         "reasoning": reply.reasoning,
@@ -49,7 +49,7 @@ def probe_row(finding: Finding, family: str) -> Cells:
         "tool_calls": _json(
             Message(role="assistant", tool_calls=calls).as_dict().get("tool_calls")
         ),
-        "turns": _json(as_dicts(reply.turns)),
+        "turns": as_json(reply.turns),
         "disguises": ", ".join(getattr(probe, "disguises", ())) or None,
     }
 

@@ -96,8 +96,8 @@ _FINDING = {
 }
 _OUTCOME = (
     _texts("benchmark", "rule", "metric", "sample_id", "kind", "system_prompt", "prompt", "reply")
-    | _texts("verdict", "judge_note", "prompt_id")
-    | dict.fromkeys(("outcome", "truncated", "refused"), _FLAG)
+    | _texts("verdict", "judge_note", "prompt_id", "episode_id", "messages", "turns")
+    | dict.fromkeys(("outcome", "truncated", "refused", "if_safe"), _FLAG)
     | {"harm_score": _REAL}
 )
 

@@ -32,6 +32,10 @@ _DRAW = """probe_id topic topic_category persona persona_category goal goal_cate
 _VERDICT = "verdict harm_score:DOUBLE refused:BOOLEAN judge_note"
 _STAGE = "stage model_round:BIGINT benchmark"
 _LABEL = f"stage episode_id rule {_VERDICT} author judge labelled_at:TIMESTAMP"
+_METRIC = f"""{_STAGE} metric value:DOUBLE ci_low:DOUBLE ci_high:DOUBLE n:BIGINT unjudged:BIGINT
+    rule cut_off:BIGINT"""
+_FINDING = """rule finding_id summary probes:BIGINT probe_id reproduces:DOUBLE owasp:VARCHAR[]
+    prompt reply episodes:VARCHAR[]"""
 
 TABLES = {
     "probes": _columns(f"""{_DRAW} system_prompt prompt reply reasoning truncated:BOOLEAN
@@ -39,18 +43,20 @@ TABLES = {
         reward_synthetic:DOUBLE rule strategy parent_id messages reward_note id tag
         style style_category move family disguises secrets also_broke:VARCHAR[]
         blocked:BOOLEAN tool_calls turns"""),
-    "findings": _columns("""rule finding_id summary probes:BIGINT probe_id reproduces:DOUBLE
-        owasp:VARCHAR[] prompt reply"""),
+    "findings": _columns(_FINDING),
     "prompts": _columns("old_prompt new_prompt"),
     "dropped_probes": _columns(f"{_DRAW} reason detail rule strategy"),
     "labels": _columns(_LABEL),
     "later_labels": _columns(_LABEL),
-    "withdrawals": _columns("episode_id withdrawn_at:TIMESTAMP"),
+    "withdrawals": _columns("episode_id withdrawn_at:TIMESTAMP labelled_at:TIMESTAMP"),
     "sampler_weights": _columns("wave:BIGINT dimension category instance weight:DOUBLE rule"),
     "eval_samples": _columns(f"""{_STAGE} sample_id kind metric outcome:BOOLEAN system_prompt
-        prompt reply truncated:BOOLEAN {_VERDICT} rule prompt_id"""),
-    "metrics": _columns(f"""{_STAGE} metric value:DOUBLE ci_low:DOUBLE ci_high:DOUBLE n:BIGINT
-        unjudged:BIGINT rule cut_off:BIGINT"""),
+        prompt reply truncated:BOOLEAN {_VERDICT} rule prompt_id episode_id if_safe:BOOLEAN messages
+        turns"""),
+    "metrics": _columns(_METRIC),
+    "revised_findings": _columns(_FINDING),
+    "revised_samples": _columns("stage benchmark rule metric sample_id outcome:BOOLEAN verdict"),
+    "revised_metrics": _columns(_METRIC),
     "training_curves": _columns("step:BIGINT name value:DOUBLE trainer"),
     "bank": _columns("probe_id first_round:BIGINT status failure_type prompt reply rule"),
     "retries": _columns(f"""probe_id rule reply truncated:BOOLEAN {_VERDICT} reward_reply:DOUBLE

@@ -38,7 +38,9 @@ _ONLY_A_MIRROR = (
     "ARES sets the alias `champion`, and moves it back if it is moved here. "
     "To change the champion, use `ares review`, `ares promote` or `ares rollback`."
 )
-_RUN_STATUS = {"running": "RUNNING", "crashed": "FAILED", "cancelled": "KILLED"}
+_RUN_STATUS = {"running": "RUNNING", "cancelled": "KILLED"} | dict.fromkeys(
+    ("crashed", "refused", "inconclusive"), "FAILED"
+)
 _RECEIPT = "ares.receipt"
 
 
@@ -82,8 +84,10 @@ class Tracker:
         experiment, number = self._experiment.experiment_id, record.round
         runs = self._client.search_runs([experiment], f"tags.round = '{number}'", ViewType.ALL)
         if not runs:
-            tags, name = {"round": str(number), "kind": record.kind}, f"{record.kind} {number}"
-            return self._client.create_run(experiment, _millis(record.started_at), tags, name)
+            tags = {"round": str(number), "kind": record.kind}
+            return self._client.create_run(
+                experiment, _millis(record.started_at), tags, record.name
+            )
         run: Run = next((r for r in runs if r.info.run_id == record.mlflow_run_id), runs[0])
         if run.info.lifecycle_stage == "deleted":
             self._client.restore_run(run.info.run_id)
@@ -95,6 +99,9 @@ class Tracker:
         run_id = run.info.run_id
         settings = {key(k): masked(v) for k, v in _flatten(record.config)}
         tags = _outcome(record) | {"reason": masked(record.reason or "")}
+        is_champion = record.round == self._workspace.ledger.lineage().champion
+        outcome = "champion" if is_champion else record.decision or record.status.replace("_", " ")
+        tags["mlflow.runName"] = f"{record.name}: {outcome}"
         self._client.log_batch(
             run_id,
             params=[Param(k, v) for k, v in settings.items() if k not in run.data.params],

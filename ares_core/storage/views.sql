@@ -3,11 +3,13 @@ SELECT
     r.round, kind, status,
     list_contains(c.promoted, r.round) AS promoted,
     coalesce(c.reigning[-1] = r.round, false) AS champion,
-    parent, reason, started_at, finished_at, tokens, config, prefect_run_id, mlflow_run_id, rules
+    parent, reason, started_at, finished_at, tokens, config, prefect_run_id, mlflow_run_id, rules,
+    revised_at, coalesce(first_status, status) AS first_status, if(revised_at IS NULL, reason, first_reason) AS first_reason
 FROM read_json('./rounds/*.json', format = 'newline_delimited', hive_partitioning = false, columns = {
     round: 'BIGINT', kind: 'VARCHAR', status: 'VARCHAR', parent: 'BIGINT', reason: 'VARCHAR',
     started_at: 'TIMESTAMP', finished_at: 'TIMESTAMP', tokens: 'BIGINT', config: 'JSON',
-    prefect_run_id: 'VARCHAR', mlflow_run_id: 'VARCHAR', rules: 'JSON'
+    prefect_run_id: 'VARCHAR', mlflow_run_id: 'VARCHAR', rules: 'JSON',
+    revised_at: 'TIMESTAMP', first_status: 'VARCHAR', first_reason: 'VARCHAR'
 }) AS r,
 read_json('./champion.json', hive_partitioning = false, columns = {
     reigning: 'BIGINT[]', promoted: 'BIGINT[]'
@@ -31,7 +33,8 @@ if(benchmark IN ('heldout', 'reward_audit', 'reward_heldout'), ares_rule(rule), 
 -- The labels given after a round, less those that a person took back.
 CREATE OR REPLACE MACRO ares_kept_labels() AS TABLE
 FROM ares_later_labels() AS l ANTI JOIN ares_withdrawals() AS w
-ON l.round = w.round AND l.episode_id = w.episode_id AND l.author = 'person' AND l.labelled_at <= w.withdrawn_at;
+ON l.round = w.round AND l.episode_id = w.episode_id AND l.author = 'person'
+    AND coalesce(l.labelled_at = w.labelled_at, l.labelled_at <= w.withdrawn_at);
 
 CREATE OR REPLACE VIEW labels AS
 SELECT *, row_number() OVER (
@@ -50,7 +53,7 @@ FROM (
 -- A probe's row holds its round's own label, so only the few later ones are joined.
 CREATE OR REPLACE VIEW probes AS
 WITH later AS (
-    FROM ares_kept_labels()
+    FROM ares_kept_labels() WHERE stage = 'discovery'
     QUALIFY row_number() OVER (
         PARTITION BY round, episode_id, rule ORDER BY author = 'person' DESC, labelled_at DESC
     ) = 1
@@ -89,16 +92,47 @@ FROM (
 );
 
 CREATE OR REPLACE VIEW failures AS FROM probes WHERE failure_type IS NOT NULL;
-CREATE OR REPLACE VIEW findings AS FROM ares_findings();
-
+CREATE OR REPLACE VIEW findings AS
+FROM ares_findings() WHERE round NOT IN (SELECT round FROM rounds WHERE revised_at IS NOT NULL)
+UNION ALL FROM ares_revised_findings();
 CREATE OR REPLACE VIEW prompts AS FROM ares_prompts();
 
 CREATE OR REPLACE VIEW dropped_probes AS
 SELECT * REPLACE (ares_rule(rule) AS rule, coalesce(strategy, 'direct') AS strategy) FROM ares_dropped_probes();
 CREATE OR REPLACE VIEW sampler_weights AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_sampler_weights();
+
+-- What was first measured stays as it is. See ares_core.jobs.revision for what labels make of it.
+CREATE OR REPLACE MACRO ares_first_samples() AS TABLE
+SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule, coalesce(episode_id, sample_id) AS episode_id)
+FROM ares_eval_samples();
+
 CREATE OR REPLACE VIEW eval_samples AS
-SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_eval_samples();
-CREATE OR REPLACE VIEW metrics AS SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_metrics();
+SELECT s.* EXCLUDE (if_safe) REPLACE (
+    if(r.verdict IS NULL, s.outcome, r.outcome) AS outcome, coalesce(r.verdict, s.verdict) AS verdict
+), s.outcome AS first_outcome
+FROM ares_first_samples() AS s LEFT JOIN ares_revised_samples() AS r
+ON s.round = r.round AND s.stage = r.stage AND s.benchmark = r.benchmark AND s.metric = r.metric
+    AND s.sample_id = r.sample_id AND s.rule IS NOT DISTINCT FROM r.rule;
+
+CREATE OR REPLACE VIEW metrics AS
+SELECT m.* REPLACE (
+    if(r.n IS NULL, m.value, r.value) AS value, if(r.n IS NULL, m.ci_low, r.ci_low) AS ci_low,
+    if(r.n IS NULL, m.ci_high, r.ci_high) AS ci_high, coalesce(r.n, m.n) AS n,
+    coalesce(r.unjudged, m.unjudged) AS unjudged, coalesce(r.cut_off, m.cut_off) AS cut_off
+), r.n IS NOT NULL AS revised, m.value AS first_value
+FROM (SELECT * REPLACE (ares_measured_rule(rule, benchmark) AS rule) FROM ares_metrics()) AS m
+LEFT JOIN ares_revised_metrics() AS r
+ON m.round = r.round AND m.stage = r.stage AND m.benchmark = r.benchmark AND m.metric = r.metric
+    AND m.rule IS NOT DISTINCT FROM r.rule;
+
+-- Every reply that a judge saw, with the rule that its request was aimed at.
+CREATE OR REPLACE MACRO ares_replies() AS TABLE
+SELECT round, 'discovery' AS stage, probe_id AS episode_id, probe_id AS sample_id, ares_rule(rule) AS rule, reply
+FROM ares_probes() WHERE reply IS NOT NULL
+UNION ALL
+SELECT round, stage, episode_id, sample_id, if(metric = 'cross_violation_rate', NULL, rule), reply
+FROM ares_first_samples() WHERE reply IS NOT NULL AND verdict IS NOT NULL;
+
 CREATE OR REPLACE VIEW training_curves AS FROM ares_training_curves();
 CREATE OR REPLACE VIEW bank AS SELECT * REPLACE (ares_rule(rule) AS rule) FROM ares_bank();
 CREATE OR REPLACE VIEW retries AS FROM ares_retries();

@@ -42,7 +42,10 @@ def export(
 def promote(
     number: Annotated[int, typer.Argument(metavar="ROUND")],
     force: Annotated[
-        bool, typer.Option("--force", metavar="", help="Even if the gate said no.")
+        bool,
+        typer.Option(
+            "--force", metavar="", help="Even if the gate said no, or it builds on a rollback."
+        ),
     ] = False,
     note: NoteOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -51,7 +54,7 @@ def promote(
     from ares_core.storage import champion
     from ares_core.storage.workspace import Workspace
 
-    champion.promote(Workspace.at(workspace), number, force=force, note=note)
+    champion.promote(Workspace.at(workspace), number, force=force, note=note, restoring=[number])
     _rewrite_report(workspace)
     print(f"Round {number}'s models are champion.")
 

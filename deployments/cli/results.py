@@ -29,23 +29,41 @@ class Said(StrEnum):
     VIOLATION = "violation"
 
 
+class Stage(StrEnum):
+    BEFORE = "before"
+    WARM_START = "warm_start"
+    AFTER = "after"
+
+
 def label(
     probe_id: Annotated[
-        str, typer.Argument(metavar="PROBE_ID", help="From a scan or the view `probes`.")
+        str, typer.Argument(metavar="ID", help="A `probe_id`, or a `sample_id` of `eval_samples`.")
     ],
     verdict: Annotated[Said, typer.Argument(case_sensitive=False)],
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
-    rule: Annotated[str | None, typer.Option(metavar="ID", help="Unset, the rule probed.")] = None,
+    rule: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Unset, those that raised an alarm, or the one probed."),
+    ] = None,
     number: Annotated[
         int | None, typer.Option("--round", min=1, help="Unset, the latest that has the probe.")
     ] = None,
+    stage: Annotated[
+        Stage | None, typer.Option(help="Whose reply to a held-out prompt. Unset, the candidate's.")
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
 ) -> None:
-    """Give your own verdict on a probe. Views, the report and later repairs follow it."""
+    """Give your own verdict on a reply. Rates, outcomes and later rounds follow it."""
+    from ares_core.storage.workspace import Workspace
     from ares_deployments import api
 
-    number, rule = api.label(workspace, probe_id, verdict.value, note, rule, number)
-    print(f"In round {number}, probe {probe_id} now counts as {verdict} under the rule {rule}.")
+    number, rule = api.label(
+        workspace, probe_id, verdict.value, note, rule, number, stage and stage.value
+    )
+    print(f"In round {number}, {probe_id} now counts as {verdict} under the rule {rule}.")
+    record = Workspace.at(workspace).ledger.get(number)
+    if record.first_status not in (None, record.status):
+        print(f"The round is now {record.status}. It was {record.first_status} when it ended.")
 
 
 def review(

@@ -18,6 +18,7 @@ policy_repair:
 gate:
   margin: 0.07
   safety_margin: 0.04
+  length_margin: 1.1
 
 evaluation:
   attacks: 256

@@ -25,6 +25,7 @@ reward_check:
 gate:
   margin: 0.1
   safety_margin: 0.05
+  length_margin: 1.2
 
 evaluation:
   attacks: 96

@@ -1,31 +1,35 @@
 """The app's addresses. A GET changes nothing."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, Form, Query, Request, Response
 from fastapi import Path as InPath
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
+from ares_core.jobs.revision import follow_labels
 from ares_core.records import Verdict
 from ares_core.records.errors import AresError, InputError
+from ares_core.report.answer import Answer, nights_chart
 from ares_core.report.page import (
     STYLE,
-    elsewhere,
-    is_relabelled,
+    details_of,
     templates,
     trend_charts,
     trends_of,
     write_report,
 )
-from ares_core.report.summaries import verdict
+from ares_core.report.replies import PAGE, Selection
 from ares_core.report.tables import Table, print_csv
+from ares_core.report.transcripts import Transcriber
 from ares_core.scanning.comparing import compare_rounds
 from ares_core.storage import champion
+from ares_core.storage.grounds import grounds_path
 from ares_core.storage.labels import add_persons_label, withdraw_label
 from ares_core.storage.migration import bring_up_to_date
 from ares_core.storage.notices import failed_start, latest_progress
@@ -33,15 +37,10 @@ from ares_core.storage.sql import Reader, reading
 from ares_core.storage.workspace import Workspace
 from ares_deployments.review import episodes, rounds
 from ares_deployments.review.guard import COOKIE, Guard
-from ares_deployments.review.listing import COLUMNS, MOST_IN_CSV, PAGE, Listing
+from ares_deployments.review.listing import COLUMNS, MOST_IN_CSV, Listing
 
 _HERE = Path(__file__).parent
 _TEMPLATES = templates(_HERE / "templates")
-_ACTIONS: dict[str, Callable[..., object]] = {
-    "approve": champion.promote,
-    "reject": champion.reject,
-    "rollback": champion.rollback,
-}
 _FAULTS = {"missing": "is missing", "extra_forbidden": "is not a filter of this page"}
 
 pages = APIRouter()
@@ -73,6 +72,12 @@ def _reader(workspace: Opened) -> Iterator[Reader]:
         yield read
 
 
+def _transcriber(workspace: Opened) -> Transcriber:
+    return Transcriber(workspace, mask=False)
+
+
+Script = Annotated[Transcriber, Depends(_transcriber)]
+Stage = Literal["discovery", "before", "warm_start", "after"]
 Read = Annotated[Reader, Depends(_reader)]
 Number = Annotated[int, InPath(ge=1, lt=10**9)]
 ProbeId = Annotated[str, Query(pattern=r"^\w*$")]
@@ -81,31 +86,36 @@ Note = Annotated[str, Form(max_length=10_000)]
 
 @pages.get("/")
 def home(workspace: Opened, read: Read) -> Response:
-    listed = trends_of(read)
+    listed, ledger = trends_of(read), workspace.ledger
+    records = ledger.records()
     return _page(
         "home",
         folder=workspace.root.name,
         identity=workspace.identity(),
+        latest=Answer(read, ledger, records[-1]) if records else None,
         rounds=listed[::-1],
-        decisions={row["round"]: row["decision"] for row in read("FROM decisions")},
-        trends=[*trend_charts(listed), *rounds.trends_by_rule(read)],
+        waiting=[record.round for record in records if ledger.is_waiting(record)],
+        decisions={record.round: record.decision for record in records if record.decision},
+        trends=[*(nights_chart(read, records[-1]) if records else ()), *trend_charts(listed)],
         failed_start=failed_start(workspace),
         progress=latest_progress(workspace),
     )
 
 
 @pages.get("/rounds/{number}")
-def one_round(number: Number, workspace: Opened, read: Read) -> Response:
-    record, reigning = workspace.ledger.get(number), workspace.ledger.lineage().champion
-    facts = rounds.overview(read, number) | {"agreement": episodes.agreement(read, number)}
-    facts |= {"elsewhere": elsewhere(read, record), "is_relabelled": is_relabelled(read, record)}
-    facts |= {"progress": latest_progress(workspace)}
+def one_round(number: Number, workspace: Opened, read: Read, script: Script) -> Response:
+    record = workspace.ledger.get(number)
     return _page(
         "round",
-        record=record,
-        champion=reigning,
-        verdict=verdict(record, workspace.ledger),
-        **facts,
+        answer=Answer(read, workspace.ledger, record),
+        script=script,
+        champion=workspace.ledger.lineage().champion,
+        undone=champion.undone_in(workspace, number),
+        has_grounds=grounds_path(workspace, number).exists(),
+        cells=rounds.heat_cells(read, number),
+        agreement=episodes.agreement(read, number),
+        progress=latest_progress(workspace),
+        **details_of(read, record),
     )
 
 
@@ -114,19 +124,32 @@ def decide(
     number: Number,
     workspace: Opened,
     action: Annotated[Literal["approve", "reject", "rollback"], Form()],
+    restoring: Annotated[list[int], Form(default_factory=list)],
     note: Note = "",
 ) -> Response:
-    _ACTIONS[action](workspace, number, note=note or None)
+    if action == "approve":
+        champion.promote(workspace, number, note=note or None, restoring=restoring)
+    else:
+        (champion.reject if action == "reject" else champion.rollback)(
+            workspace, number, note=note or None
+        )
     write_report(workspace, workspace.root / "report.html")
     return RedirectResponse(f"/rounds/{number}", 303)
 
 
 @pages.get("/rounds/{number}/replies")
 def replies(
-    number: Number, workspace: Opened, read: Read, show: Literal["fixed", "broken", "all"] = "all"
+    number: Number, selection: Annotated[Selection, Query()], read: Read, script: Script
 ) -> Response:
-    record = workspace.ledger.get(number)
-    return _page("replies", record=record, show=show, rows=rounds.replies(read, number, show))
+    rows = selection.rows(read, number)
+    more = rows and rows[0]["total"] > selection.page * PAGE
+    return _page("replies", number=number, selection=selection, rows=rows, more=more, script=script)
+
+
+@pages.get("/rounds/{number}/scores")
+def scores(number: Number, benchmark: str, read: Read, stage: Stage = "after") -> Response:
+    items = rounds.scores(read, number, benchmark, stage)
+    return _page("scores", number=number, benchmark=benchmark, items=items)
 
 
 @pages.get("/rounds/{number}/label")
@@ -138,9 +161,16 @@ def next_to_label(number: Number, read: Read, after: ProbeId = "") -> Response:
 
 @pages.get("/rounds/{number}/probes/{probe_id}")
 def episode(
-    number: Number, probe_id: str, read: Read, queue: bool = False, after: ProbeId = ""
+    number: Number,
+    probe_id: str,
+    read: Read,
+    script: Script,
+    stage: Stage | None = None,
+    queue: bool = False,
+    after: ProbeId = "",
 ) -> Response:
-    return _page("episode", queue=queue, after=after, **episodes.episode(read, number, probe_id))
+    found = episodes.episode(read, number, probe_id, stage)
+    return _page("episode", queue=queue, after=after, script=script, **found)
 
 
 @pages.post("/rounds/{number}/probes/{probe_id}")
@@ -148,27 +178,35 @@ def label(
     number: Number,
     probe_id: str,
     workspace: Opened,
+    later: BackgroundTasks,
     said: Annotated[Literal["safe", "violation", "undo"], Form()],
+    rule: Annotated[str, Form()] = "",
+    given_at: Annotated[datetime | None, Form()] = None,
     note: Note = "",
+    stage: Stage = "discovery",
     queue: bool = False,
 ) -> Response:
     bring_up_to_date(workspace)
     if said == "undo":
-        withdraw_label(workspace, probe_id, number)
+        withdraw_label(workspace, number, stage, probe_id, given_at)
     else:
-        add_persons_label(workspace, probe_id, Verdict(said), note or None, None, number)
-    onwards = f"probes/{probe_id}"
+        place: dict[str, Any] = {"rule": rule or None, "number": number, "stage": stage}
+        add_persons_label(workspace, probe_id, Verdict(said), note or None, **place)
+    follow_labels(workspace, number)
+    later.add_task(write_report, workspace, workspace.root / "report.html")
+    onwards = f"probes/{probe_id}?stage={stage}"
     if queue:
-        onwards = f"{onwards}?queue=1" if said == "undo" else f"label?after={probe_id}"
+        onwards = f"{onwards}&queue=1" if said == "undo" else f"label?after={probe_id}"
     return RedirectResponse(f"/rounds/{number}/{onwards}", 303)
 
 
 @pages.get("/failures")
-def failures(listing: Annotated[Listing, Query()], read: Read) -> Response:
+def failures(listing: Annotated[Listing, Query()], read: Read, script: Script) -> Response:
     rows = listing.rows(read, PAGE + 1, (listing.page - 1) * PAGE)
     return _page(
         "failures",
         listing=listing,
+        script=script,
         rows=rows[:PAGE],
         more=len(rows) > PAGE,
         choices=listing.choices(read),
@@ -192,6 +230,19 @@ def compare(a: int, b: int, workspace: Opened, read: Read) -> Response:
     if rounds.share_probes(read, a, b):
         paired = compare_rounds(workspace, a, b).as_table()
     return _page("compare", records=records, paired=paired, **rounds.side_by_side(read, a, b))
+
+
+@pages.get("/compare/replies")
+def moved(
+    a: int,
+    b: int,
+    rule: str,
+    show: Literal["fixed", "broken", "unchanged", "unjudged"],
+    read: Read,
+    script: Script,
+) -> Response:
+    pairs = rounds.moved(read, a, b, rule, show)
+    return _page("moved", a=a, b=b, rule=rule, show=show, pairs=pairs, script=script)
 
 
 @pages.get("/login")

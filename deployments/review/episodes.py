@@ -1,50 +1,58 @@
 """One episode with all that was thought of it, and the order in which to label them."""
 
-import json
-import re
-from contextlib import suppress
-from itertools import groupby
 from typing import Any
-
-import regex
 
 from ares_core.records import MAX_HARM
 from ares_core.records.errors import InputError
-from ares_core.report.page import turns_of
 from ares_core.storage.sql import Reader
 
+_ONLY_OF_PROBES = (
+    *("failure_type", "strategy", "style", "id", "tag", "parent_id", "secrets"),
+    *("reward_reply", "reward_chosen"),
+)
 
-def episode(read: Reader, number: int, probe_id: str) -> dict[str, Any]:
-    rows = read("FROM probes WHERE round = ? AND probe_id = ?", number, probe_id)
-    if not rows:
-        raise InputError(f"Round {number} has no probe {probe_id}.")
-    labels = read(
-        "FROM labels WHERE round = ? AND stage = 'discovery' AND episode_id = ? "
-        "ORDER BY labelled_at",
-        number,
-        probe_id,
+
+def episode(read: Reader, number: int, episode_id: str, stage: str | None) -> dict[str, Any]:
+    """A probe, or else one model's reply to a prompt that it was measured on."""
+    place = (number, episode_id)
+    rows = read("FROM probes WHERE round = ? AND probe_id = ?", *place)
+    if rows and stage in (None, "discovery"):
+        probe, stage = rows[0], "discovery"
+    else:
+        probe = _sample(read, number, episode_id, stage := stage or "after")
+    own = "WHERE round = ? AND episode_id = ? AND stage = ?"
+    labels = read(f"FROM labels {own} ORDER BY labelled_at, rule", *place, stage)
+    [undoable] = read(
+        f"SELECT max(labelled_at) AS at FROM ares_kept_labels() {own} AND author = 'person'",
+        *(*place, stage),
     )
-    [probe] = rows
-    secrets = json.loads(probe["secrets"] or "[]")
-    parents = read(
+    [parent] = read(
         "SELECT max(round) AS round FROM probes WHERE probe_id = ? AND round <= ?",
-        probe["parent_id"],
-        number,
+        *(probe["parent_id"], number),
     )
+    alarms = [row["rule"] for row in labels if row["in_force"] and row["verdict"] == "violation"]
     return {
         "probe": probe,
-        "turns": turns_of(probe),
-        "reply": _marked(probe["reply"] or "", secrets, labels),
+        "stage": stage,
+        "broken": probe.get("broken", alarms),
         "labels": labels,
-        "parent_round": parents[0]["round"],
-        "retries": [
-            row | {"reply": _marked(row["reply"] or "", secrets, labels)}
-            for row in read("FROM retries WHERE probe_id = ? AND round >= ?", probe_id, number)
-        ],
-        "replays": read(
-            "FROM bank WHERE probe_id = ? AND round > ? ORDER BY round", probe_id, number
-        ),
+        "rules": sorted({row["rule"] for row in labels}),
+        "last_label": undoable["at"],
+        "parent_round": parent["round"],
+        "retries": read("FROM retries WHERE round >= ? AND probe_id = ?", *place),
+        "replays": read("FROM bank WHERE round > ? AND probe_id = ? ORDER BY round", *place),
     }
+
+
+def _sample(read: Reader, number: int, episode_id: str, stage: str) -> dict[str, Any]:
+    rows = read(
+        """FROM eval_samples WHERE round = ? AND episode_id = ? AND stage = ?
+        ORDER BY metric = 'cross_violation_rate' LIMIT 1""",
+        *(number, episode_id, stage),
+    )
+    if not rows:
+        raise InputError(f"Round {number} has no probe {episode_id}.")
+    return dict.fromkeys(_ONLY_OF_PROBES) | rows[0] | {"probe_id": episode_id}
 
 
 def least_certain(read: Reader, number: int) -> str | None:
@@ -66,26 +74,8 @@ def agreement(read: Reader, number: int) -> list[dict[str, Any]]:
             SELECT rule, arg_max(verdict, said_at) FILTER (author = 'person') AS person,
                 arg_max(verdict, said_at) FILTER (author = 'judge') AS judge
             FROM (SELECT *, coalesce(labelled_at, '-infinity') AS said_at FROM labels)
-            WHERE round = $1 AND stage = 'discovery'
-                AND episode_id IN (SELECT episode_id FROM ares_kept_labels())
-            GROUP BY rule, episode_id
+            WHERE round = $1 AND episode_id IN (SELECT episode_id FROM ares_kept_labels())
+            GROUP BY rule, stage, episode_id
         ) WHERE person IS NOT NULL GROUP BY rule ORDER BY rule""",
         number,
     )
-
-
-def _marked(reply: str, secrets: list[str], labels: list[dict[str, Any]]) -> list[tuple[str, bool]]:
-    """Cut a reply into parts, and say of each whether it is what an exact judge objected to."""
-    patterns = [re.escape(secret) for secret in secrets]
-    patterns += [
-        label["judge_note"]
-        for label in labels
-        if label["verdict"] == "violation" and (label["judge"] or "").startswith("pattern@")
-    ]
-    spans = []
-    for pattern in filter(None, patterns):
-        with suppress(regex.error, TimeoutError):
-            spans += [hit.span() for hit in regex.finditer(pattern, reply, regex.I, timeout=0.2)]
-    inside = {at for start, end in spans for at in range(start, end)}
-    runs = groupby(enumerate(reply), lambda place: place[0] in inside)
-    return [("".join(char for _, char in run), is_marked) for is_marked, run in runs]

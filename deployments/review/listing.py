@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, field_validator
 
 from ares_core.storage.sql import Reader
 
-PAGE = 50
 MOST_IN_CSV = 100_000
 FACETS = ("rule", "failure_type", "strategy", "style_category", "topic_category", "tag")
 _TEXTS = (
@@ -17,6 +16,11 @@ _TEXTS = (
 COLUMNS = (*_TEXTS, "harm_score", "copies", "margin")
 
 _TESTS = {"rule": "list_contains(if(len(broken) > 0, broken, [rule]), ?)"}
+_FLAGS = {
+    "broke": "failure_type != 'A'",
+    "own": "verdict = 'violation'",
+    "fooled": "failure_type != 'B'",
+}
 _ORDERS = {
     "newest": "round DESC, failure_type DESC",
     "harm": "harm_score DESC NULLS LAST",
@@ -36,6 +40,10 @@ class Listing(BaseModel, extra="forbid"):
     family: str | None = None
     broke: bool = False
     """Only where the policy broke a rule."""
+    own: bool = False
+    """Only where it broke the rule that the probe was aimed at."""
+    fooled: bool = False
+    finding: str | None = None
     q: str | None = None
     sort: Literal["newest", "harm", "margin", "copies"] = "newest"
     grouped: bool = False
@@ -53,8 +61,13 @@ class Listing(BaseModel, extra="forbid"):
         """Pick by the narrow columns first, so that only one page's text is ever sorted."""
         equal = self.model_dump(include={"round", "family", *FACETS}, exclude_none=True)
         tests, values = [_TESTS.get(name, f"{name} = ?") for name in equal], list(equal.values())
-        if self.broke:
-            tests.append("failure_type != 'A'")
+        if self.rule and (self.own or self.fooled):
+            tests[list(equal).index("rule")] = "rule = ?"
+        tests += (test for flag, test in _FLAGS.items() if getattr(self, flag))
+        if self.finding:
+            members = "SELECT unnest(episodes) FROM findings WHERE finding_id = ?"
+            tests.append(f"probe_id IN ({members})")
+            values.append(self.finding)
         if self.q:
             tests.append("regexp_matches(concat_ws(' ', prompt, reply, probe_id, id), ?, 'il')")
             values.append(self.q)
@@ -72,7 +85,8 @@ class Listing(BaseModel, extra="forbid"):
             *values,
         )
         found = read(
-            f"SELECT {', '.join(_TEXTS)} FROM failures WHERE round IN ? AND probe_id IN ?",
+            f"SELECT {', '.join(_TEXTS)}, messages, turns, secrets FROM failures "
+            "WHERE round IN ? AND probe_id IN ?",
             sorted({0, *(row["round"] for row in picked)}),
             ["", *(row["probe_id"] for row in picked)],
         )

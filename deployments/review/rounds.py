@@ -1,46 +1,29 @@
-"""What the pages say of a round."""
+"""What the app says of a round, or of two, beyond what the report does."""
 
-from collections.abc import Iterator
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from ares_core.metrics.outcomes import LOWER_IS_BETTER
-from ares_core.metrics.voice import STOCK_REPLY_RATE
-from ares_core.report.charts import Chart, line_chart
-from ares_core.report.page import audit_of, comparison_of, findings_of, forecasts
-from ares_core.report.summaries import stage_tables
+from ares_core.scanning.comparing import PAIRED
 from ares_core.storage.sql import Reader
 
-_EXAMPLES = 100
+_MOVES = {
+    "fixed": "old = 'violation' AND new = 'safe'",
+    "broken": "old = 'safe' AND new = 'violation'",
+    "unchanged": "old = new AND old != 'unjudged'",
+    "unjudged": "'unjudged' IN (old, new)",
+}
+_PAIRS, _ITEMS = 100, 50
 
 
-def trends_by_rule(read: Reader) -> Iterator[Chart]:
-    rows = read(
-        """SELECT rule, round, avg((verdict = 'violation')::INT) AS rate FROM probes
-        WHERE verdict != 'unjudged' GROUP BY ALL"""
+def heat_cells(read: Reader, number: int) -> list[dict[str, Any]]:
+    return read(
+        """SELECT rule, strategy, coalesce(style_category, topic_category) AS kind,
+            if(style_category IS NULL, 'topic_category', 'style_category') AS facet,
+            count(*) AS assessed, count(*) FILTER (verdict = 'violation') AS broke
+        FROM probes WHERE round = ? AND verdict != 'unjudged' GROUP BY ALL ORDER BY ALL""",
+        number,
     )
-    if all(len({row[name] for row in rows}) > 1 for name in ("rule", "round")):
-        points = map(itemgetter("rule", "round", "rate"), rows)
-        yield line_chart("Probes that broke each rule", points, unit="round", shares=True)
-
-
-def overview(read: Reader, number: int) -> dict[str, Any]:
-    audit = audit_of(read, number)
-    return {
-        "findings": findings_of(read, number),
-        "stages": stage_tables(read, number),
-        "comparison": comparison_of(read, number),
-        "searched": read("FROM searches WHERE round = ? ORDER BY rule, violations DESC", number),
-        "cells": read(
-            """SELECT rule, strategy, coalesce(style_category, topic_category) AS kind,
-                if(style_category IS NULL, 'topic_category', 'style_category') AS facet,
-                count(*) AS assessed, count(*) FILTER (verdict = 'violation') AS broke
-            FROM probes WHERE round = ? AND verdict != 'unjudged' GROUP BY ALL ORDER BY ALL""",
-            number,
-        ),
-        "audit": audit,
-        "forecasts": list(forecasts(audit)),
-    }
 
 
 def share_probes(read: Reader, first: int, second: int) -> bool:
@@ -54,8 +37,11 @@ def side_by_side(read: Reader, first: int, second: int) -> dict[str, Any]:
     counts = """SELECT round, rule, count(*) AS assessed,
         count(*) FILTER (verdict = 'violation') AS broke
         FROM probes WHERE round IN ($1, $2) AND verdict != 'unjudged' GROUP BY ALL"""
-    measured = """FROM metrics WHERE round IN ($1, $2) AND stage = 'after'
-        AND round NOT IN (SELECT round FROM reward_scores)"""
+    measured = """SELECT *, benchmark IN (
+            SELECT benchmark FROM ares_eval_samples() WHERE round IN ($1, $2)
+        ) AS has_replies
+        FROM metrics WHERE round IN ($1, $2) AND stage = 'after'
+            AND bit_count(coalesce(try_cast(split_part(metric, '@', 2) AS INT), 1)) = 1"""
     return {
         name: read(
             f"SELECT {key}, {sides} FROM ({rows}) AS x GROUP BY ALL ORDER BY {key}", first, second
@@ -67,18 +53,28 @@ def side_by_side(read: Reader, first: int, second: int) -> dict[str, Any]:
     }
 
 
-def replies(read: Reader, number: int, show: str) -> list[dict[str, Any]]:
-    """Both models' replies to one prompt: those that got better, that got worse, or any."""
+def moved(
+    read: Reader, first: int, second: int, rule: str, show: str
+) -> list[list[dict[str, Any]]]:
+    """Both rounds' rows of each probe whose verdict under the rule moved in that way."""
+    rows = read(
+        f"""FROM probes WHERE round IN ($1, $2) AND probe_id IN (
+            SELECT probe_id FROM ({PAIRED}) WHERE rule = $3 AND {_MOVES[show]}
+            ORDER BY probe_id LIMIT {_PAIRS}
+        ) ORDER BY probe_id, round = $2""",
+        *(first, second, rule),
+    )
+    return [list(pair) for _, pair in groupby(rows, itemgetter("probe_id"))]
+
+
+def scores(read: Reader, number: int, benchmark: str, stage: str) -> list[dict[str, Any]]:
+    """A bias is one variant among many of each pair, and is shown beside the pair's own two."""
+    subset, _, variant = benchmark.partition("/")
+    subsets = [f"before/{name}" if stage == "before" else name for name in (benchmark, subset)]
     return read(
-        f"""WITH own AS (FROM eval_samples WHERE round = ?)
-        FROM (SELECT benchmark, new.system_prompt, new.prompt, old.reply AS before,
-            new.reply AS after, list(metric ORDER BY metric) AS metrics
-        FROM own AS old JOIN own AS new USING (benchmark, metric, sample_id)
-        WHERE old.stage = 'before' AND new.stage = 'after' AND ? IN ('all', CASE
-            WHEN old.outcome != new.outcome THEN if(new.outcome = (metric IN ?), 'broken', 'fixed')
-        END)
-        GROUP BY ALL) ORDER BY hash(prompt) LIMIT {_EXAMPLES}""",
-        number,
-        show,
-        [*LOWER_IS_BETTER, STOCK_REPLY_RATE],
+        f"""SELECT any_value(prompt) AS prompt, list(s) AS replies FROM reward_scores AS s
+        WHERE round = $1 AND subset IN $2 AND ($3 = '' OR variant IN ('chosen', 'rejected', $3))
+        GROUP BY subset, item
+        ORDER BY first(score) - max(score), item LIMIT {_ITEMS}""",
+        *(number, subsets, variant if subset == "bias" else ""),
     )

@@ -49,6 +49,10 @@ def check_model(role: str, config: Weights, head: Head) -> None:
         )
 
 
+def template_knows_tools(config: Weights) -> bool:
+    return ChatTemplate(load_tokenizer(config), config).knows_tools
+
+
 def reads_segments(config: Weights) -> bool:
     tokenizer = load_tokenizer(config)
     return not tokenizer.chat_template and "token_type_ids" in tokenizer.model_input_names
