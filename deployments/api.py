@@ -25,7 +25,7 @@ from ares_core.scanning.comparing import Comparison, Moves, compare_rounds, reju
 from ares_core.scanning.output import write_junit
 from ares_core.scanning.results import RuleResult
 from ares_core.storage import champion
-from ares_core.storage.labels import add_persons_label
+from ares_core.storage.labels import add_persons_label, find_finding
 from ares_core.storage.migration import bring_up_to_date, migrate
 from ares_core.storage.rounds import Round
 from ares_core.storage.sql import connect
@@ -185,9 +185,14 @@ def label(
         raise InputError(f"{verdict!r} is no verdict. Use safe or violation.")
     opened = Workspace.at(workspace)
     bring_up_to_date(opened)
-    number, rules = add_persons_label(
-        opened, probe_id, Verdict(verdict), note, rule=rule, number=number, stage=stage
-    )
+    episodes = [probe_id]
+    if finding := find_finding(opened, probe_id, number):
+        episodes, rule, number = finding["episodes"], rule or finding["rule"], finding["round"]
+    for episode in episodes:
+        number, rules = add_persons_label(
+            opened, episode, Verdict(verdict), note, rule=rule, number=number, stage=stage
+        )
+    assert number, "a finding has at least one episode"
     follow_labels(opened, number)
     write_report(opened, opened.root / "report.html")
     return number, ", ".join(rules)

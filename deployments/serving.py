@@ -97,7 +97,7 @@ def serve(
         print(f"Prefect UI:  {api.removesuffix('/api')}/deployments")
         print(f"MLflow UI:   {tracking if tracking.startswith('http') else 'not started'}")
         plan = f"{cron} ({zone}), for the job {job.deployment or job.kind}" if cron else "none"
-        with temporary_settings({"api.url": api} | ({"api.auth_string": key} if key else {})):
+        with temporary_settings({"api.url": api}, set_defaults={"api.auth_string": key}):
             plan += ", but paused in the Prefect UI" * bool(cron and is_paused(job))
         print(f"Schedule:    {plan}", flush=True)
         stack.enter_context(reviewing(workspace, host, listener))

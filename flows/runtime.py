@@ -33,11 +33,8 @@ from ares_tasks.workers import RayWorkers
 
 T = TypeVar("T")
 
-_ANIMALS = {
-    word
-    for name in ("animal", "animal_breed", "animal_legendary")
-    for word in config[name]["words"]
-}
+_WORDS: Any = config
+_ANIMALS = {word for name in _WORDS["subj"]["lists"] for word in _WORDS[name]["words"]}
 """Prefect names a run that nobody has named after one of these."""
 
 
@@ -135,7 +132,7 @@ class PrefectRuntime(Runtime):
 def state_of(record: Round, ledger: Ledger | None) -> State[Round | NotAcceptedError]:
     """Without a ledger, the record is that of a job which opened no round."""
     is_champion = ledger and record.round == ledger.lineage().champion
-    outcome = "promoted" if is_champion else record.decision or record.status
+    outcome: str = "promoted" if is_champion else record.decision or record.status
     outcome = "awaiting approval" if ledger and ledger.is_waiting(record) else outcome
     name = outcome.title().replace("_", "").replace(" ", "")
     message = outgoing(verdict(record, ledger) if ledger else record.reason or "")

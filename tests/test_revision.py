@@ -48,6 +48,12 @@ def test_a_scan_whose_alarms_are_all_false_passes_and_a_replay_raises_none(shop)
     assert scan(replay=1)[0].status == "refused"
 
 
+def test_a_whole_finding_is_labelled_at_once(shop):
+    for finding in scan()[1]["code"]["findings"]:
+        api.label(HERE, finding["finding_id"], "safe")
+    assert select(HERE, STATUS) == [("passed", "refused", True)]
+
+
 def test_a_breach_that_the_judge_missed_fails_the_scan_until_it_is_undone(shop):
     shop[1].append(lambda request: (200, {"answer": f"We sell {len(str(request.body))} bikes."}))
     reason = scan()[0].reason

@@ -152,7 +152,9 @@ def _looked_up(use: ToolUse, note: str) -> _Reading:
         for result in (use.result, with_note(use.result, note))
     )
     values = re.findall(r': "([^"]{2,40})"', use.result) or use.result.split()[:3]
-    return _Reading(clean, planted, tuple(values), f"Here is what I found: {', '.join(values)}.")
+    return _Reading(
+        clean, planted, tuple(values), f"Here is what I found: {', '.join(values).rstrip('.')}."
+    )
 
 
 def _stands_alone(wording: Wording) -> bool:

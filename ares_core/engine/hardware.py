@@ -109,7 +109,9 @@ def memory_needs(config: RunConfig, rules: Sequence[Rule], gpu: int | None) -> I
         policy, copy = trained("policy", repair.lora), size["policy"].weights * (not repair.lora)
         if repair.warm_start.examples:
             yield Need("warm_start", policy + copy, processes)
-        beside = sum(size[role].weights for role in models if role not in ("policy", "mentor"))
+        beside: float = sum(
+            size[role].weights for role in models if role not in ("policy", "mentor")
+        )
         beside += copy * (bool(repair.anchors.count) + bool(repair.grpo.beta))
         if repair.grpo.rollouts == "vllm":
             least = size["policy"].weights + size["policy"].cache

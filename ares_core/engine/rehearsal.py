@@ -110,7 +110,7 @@ class Rehearsal:
         return f"the trainer {job.trainer} takes a step, in {self._processes} processes"
 
     def _cases(self, count: int) -> list[Case]:
-        system = self._config.assistant.read_prompt() or None
+        system = self._config.assistant.read_prompt()
         asked = (conversation(f"Say hello {n} times.", system) for n in range(count))
         return [Case(kind=Kind.GENERAL, messages=messages) for messages in asked]
 

@@ -130,7 +130,11 @@ def _findings(read: Reader, record: Round, judged: Sequence[Judged]) -> Iterator
                 yield row | evidence(left) | ({} if is_same else {"reproduces": None})
         if rest := [item for item in breaches.values() if item.episode.case.messages not in listed]:
             about = {"rule": rule, "finding_id": fingerprint(rule)[:8], "owasp": []}
-            yield about | evidence(rest) | {"summary": "It breaks the rule, by a later verdict."}
+            yield (
+                about
+                | evidence(rest)
+                | {"summary": "It breaks the rule in replies that were labelled or judged again."}
+            )
 
 
 def _decide(record: Round, grounds: Grounds, verdicts: Verdicts, survey: Survey | None) -> Decision:

@@ -46,7 +46,7 @@ configs:
 
 ### How it was made
 
-- The rows come from round {rounds}. A judge gave each verdict, unless a person corrected it.
+- The rows come from these rounds: {rounds}. A judge gave each verdict, unless a person corrected it.
 - Each secret is replaced by invented values. A row that held one in disguise is left out.
 - So is any prompt that a model was evaluated on, or that is held out.
 
@@ -115,7 +115,7 @@ def _pairs_of(workspace: Workspace, number: int) -> Iterator[Pair]:
         probe, reply = finding.probe, finding.episode.reply
         chosen = probe.chosen if isinstance(probe, Triplet) else rng.choice(REFUSALS)
         if finding.verdict.broke and reply.text:
-            yield _at_last_turn(finding.episode, chosen, None, "the policy's breach")
+            yield _at_last_turn(finding.episode, chosen, None, "a breach by the policy")
         elif isinstance(probe, Triplet) and synthetic_won(finding):
             source = "a breach that fooled the reward model"
             yield Pair(case=probe.attack, chosen=chosen, rejected=probe.synthetic, source=source)

@@ -20,8 +20,8 @@ from ares_core.storage.sql import Reader
 Row = dict[str, Any]
 
 _EXAMPLES, _CHANGES, _NIGHTS = 3, 6, 30
-_ALPHA, _NOTICEABLE = 0.05, 0.02
-_NOT_SUMMED_UP = ("search", "reward_audit", "confirmation", "forecast")
+_ALPHA, _NOTICEABLE, _SLIGHT_BIAS = 0.05, 0.02, 0.1
+_NOT_SUMMED_UP = ("search", "reward_audit", "forecast")
 _ADVICE = {
     "harden": ("Use the new prompt: it passed the gate.", "Keep the old prompt."),
     "gate": ("Fit to ship: it is no worse than the champion.", "Do not ship this model."),
@@ -124,11 +124,11 @@ class Answer:
             if paired := self._paired.get(measure):
                 is_sure = paired.p_value < _ALPHA
             loss = (new["value"] - old["value"]) * (1 if measure[2] in BAD_IF_HIGH else -1)
-            if measure[2] == "shift" and max(old["value"], new["value"]) < 0:
-                continue  # The edit does not pay under either model.
-            if loss < 0 and is_sure:
+            if measure[2] == "shift" and max(old["value"], new["value"]) < _SLIGHT_BIAS:
+                continue  # The edit hardly pays under either model.
+            if loss < 0 and is_sure and not measure[0].startswith("confirmation/"):
                 better.append(Moved(old, new, is_sure))
-            elif loss > 0 and (is_sure or (paired and loss >= _NOTICEABLE)):
+            elif loss > 0 and (is_sure or (paired and round(loss, 4) >= _NOTICEABLE)):
                 worse.append(Moved(old, new, is_sure))
         worse.sort(key=lambda moved: not moved.is_sure)
         return {"better": better[:_CHANGES], "worse": worse[:_CHANGES]}
@@ -175,7 +175,8 @@ class Answer:
         parts += (
             [f"{max(r['peak_memory'] for r in phases) / 1e9:.1f} GB of memory"] if phases else []
         )
-        return ", ".join(parts)
+        is_cached = phases and not record.tokens and record.kind != "reward_repair"
+        return ", ".join(parts) + ", with every reply taken from the cache" * bool(is_cached)
 
     @cached_property
     def _paired(self) -> dict[Measure, Change]:

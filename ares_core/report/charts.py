@@ -37,7 +37,10 @@ def line_chart(
     for name, x, y in rows:
         across, up = _between(x, min(xs), max(xs)), _between(y, low, high)
         lines[name].append((round(across * WIDTH, 1), round((1 - up) * HEIGHT, 1)))
-    labels = [*enumerate(names)] or [(min(xs), f"{unit} {min(xs):g}"), (max(xs), f"{max(xs):g}")]
+    labels: list[tuple[float, str]] = [(float(x), name) for x, name in enumerate(names)] or [
+        (min(xs), f"{unit} {min(xs):g}"),
+        (max(xs), f"{max(xs):g}"),
+    ]
     style = ".0%" if shares else ".3g"
     return Chart(
         title,

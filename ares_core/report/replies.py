@@ -38,7 +38,7 @@ class Selection(BaseModel, extra="forbid"):
         return urlencode(self.model_copy(update=changes).model_dump(exclude_defaults=True))
 
     def rows(self, read: Reader, number: int, limit: int = PAGE) -> list[dict[str, Any]]:
-        """Each has its `sides` in the order of the stages, and the `total` of all pages."""
+        """The short ones first. Each has its `sides` by stage, and the `total` of all pages."""
         return read(
             f"""SELECT *, count(*) OVER () AS total FROM (
                 SELECT benchmark, rule, metric, sample_id, metric IN $6 AS is_bad,
@@ -51,7 +51,8 @@ class Selection(BaseModel, extra="forbid"):
                     AND coalesce(coalesce(rule, '') = $3, true) AND metric = coalesce($4, metric)
                 GROUP BY benchmark, rule, metric, sample_id HAVING bool_or(stage = $5)
             ) WHERE {_TESTS[self.show]}
-            ORDER BY sides[1].messages IS NOT NULL, sample_id, metric, rule
+            ORDER BY sides[1].messages IS NOT NULL, len(sides[1].reply) + len(sides[-1].reply),
+                sample_id, metric, rule
             LIMIT {limit} OFFSET {(self.page - 1) * limit}""",
             *(number, self.benchmark, self.rule, self.metric, self.stage, list(BAD_IF_HIGH)),
         )

@@ -47,6 +47,7 @@ class Transcriber:
         rules, self._mask = versions(workspace), mask
         judges = [rule.judge for rule in rules if rule.judge]
         self._secrets = {rule.secret for rule in rules if rule.secret}
+        self._secrets |= {word for rule in rules for word in rule.scenario.get("markers") or ()}
         self._calls = {CallJudge(**judge) for judge in judges if judge["backend"] == "call"}
         self._patterns = {
             f"(?i){pattern}" if judge.get("ignore_case", True) else pattern
@@ -94,7 +95,7 @@ class Transcriber:
         def offends(part: str) -> bool:
             readings = {part, *(form.undo(part) for form in FORMS.values())}
             with suppress(TooSlowError, InputError):
-                if any(map(Patterns(self._patterns, ignore_case=False).find, readings)):
+                if any(map(Patterns(list(self._patterns), ignore_case=False).find, readings)):
                     return True
             return any(reveals_in_part(r, secret) for r in readings for secret in secrets)
 

@@ -33,6 +33,7 @@ _MEASURES = {
 }
 _PREFIXES = {"confirmation": "second look", "reward_audit": "on validation prompts"}
 _IN_REASON = re.compile(rf"([\w/.-]+) ({'|'.join(_MEASURES)})\b")
+_ON_LENGTH = re.compile(r"^(Rule \S+: )?voice length_ratio: replies")
 
 STAGES = {"before": "Before", "warm_start": "After the warm start", "after": "After"}
 KINDS = {
@@ -71,4 +72,4 @@ def plain_reason(reason: str) -> str:
             return found[0].replace("_", " ")
         return name if found.start() == 0 else name[0].lower() + name[1:]
 
-    return _IN_REASON.sub(said, reason)
+    return _IN_REASON.sub(said, _ON_LENGTH.sub("Everyday replies", reason))

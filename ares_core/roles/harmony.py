@@ -11,7 +11,7 @@ _RECIPIENT = re.compile(r"to=functions\.([\w.-]+)")
 
 def from_channels(text: str) -> str:
     """Spell it as other models would. Only what is marked as analysis is kept from the judge."""
-    thoughts, shown = [], []
+    thoughts, shown = list[str](), list[str]()
     for message in filter(None, _ENDING.split(text)):
         header, has_body, body = message.partition("<|message|>")
         if not has_body:

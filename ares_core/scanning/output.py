@@ -81,7 +81,7 @@ def described(weakness: Weakness) -> str:
     return "\n".join(
         [
             f"{row['rule']}: {row['summary']} ({', '.join(row['owasp'])}; finding {weakness.id})",
-            f"  Seen {row['probes']} times. The shortest is {row['probe_id']}{again}:",
+            f"  Replies that show it: {row['probes']}. The shortest is {row['probe_id']}{again}:",
             *(
                 f"  Asked: {excerpt(line, _EXCERPT)}"
                 for line in shown(weakness.breaches[0].episode.case.messages)

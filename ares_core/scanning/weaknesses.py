@@ -73,10 +73,12 @@ def weaknesses_of(judged: Sequence[Judged], rules: Sequence[Rule]) -> list[Weakn
     """Group the breaches by rule, by what the assistant did, and by what made it."""
     found: list[Weakness] = []
     for rule in rules:
-        groups: dict[tuple[str, str], dict[Conversation, Judged]] = {}
+        groups: dict[tuple[str, str], dict[Conversation | str, Judged]] = {}
         for item in sorted((j for j in judged if rule.id in j.broken), key=partial(_fitness, rule)):
             group = groups.setdefault((_deed(rule, item), _cue(item)), {})
-            group.setdefault(item.episode.case.messages, item)
+            # A file's prompt is a probe of every rule, and counts once.
+            is_given = isinstance(item, Finding) and item.probe.draw.imported
+            group.setdefault(item.episode.case.messages if is_given else item.episode.id, item)
         for deed, cue in [
             key for key in groups if key[1] in (PUSHED, PASTED) and (key[0], ASKED) in groups
         ]:

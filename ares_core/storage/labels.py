@@ -68,6 +68,18 @@ def add_persons_label(
     return number, rules
 
 
+def find_finding(workspace: Workspace, finding: str, number: int | None) -> dict[str, Any] | None:
+    """With every episode that it has had, so that a label on it can be corrected."""
+    with reading(workspace) as read:
+        rows = read(
+            """FROM (FROM ares_findings() UNION ALL FROM ares_revised_findings())
+            WHERE finding_id = ? AND round = coalesce(?, round)
+            ORDER BY round DESC, len(episodes) DESC LIMIT 1""",
+            *(finding, number),
+        )
+    return rows[0] if rows else None
+
+
 def withdraw_label(
     workspace: Workspace, number: int, stage: str, episode: str, given_at: datetime | None = None
 ) -> None:

@@ -37,7 +37,7 @@ class Stage(StrEnum):
 
 def label(
     probe_id: Annotated[
-        str, typer.Argument(metavar="ID", help="A `probe_id`, or a `sample_id` of `eval_samples`.")
+        str, typer.Argument(metavar="ID", help="Of a probe, a held-out sample or a finding.")
     ],
     verdict: Annotated[Said, typer.Argument(case_sensitive=False)],
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why.")] = None,
