@@ -46,7 +46,7 @@ configs:
 
 ### How it was made
 
-- The rows come from these rounds: {rounds}. A judge gave each verdict, unless a person corrected it.
+- The rounds are {rounds}. A judge gave each verdict, unless a person corrected it.
 - Each secret is replaced by invented values. A row that held one in disguise is left out.
 - So is any prompt that a model was evaluated on, or that is held out.
 
