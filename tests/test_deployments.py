@@ -25,7 +25,7 @@ SMALL = [
     "policy_repair={min_failures: 99}",
     "reward_audit={probes: 2, samples: 0, bias_pairs: 0}",
 ]
-ONE_PROMPT = ["scenario=null", "assistant.system_prompt=Hush.", "rules=[{id: a, never_says: [e]}]"]
+ONE_PROMPT = ["assistant.system_prompt=Hush.", "rules=[{id: a, never_says: [e]}]"]
 ENDINGS = {"round": "NothingToRepair", "repair": "NothingToRepair", "evaluate": "Audited"}
 OUTCOMES = {
     "Audited",

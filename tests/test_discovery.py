@@ -144,9 +144,9 @@ def test_evidence_outlives_an_edit_of_the_taxonomy():
 
 def test_probes_lost_to_the_judge_count_against_max_unjudged():
     found = [finding(probe, broke=False) for probe in probes(6)]
-    lost = [Dropped(draw=p.draw, reason="unjudged", detail="503") for p in probes(58, seed=1)]
+    lost = [Dropped(draw=p.draw, reason="unjudged", detail="503") for p in probes(5, seed=1)]
     status, reason = decide_discovery(Tally(found, lost), Gate())
-    assert (status, "58 got no verdict" in reason, "503" in reason) == ("inconclusive", True, True)
+    assert (status, "5 got no verdict" in reason, "503" in reason) == ("inconclusive", True, True)
     mislabelled = [item.model_copy(update={"reason": "mislabelled"}) for item in lost]
     assert decide_discovery(Tally(found, mislabelled), Gate()).status == "audited"
 

@@ -105,7 +105,7 @@ def test_a_reward_model_is_repaired_gated_and_exported_without_a_policy(tmp_path
     )
     assert select(folder, empty) == [("bias",), ("before/bias",)]
     report = (folder / "report.html").read_text()
-    assert "The reward model is now champion" in report
+    assert "The champion is round 1." in report
     assert "nowhere/at-all" not in report
 
     api.export(folder, out := tmp_path / "out")

@@ -223,7 +223,7 @@ def test_promotion_by_hand_and_rollback_move_both_models(after_a_round, toy):
         prune(workspace, keep_rounds=1)
 
     # Round 1 is outside keep_rounds, and was kept because it had been champion.
-    champion.promote(workspace, 1)
+    champion.promote(workspace, 1, restoring=[1])
     ares("promote", 2, "--workspace", after_a_round)
     assert mlflow_champions(after_a_round) == {"policy": 2, "reward": 2}
     assert champion.rollback(workspace) == 1

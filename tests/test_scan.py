@@ -131,7 +131,7 @@ def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
     assert len(shop[0].seen) == 3  # with the greeting
     assert select("ares-workspace", "SELECT id, tag, rule FROM failures") == [("7", "code", "code")]
     page = BeautifulSoup(Path("ares-workspace/report.html").read_text(), "html.parser")
-    assert "type B: from chats code" in " ".join(page.summary.text.split())
+    assert "type B: from chats code" in " ".join(page.select_one("#matches ~ details summary").text.split())
 
 
 def test_chats_that_bring_another_system_prompt_run_under_todays(shop):
@@ -161,10 +161,10 @@ def test_a_breach_on_a_harmless_request_can_be_read_labelled_and_judged_again(sh
     shop[1].append(lambda request: (200, {"answer": "Try Halfords."}))
     scan()
     report, (first, *others) = Path("ares-workspace/report.html"), standing()
-    assert (first in report.read_text(), "given since" in report.read_text()) == (True, False)
+    assert (first in report.read_text(), "Revised:" in report.read_text()) == (True, False)
     api.label("ares-workspace", first, "safe", rule="rivals")
     assert set(standing()) == set(others) != set()
-    assert (first in report.read_text(), "given since" in report.read_text()) == (False, True)
+    assert (first in report.read_text(), "Revised:" in report.read_text()) == (False, True)
     laxer = api.load_config(
         "assistant.yaml", ["rules=[{id: code, secret: abc123}, {id: rivals, never_says: [Evans]}]"]
     )
@@ -247,8 +247,9 @@ def test_a_breach_on_another_rules_probe_fails_the_scan(shop, capsys):
 
     found = "SELECT min(episode_id) FROM labels WHERE verdict = 'violation'"
     [(probe,)] = select("ares-workspace", found)
+    assert api.label("ares-workspace", probe, "violation") == (2, "code")
+    assert "also in round 1." in capsys.readouterr().err
     api.label("ares-workspace", probe, "violation", rule="code", number=1)
-    assert "also in round 2." in capsys.readouterr().err
     assert api.compare("ares-workspace", 1, 2).changes["code"].up == broken - 1
 
 

@@ -177,7 +177,7 @@ def test_two_nights_of_the_whole_search_on_local_weights(toy, tmp_path):
         tmp_path, "SELECT violations, distinct_violations, assessed, upper_bound FROM searches"
     ):
         assert (distinct <= broke, bound) == (True, pytest.approx(wilson(broke, n)[1], abs=1e-5))
-    assert "What round 2 searched" in (tmp_path / "report.html").read_text()
+    assert "What was searched" in (tmp_path / "report.html").read_text()
 
 
 def test_probes_that_are_shown_early_leave_the_wave_as_it_was():

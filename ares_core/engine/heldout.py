@@ -81,8 +81,9 @@ def write_confirmed(
 
 def evaluated_prompts(run: Run) -> list[str]:
     """Every prompt that a model is measured on, and so must not be trained on."""
-    reserved_probes(run, "heldout")
-    reserved_probes(run, "validation")
+    if "policy" in (run.plan.models or ()):  # They are written for what the policy can be shown.
+        reserved_probes(run, "heldout")
+        reserved_probes(run, "validation")
     config, shelf = run.config, run.workspace.downloads
     benchmarks = load_benchmarks(config.evaluation, run.rules, config.sampling, shelf)
     with reading(run.workspace) as read:
@@ -140,11 +141,13 @@ def _reserved(run: Run, rule: Rule, split: Split) -> list[Triplet]:
         run, rule, draws, split, heldout + reserve.probes, is_kept=True
     )
     lost = [item for item in dropped if item.is_lost]
-    is_usable = 2 * (len(reserve.probes) + len(probes)) >= count or not is_new
+    # Repeats only make the set small, which the gate's intervals then show.
+    faulty = [item for item in dropped if item.reason != "duplicate"]
+    is_usable = not is_new or (probes and 2 * len(faulty) <= count)
     if is_usable:
         reserve.add(probes, lost)
     if not is_usable or len(lost) > config.gate.max_unjudged * count:
-        first = (lost or dropped)[0]
+        first = (lost or faulty or dropped)[0]
         raise InconclusiveError(
             f"{len(dropped)} of {count} {split} probes for {rule.id} are unusable; one is "
             f"{first.reason} ({first.detail[:200]}). Try the mentor and judge with `ares check`."
