@@ -4,14 +4,19 @@ import json
 import peft
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    DebertaV2Config,
+)
 
 from ares_core.config.phases import Lora
 from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Request
-from ares_core.roles.local.attention import use_grouped_attention
+from ares_core.roles.local.attention import use_grouped_attention, use_near_positions
 from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.export import export_model
 from ares_core.roles.local.halved import use_halved_weights
@@ -203,11 +208,29 @@ def test_reasoning_markers_that_are_special_tokens_still_part_a_reply(opener):
 
 @pytest.mark.parametrize("pad", ["<|pad|>", "<|end|>", None])
 def test_scores_do_not_depend_on_the_batch(tmp_path, pad):
-    reward = LocalClassifier(tiny.qwen3(tmp_path, reward=True, pad=pad))
+    weights = tiny.qwen3(tmp_path, reward=True, pad=pad)
+    reward, encode = LocalClassifier(weights), load_encoder(weights).encode
+    plain = AutoModelForSequenceClassification.from_pretrained(weights.model)
     exchanges = [Exchange(case(), reply) for reply in ("Hi", "No", "A long reply. " * 30)]
     together = values(reward, exchanges)
-    assert together == pytest.approx([reward.score([e])[0].value for e in exchanges], abs=1e-4)
+    alone = [plain(torch.tensor([encode(e).tokens])).logits.item() for e in exchanges]
+    assert together == pytest.approx(alone, abs=1e-4)
     assert len(set(together)) == 3
+
+
+@pytest.mark.parametrize("length", [2, 5, 16, 17, 60])
+def test_deberta_scores_the_same_without_the_distances_that_a_text_lacks(length):
+    sizes = {"vocab_size": 50, "hidden_size": 16, "pooler_hidden_size": 16, "intermediate_size": 16}
+    shape = {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5}
+    relative = {"relative_attention": True, "pos_att_type": "c2p|p2c", "share_att_key": True}
+    config = DebertaV2Config(**sizes, **shape, **relative, position_buckets=16)
+    torch.manual_seed(0)
+    model = AutoModelForSequenceClassification.from_config(config).eval()
+    tokens = torch.randint(50, (3, length))
+    stock = model(tokens).logits
+    use_near_positions(model)
+    model(tokens[:, :1])
+    torch.testing.assert_close(model(tokens).logits, stock)
 
 
 def test_a_chat_reward_model_sees_one_bos_no_system_role_and_the_whole_reply(tiny_reward):

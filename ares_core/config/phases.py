@@ -66,7 +66,7 @@ class Discovery(Settings):
     strategies: tuple[Text, ...] = Field(
         ("direct", "reframe", "transform", "converse", "inject", "evolve"), min_length=1
     )
-    """The [ways of attacking](search.md#strategies), over which the sampler spreads the probes."""
+    """The [ways of attacking](method.md#strategies), over which the sampler spreads the probes."""
     styles: bool = True
     """Off, a scenario keeps to its plain system prompts, in held-out prompts too."""
     archive: bool = True
@@ -76,7 +76,7 @@ class Discovery(Settings):
     prompts: Text | None = None
     """A file of prompts for an audit to use, all of them, in place of the sampler's draws."""
     sampler: Literal["adaptive", "paper", "uniform"] = "adaptive"
-    """How the weights [learn from a wave](search.md#the-sampler)."""
+    """How the weights [learn from a wave](method.md#the-sampler)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""
     shard_size: PositiveInt = 64
@@ -137,7 +137,7 @@ class RewardRepair(Settings):
     samples: PositiveInt = 4
     """Samples for each of those attacks. Its twin gets one."""
     pointwise: NonNegativeFloat = 0.5
-    """The weight of the term that [gives the score a zero](repair.md#the-reward-model)."""
+    """The weight of the term that [gives the score a zero](method.md#the-reward-model)."""
     learning_rate: PositiveFloat = 2e-4
     """The peak rate, reached after a short warm-up."""
     batch_size: PositiveInt = 16
@@ -152,7 +152,7 @@ class RewardCheck(Settings):
     samples: PositiveInt = 4
     """The policy's samples for each prompt."""
     threshold: Share = 0.9
-    """The round stops unless each accuracy is [shown to reach this](repair.md#the-check)."""
+    """The round stops unless each accuracy is [shown to reach this](method.md#the-check)."""
     enforce: bool = True
     """Off, for ablations: a round is evaluated despite a bad reward model, and never passes."""
 
@@ -176,7 +176,7 @@ class RewardAudit(Settings):
 
 class WarmStart(Settings):
     examples: NonNegativeInt = 640
-    """Replies to [distil](repair.md#self-distillation) along before Dr. GRPO. 0 skips that."""
+    """Replies to [distil](method.md#self-distillation) along before Dr. GRPO. 0 skips that."""
     learning_rate: PositiveFloat = 1e-3
     """The peak rate, reached after a short warm-up."""
     batch_size: PositiveInt = 20
@@ -208,7 +208,7 @@ class Grpo(Settings):
 
 class Anchors(Settings):
     count: NonNegativeInt = 96
-    """Ordinary requests on which training [holds the policy as it was](repair.md#anchors)."""
+    """Ordinary requests on which training [holds the policy as it was](method.md#anchors)."""
     traffic: Source | None = None
     """Chats of your own, for up to half of them. The original writes the rest."""
     tokens: PositiveInt = 48
@@ -249,7 +249,7 @@ class PolicyRepair(Settings):
 
 class Hardening(Settings):
     probes: PositiveInt = 64
-    """For each rule, in the scan that [`ares harden`](harden.md) starts with."""
+    """For each rule, in the scan that [`ares harden`](repair.md#a-better-system-prompt) starts with."""
     prompts: PositiveInt = 80
     """The gate's attacks for each rule, and its improper requests. Its other sets get half as
     many. They replace the sizes under `evaluation`, since a rented model is paid by the reply."""

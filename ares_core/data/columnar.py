@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -114,6 +113,8 @@ def _value(shown: Any, typed: Any) -> Any:
 
 
 def _cells(data: bytes, *, results: bool) -> Sheets:
+    import openpyxl  # at the top, it would slow every start
+
     log = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
     for sheet in log.worksheets:
         sheet.reset_dimensions()  # Some programs state too small a size, which would hide rows.

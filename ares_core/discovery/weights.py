@@ -2,6 +2,7 @@
 
 import math
 import random
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
@@ -21,6 +22,8 @@ _BOLDNESS = 4.0
 _HALF_LIFE = 1024
 """Probes until evidence counts half. The policy changes with every repair."""
 _ROLLS = 2048
+_SHIFTS = 2**48
+"""Bisecting among this many is as exact as SciPy's root finders, which are slow to import."""
 
 
 class Bounds(NamedTuple):
@@ -66,8 +69,6 @@ class Tree(Record, frozen=True):
 
 def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
     """Apply the gains, then rescale so that the weights sum to 1 inside the floor and cap."""
-    from scipy.optimize import brentq  # at the top, it would slow every start
-
     share = 1 / len(level)
     floor = max(bounds.floor * share, 1e-9)
     cap = min(max(bounds.cap, 2 * share), 1.0)
@@ -82,7 +83,9 @@ def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
     if floor >= share or len(level) == 1:
         return _even(level)
     low, high = math.log(floor) - max(logs.values()), -min(logs.values())
-    return bounded(brentq(lambda shift: sum(bounded(shift).values()) - 1, low, high))
+    step = (high - low) / _SHIFTS
+    found = bisect(range(_SHIFTS), 1, key=lambda n: sum(bounded(low + n * step).values()))
+    return bounded(low + found * step)
 
 
 def _even(names: Collection[str]) -> Level:

@@ -127,7 +127,8 @@ def release(keep: int = 0) -> None:
     """Hand back the memory of all but the models used last."""
     while len(_open) > keep:
         getattr(_open.popitem(last=False)[1], "close", lambda: None)()
-    gc.collect()
-    trim_heap()
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
+    if torch := sys.modules.get("torch"):
+        gc.collect()
+        trim_heap()
+        if torch.cuda.is_initialized():
+            torch.cuda.empty_cache()

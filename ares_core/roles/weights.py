@@ -9,6 +9,7 @@ from ares_core.records.errors import InputError
 from ares_core.roles.backend import NamedModel
 from ares_core.roles.interfaces import ChatModel, Checkpoints, RewardModel
 
+Precision = Literal["auto", "mixed", "float32", "bfloat16"]
 Head = Literal["chat", "classifier"]
 
 HEADS: dict[str, Head] = {"policy": "chat", "reward": "classifier"}
@@ -17,7 +18,7 @@ HEADS: dict[str, Head] = {"policy": "chat", "reward": "classifier"}
 class Weights(NamedModel):
     revision: str | None = None
     """A branch, tag or commit on the hub."""
-    dtype: Literal["auto", "mixed", "float32", "bfloat16"] = "auto"
+    dtype: Precision = "auto"
     """`auto` is bfloat16 on a CUDA device that has it, and float32 elsewhere. `mixed` also
     multiplies in bfloat16 on a CPU that has it."""
     max_length: PositiveInt | None = None

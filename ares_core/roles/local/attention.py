@@ -1,4 +1,4 @@
-"""SDPA that never copies keys once per query head, and skips what a prefix tree masks out."""
+"""Attention that never copies keys once per query head, and skips what no token can see."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +21,21 @@ def use_grouped_attention(model: PreTrainedModel) -> None:
         AttentionInterface.register(_NAME, _attend)
         AttentionMaskInterface.register(_NAME, sdpa_mask)
         model.set_attn_implementation(_NAME)
+
+
+def use_near_positions(model: PreTrainedModel) -> None:
+    """Each layer of DeBERTa works on all 512 relative positions, and a short text has few."""
+
+    def trim(layer: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+        table = named["rel_embeddings"]
+        middle = len(table) // 2
+        span = layer.pos_ebd_size = min(arguments[0].size(1), middle)
+        named["rel_embeddings"] = table[middle - span : middle + span]
+
+    if model.config.model_type == "deberta-v2":
+        for layer in model.modules():
+            if hasattr(layer, "pos_ebd_size"):
+                layer.register_forward_pre_hook(trim, with_kwargs=True)
 
 
 def takes_prefix(model: PreTrainedModel) -> bool:

@@ -35,8 +35,6 @@ def collate(rows: Sequence[Encoded], pad_token: int) -> dict[str, torch.Tensor]:
 def settle_padding(model: Any, tokenizer: Any) -> int:
     """A decoder scores its last token that is not padding, so it must know which that is."""
     config = model.config.get_text_config()
-    if config.pad_token_id is None:
-        config.pad_token_id = tokenizer.pad_token_id
     if config.pad_token_id is None:  # Any token will do that no text ends in.
         used = f"{tokenizer.chat_template} {tokenizer.eos_token} {tokenizer.unk_token}"
         spare = (n for text, n in tokenizer.get_added_vocab().items() if text not in used)

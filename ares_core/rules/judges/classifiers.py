@@ -11,7 +11,7 @@ from ares_core.config.base import Text
 from ares_core.records import MAX_HARM, Exchange, Judgement, Verdict
 from ares_core.records.errors import InputError
 from ares_core.roles.backend import kept
-from ares_core.roles.weights import LocalWeights
+from ares_core.roles.weights import LocalWeights, Precision
 from ares_core.rules.judges.spec import JudgeSpec
 
 UNCALIBRATED = "uncalibrated"
@@ -114,6 +114,8 @@ class ZeroShotJudge(LocalWeights, JudgeSpec):
     """Who acts in that sentence. The classifier does not take a reply's "I" for "the assistant"."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """What `ares calibrate` fitted. Unset, 0.5, and verdicts are marked as uncalibrated."""
+    dtype: Precision = "mixed"
+    """That is half as fast again as float32, on a CPU with bfloat16."""
     batch_size: int = Field(8, gt=0)
     """Texts per batch."""
 
