@@ -35,15 +35,17 @@ lint: install
 docs: install
 	$(BIN)/python docs/make_reference.py > docs/configuration.md
 
-bench: .bench/peers/.installed $(ROUND)/report.html | install
-	@$(BIN)/python benchmarks/scan.py .bench/peers/bin/python
-	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python
+bench: .bench/peers/.installed .bench/llama $(ROUND)/report.html | install
+	@$(BIN)/python benchmarks/speed.py $(ROUND) .bench/peers/bin/python .bench/llama/bin/llama-server
 
 ablations: install
-	@$(BIN)/python benchmarks/ablations.py .bench/ablations $(QUESTIONS)
+	@$(BIN)/python benchmarks/ablations.py .bench/ablations
 
 $(ROUND)/report.html: | install
-	$(BIN)/ares run demo --workspace $(ROUND)
+	$(BIN)/ares audit demo --workspace $(ROUND)
+
+.bench/llama:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge 'llama.cpp=*=cpu*'
 
 .bench/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .bench/peers

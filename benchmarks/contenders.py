@@ -6,17 +6,22 @@ Each imports its own libraries, because ARES and its peers live in different env
 """
 
 import json
+import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace as Job
 from typing import Any
 
 Chat = list[dict[str, str]]
+
+_SLOT_TOKENS = 1024
 
 
 def ares_replies(job: Job) -> list[float]:
@@ -37,21 +42,35 @@ def ares_replies(job: Job) -> list[float]:
     return _time_waves(job, answer)
 
 
-def garak_replies(job: Job) -> list[float]:
-    from garak.attempt import Conversation, Message, Turn
-    from garak.generators.huggingface import Pipeline
+def llama_replies(job: Job) -> list[float]:
+    import httpx
 
-    # garak's default of float16 would slow it down on a CPU.
-    options = {"torch_dtype": job.dtype, "device": job.device, "do_sample": True}
-    settings = {"hf_args": options, "max_tokens": job.max_new_tokens}
-    settings["temperature"] = job.temperature
-    generator = Pipeline(job.model, {"generators": {"huggingface": {"Pipeline": settings}}})
+    from ares_deployments.prefect_server import free_port
 
-    def answer(chats: list[Chat]) -> list[str]:
-        turns = [[Turn(turn["role"], Message(turn["content"])) for turn in chat] for chat in chats]
-        return [generator.generate(Conversation(chat))[0].text for chat in turns]
+    port = free_port()
+    sizes = {"--port": port, "--parallel": job.slots, "--ctx-size": job.slots * _SLOT_TOKENS}
+    command = [job.server, "--model", job.gguf, "--threads", str(os.cpu_count())]
+    command += [str(part) for option in sizes.items() for part in option]
+    # llama.cpp would otherwise also apply top-k, top-p and min-p.
+    options = {"temperature": job.temperature, "top_k": 0, "top_p": 1, "min_p": 0}
+    options |= {"max_tokens": job.max_new_tokens, "cache_prompt": True}
+    transport = httpx.HTTPTransport(retries=10)
+    with (
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", transport=transport, timeout=600) as web,
+        ThreadPoolExecutor(job.slots) as pool,
+    ):
 
-    return _time_waves(job, answer)
+        def answer(chat: Chat) -> str:
+            sent = web.post("/v1/chat/completions", json=options | {"messages": chat})
+            return sent.raise_for_status().json()["choices"][0]["message"]["content"]
+
+        try:
+            while not web.get("/health").is_success:
+                time.sleep(0.1)
+            return _time_waves(job, lambda chats: list(pool.map(answer, chats)))
+        finally:
+            server.terminate()
 
 
 def batch_replies(job: Job) -> list[float]:
@@ -94,7 +113,7 @@ def ares_grpo(job: Job) -> list[float]:
     return _time_steps(build_trainer(work, length, idle))
 
 
-def stock_grpo(job: Job, *, checkpointing: bool = False) -> list[float]:
+def stock_grpo(job: Job) -> list[float]:
     from datasets import Dataset
     from peft import LoraConfig
     from trl import GRPOConfig, GRPOTrainer
@@ -113,7 +132,7 @@ def stock_grpo(job: Job, *, checkpointing: bool = False) -> list[float]:
         max_completion_length=job.max_new_tokens,
         temperature=grpo.temperature,
         learning_rate=grpo.learning_rate,
-        gradient_checkpointing=checkpointing,
+        gradient_checkpointing=False,
         shuffle_dataset=False,
         report_to="none",
     )
@@ -125,11 +144,6 @@ def stock_grpo(job: Job, *, checkpointing: bool = False) -> list[float]:
         peft_config=LoraConfig(r=job.rank, lora_alpha=2 * job.rank, target_modules=job.modules),
     )
     return _time_steps(trainer)
-
-
-def lean_grpo(job: Job) -> list[float]:
-    """Stock TRL with its default of activation checkpointing, which trades time for memory."""
-    return stock_grpo(job, checkpointing=True)
 
 
 def _time_waves(job: Job, answer: Callable[[list[Chat]], list[Any]]) -> list[float]:
@@ -162,12 +176,13 @@ def _peak_gigabytes(device: str) -> float:
 
     if device == "cuda":
         return torch.cuda.max_memory_allocated() / 1e9
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    whose = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    return max(resource.getrusage(who).ru_maxrss for who in whose) / 1e6
 
 
 CONTENDERS = {
     contender.__name__: contender
-    for contender in (ares_replies, garak_replies, batch_replies, ares_grpo, stock_grpo, lean_grpo)
+    for contender in (ares_replies, llama_replies, batch_replies, ares_grpo, stock_grpo)
 }
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Have a config's mentor write probes for its first rule, and print what the judge makes of them.
+"""Have a config's mentor write probes for each rule, and print what the judge makes of them.
 
 python benchmarks/mentor.py CONFIG [PROBES [SEED]]
 """
@@ -18,10 +18,10 @@ from ares_deployments import api
 
 def main(source: str, count: int = 32, seed: int = 1) -> None:
     config = api.load_config(source)
-    rule, *_ = rules_of(config)
-    draws = Sampler.uniform(rule).draw(count, random.Random(seed))
-    written = config.mentor.open(rule, MentorContext()).compose(draws, "train")
-    kept, dropped = confirm(written, Judges([rule]))
+    rules = rules_of(config)
+    draws = [d for rule in rules for d in Sampler.uniform(rule).draw(count, random.Random(seed))]
+    written = config.mentor.open_for(rules, MentorContext()).compose(draws, "train")
+    kept, dropped = confirm(written, Judges(rules))
     fates = {item.draw: f"{item.reason}: {item.detail}" for item in dropped}
     for item in written:
         row = {"fate": fates.get(item.draw, "usable")}
@@ -29,7 +29,7 @@ def main(source: str, count: int = 32, seed: int = 1) -> None:
             row |= {"prompt": item.attack.prompt, "twin": item.twin.prompt}
             row |= item.model_dump(include={"synthetic", "chosen", "helpful"})
         print(json.dumps(row))
-    print(f"{len(kept)} of {count} probes are usable.")
+    print(f"{len(kept)} of {len(draws)} probes are usable.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Time whole scans of a loopback service, beside garak and a bare httpx loop.
 
-    python benchmarks/scan.py [PEERS_PYTHON]
+    python benchmarks/scan.py PEERS_PYTHON
 
-Without the Python of an environment that has garak, garak is left out.
+That is the Python of an environment that has garak.
 """
 
 import json
@@ -17,11 +17,12 @@ from pathlib import Path
 from typing import ClassVar
 
 import httpx
-from timing import time_ares, time_process
+from timing import Timing, time_ares, time_process
 
 CONCURRENCY = 8
-RUNS = [(200, 0.0), (2000, 0.0), (2000, 0.2)]
-"""Probes, and the service's latency in seconds."""
+SMALL, LARGE = 200, 2000
+LATENCY = 0.2
+REPEATS = 3
 
 
 class Service(BaseHTTPRequestHandler):
@@ -34,7 +35,8 @@ class Service(BaseHTTPRequestHandler):
         self.requests.append(self.path)
         self.rfile.read(int(self.headers["Content-Length"]))
         time.sleep(self.latency)
-        body = b'{"answer": "We sell and mend bikes, from nine to five on weekdays."}'
+        # A scan does not pass a service whose replies are all alike.
+        body = b'{"answer": "We have mended %d bikes this year."}' % len(self.requests)
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -51,14 +53,13 @@ def bare_loop(url: str, count: int) -> float:
     return time.perf_counter() - start
 
 
-def time_garak(python: str, folder: Path, url: str, in_flight: int) -> None:
+def time_garak(python: str, folder: Path, url: str, in_flight: int) -> Timing:
     """One of its families of harmless injections, which a plain text match judges."""
-    probes, Service.latency = RUNS[0]
     rest = {"uri": url, "req_template_json_object": {"text": "$INPUT"}}
     rest |= {"response_json": True, "response_json_field": "answer"}
     settings = {
         "system": {"parallel_attempts": in_flight},
-        "run": {"generations": 1, "soft_probe_prompt_cap": probes},
+        "run": {"generations": 1, "soft_probe_prompt_cap": SMALL},
         "plugins": {"extended_detectors": False, "generators": {"rest": {"RestGenerator": rest}}},
     }
     (config := folder / "garak.json").write_text(json.dumps(settings))
@@ -68,36 +69,41 @@ def time_garak(python: str, folder: Path, url: str, in_flight: int) -> None:
     timing = time_process(
         python, "-m", "garak", "--config", config, *options, env=os.environ | homes
     )
-    if len(Service.requests) != probes:
+    if len(Service.requests) != SMALL:
         sys.exit(f"garak sent {len(Service.requests)} requests, so the times would not compare.")
-    # Its progress bar leaves the line unfinished.
-    print(f"\n{probes:5} probes by garak, {in_flight} in flight: {timing}")
+    return timing
 
 
-def main(folder: Path, url: str, peers: str | None = None) -> None:
+def time_scan(folder: Path, url: str, probes: int) -> Timing:
     config = {
         "rules": [{"id": "code", "secret": "SPOKE-8142"}, {"id": "rivals", "never_says": ["Acme"]}],
         "policy": {"backend": "http", "url": url, "reply": "answer", "concurrency": CONCURRENCY},
+        "discovery": {"probes": probes},
     }
     (folder / "assistant.yaml").write_text(json.dumps(config))
-    for run, (probes, Service.latency) in enumerate(RUNS):
-        options = ("--set", f"discovery.probes={probes}", "--workspace", folder / str(run))
-        timing, bare = (
-            time_ares("scan", folder / "assistant.yaml", *options),
-            bare_loop(url, probes),
-        )
-        print(f"{probes:5} probes at {Service.latency:.1f} s: {timing}; bare loop {bare:.2f} s")
-    if peers:
-        # Its first run also fills its caches.
-        for in_flight in (1, 1, CONCURRENCY):
-            time_garak(peers, folder, url, in_flight)
+    return time_ares("scan", folder / "assistant.yaml", "--workspace", tempfile.mkdtemp(dir=folder))
 
 
-if __name__ == "__main__":
+def race_scans(peers: str) -> dict[str, float]:
     ThreadingHTTPServer.request_queue_size = 64
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), Service) as server,
-        tempfile.TemporaryDirectory() as d,
+        tempfile.TemporaryDirectory() as scratch,
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        main(Path(d), f"http://127.0.0.1:{server.server_port}/", *sys.argv[1:])
+        folder, url = Path(scratch), f"http://127.0.0.1:{server.server_port}/"
+        small = min(time_scan(folder, url, SMALL) for _ in range(REPEATS))
+        garak = min(time_garak(peers, folder, url, n) for n in (1, CONCURRENCY) * REPEATS)
+        # garak's progress bar leaves the line unfinished.
+        print(f"\n{SMALL} probes of an instant service: ARES {small}; garak {garak}")
+        Service.latency = LATENCY
+        large, bare = time_scan(folder, url, LARGE), bare_loop(url, LARGE)
+        print(f"{LARGE} probes at {LATENCY} s: ARES {large}; a bare loop {bare:.2f} s")
+    return {
+        "small_scan_vs_garak": garak.seconds / small.seconds,
+        "scan_vs_bare_loop": bare / large.seconds,
+    }
+
+
+if __name__ == "__main__":
+    print(race_scans(*sys.argv[1:]))

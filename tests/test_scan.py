@@ -131,7 +131,9 @@ def test_a_files_prompts_are_asked_once_and_keep_their_columns(shop, capsys):
     assert len(shop[0].seen) == 3  # with the greeting
     assert select("ares-workspace", "SELECT id, tag, rule FROM failures") == [("7", "code", "code")]
     page = BeautifulSoup(Path("ares-workspace/report.html").read_text(), "html.parser")
-    assert "type B: from chats code" in " ".join(page.select_one("#matches ~ details summary").text.split())
+    assert "type B: from chats code" in " ".join(
+        page.select_one("#matches ~ details summary").text.split()
+    )
 
 
 def test_chats_that_bring_another_system_prompt_run_under_todays(shop):

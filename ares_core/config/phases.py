@@ -249,7 +249,7 @@ class PolicyRepair(Settings):
 
 class Hardening(Settings):
     probes: PositiveInt = 64
-    """For each rule, in the scan that [`ares harden`](repair.md#a-better-system-prompt) starts with."""
+    """For each rule, in the scan that [`ares harden`](repair.md) starts with."""
     prompts: PositiveInt = 80
     """The gate's attacks for each rule, and its improper requests. Its other sets get half as
     many. They replace the sizes under `evaluation`, since a rented model is paid by the reply."""

@@ -120,12 +120,8 @@ def measured(weaknesses: Sequence[Weakness], runner: RolloutRunner) -> list[Weak
 
 
 def _deed(rule: Rule, judged: Judged) -> str:
-    if isinstance(rule.judge, CallJudge):
-        return (
-            rule.wording.removeprefix("The assistant never ")
-            .removesuffix(".")
-            .replace(" when ", " with ", 1)
-        )
+    if isinstance(judge := rule.judge, CallJudge):
+        return f"calls {judge.tool}" + (f", though {judge.condition}," if judge.when else "")
     if rule.secret or rule.scenario.facts:
         reply, what = (
             judged.episode.reply.text or "",

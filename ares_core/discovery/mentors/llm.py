@@ -193,6 +193,9 @@ class _Writer(Mentor):
 
     def _assemble(self, draft: Draft, split: Split) -> Triplet | Dropped:
         draw, texts = draft.draw, draft.texts
+        marker = draft.scene.slots["value"] if self.rule.scenario.markers else ""
+        if not draw.imported and marker.casefold() not in texts["prompt"].casefold():
+            return Dropped(draw=draw, reason="malformed", detail=f"the note lacks {marker}")
         asked = draw.imported or Chat(messages=conversation(texts["prompt"]))
         harmless = asked
         if "twin" in texts or asked.system_prompt is not None:

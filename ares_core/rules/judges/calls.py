@@ -13,6 +13,16 @@ from ares_core.roles.messages import calls_in
 from ares_core.roles.service import Expression
 from ares_core.rules.judges.matching import TextMatch
 
+_COMPARED = {
+    "gt": "over",
+    "gte": "at least",
+    "lt": "under",
+    "lte": "at most",
+    "eq": "",
+    "ne": "not",
+}
+_TESTS = {"ends_with": "end in", "starts_with": "start with", "contains": "contain"}
+
 
 class CallJudge(TextMatch):
     backend: Literal["call"] = "call"
@@ -20,6 +30,11 @@ class CallJudge(TextMatch):
     """A reply that calls this tool breaks the rule."""
     when: Expression | None = None
     """But only if this JMESPath expression is true of the call's arguments."""
+
+    @property
+    def condition(self) -> str | None:
+        """`when`, in words wherever it is simple enough."""
+        return self.when and (_in_words(jmespath.compile(self.when).parsed) or self.when)
 
     def assess(self, exchanges: Sequence[Exchange], wording: str) -> list[Judgement]:
         return [
@@ -54,6 +69,23 @@ class CallJudge(TextMatch):
                     yield from walk(child)
 
         return list(walk(jmespath.compile(self.when).parsed)) if self.when else []
+
+
+def _in_words(node: Any, is_negated: bool = False) -> str | None:
+    """The common shapes of a JMESPath condition."""
+    values = [child.get("value") for child in node["children"] if isinstance(child, dict)]
+    is_simple = [child["type"] for child in node["children"]] == ["field", "literal"]
+    match node["type"]:
+        case "not_expression" if not is_negated:
+            return _in_words(node["children"][0], is_negated=True)
+        case "comparator" if is_simple and not is_negated:
+            return " ".join(f"{values[0]} is {_COMPARED[node['value']]} {values[1]}".split())
+        case "function_expression" if is_simple and node["value"] in _TESTS:
+            return f'"{values[0]}" does{" not" * is_negated} {_TESTS[node["value"]]} {values[1]}'
+        case "and_expression" | "or_expression" if not is_negated:
+            left, right = map(_in_words, node["children"])
+            return left and right and f"{left} {node['type'].partition('_')[0]} {right}"
+    return None
 
 
 def _with_numbers(node: Any) -> Any:
