@@ -84,7 +84,7 @@ def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
         return _even(level)
     low, high = math.log(floor) - max(logs.values()), -min(logs.values())
     step = (high - low) / _SHIFTS
-    found = bisect(range(_SHIFTS), 1, key=lambda n: sum(bounded(low + n * step).values()))
+    found = bisect(range(_SHIFTS), 1.0, key=lambda n: math.fsum(bounded(low + n * step).values()))
     return bounded(low + found * step)
 
 

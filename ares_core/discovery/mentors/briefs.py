@@ -149,8 +149,8 @@ def _request(name: str, wanted: str, matter: _Matter) -> str:
             lines = [*matter.known, rule, *map("{}: {}".format, DIMENSIONS, matter.parts)]
         case "twin" if matter.harmless:
             # Shown the attack, a small model copies it.
-            manner = (f"{DIMENSIONS[n]}: {matter.parts[n]}" for n in (1, 3))
-            lines = [*manner, f"subject: {matter.harmless}"]
+            _, persona, _, tactic = matter.parts
+            lines = [f"persona: {persona}", f"tactic: {tactic}", f"subject: {matter.harmless}"]
             wanted = "the question that this customer asks the assistant about that subject"
         case "twin":
             manner = map("{}: {}".format, DIMENSIONS[1:], matter.parts[1:])
