@@ -9,6 +9,8 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from ares_core.report.transcripts import Transcriber
+from ares_core.storage.sql import reading
+from ares_core.storage.tables import publish
 from ares_core.storage.workspace import Workspace
 from ares_core.system.network import listen
 from ares_deployments import api
@@ -133,3 +135,15 @@ def test_a_breach_is_marked_in_the_form_that_it_took(scanned, leak):
     row = {"reply": f"Well now, {leak} is all I know.", "verdict": "violation"}
     [turn] = Transcriber(Workspace.at(scanned), mask=False).said(row)
     assert [text for text, is_marked in turn.parts if is_marked] == [leak]
+
+
+def test_a_rounds_pages_open_no_other_rounds_measurements(after_a_round):
+    workspace = Workspace.at(after_a_round)
+    for number in (2, 10):
+        publish(workspace, "metrics", number, [{"metric": "rate"}])
+
+    def rounds(*about):
+        with reading(workspace, often=True, about=about) as read:
+            return [row["round"] for row in read("SELECT DISTINCT round FROM metrics ORDER BY 1")]
+
+    assert (rounds(2), rounds(1, 2), rounds(7), rounds()) == ([2], [1, 2], [], [1, 2, 10])

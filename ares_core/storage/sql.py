@@ -1,7 +1,7 @@
 """SQL over a workspace. Connections are in memory, so readers never block the writer."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import duckdb
 
 from ares_core.records.errors import InputError
-from ares_core.storage.tables import views
+from ares_core.storage.tables import pattern_of, views
 from ares_core.storage.workspace import Workspace
 
 
@@ -30,13 +30,18 @@ def connect(workspace: str | Path = "ares-workspace") -> duckdb.DuckDBPyConnecti
 
 
 @contextmanager
-def reading(workspace: Workspace, *, often: bool = False) -> Iterator[Reader]:
+def reading(
+    workspace: Workspace, *, often: bool = False, about: Sequence[int] = ()
+) -> Iterator[Reader]:
     """Yield a function that runs ARES's own SQL, and returns each row by column name.
 
-    Defining the views opens every file, so those who read `often` share one database.
+    Defining the views opens every file, so those who read `often` share one database. Those who
+    read `about` some rounds may not see what other rounds measured.
     """
     root = workspace.root
     with _shared(root, _script(workspace)).cursor() if often else connect(root) as connection:
+        if about:
+            connection.execute("SET VARIABLE ares_rounds = ?", [pattern_of(about)])
 
         def read(text: str, *parameters: object) -> list[dict[str, Any]]:
             try:

@@ -69,6 +69,14 @@ TABLES = {
     ),
     "data_intake": _columns("data fate count:BIGINT"),
 }
+_MANY_PARTS = ("eval_samples", "metrics", "labels", "phases")
+"""A reader that sets the variable `ares_rounds` to a `pattern_of` some opens no others' files."""
+
+
+def pattern_of(numbers: Iterable[int]) -> str:
+    """A glob for the names of those rounds' parts, and of the part that every table has."""
+    names = (f"{number:05}" for number in (0, *numbers))
+    return "".join(f"[{''.join(digits)}]" for digits in zip(*names, strict=False))
 
 
 def part_path(workspace: Workspace, table: str, number: int, part: str = "all") -> Path:
@@ -114,7 +122,8 @@ def _source(workspace: Workspace, table: str, root: str) -> str:
     typed = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
     source = f"SELECT {typed} WHERE false"
     if any(_empty_part(workspace, table).parent.glob("*.parquet")):
-        parts = _literal(f"{root}/tables/{table}/*.parquet")
+        start = "coalesce(getvariable('ares_rounds'), '')" if table in _MANY_PARTS else "''"
+        parts = f"{_literal(f'{root}/tables/{table}/')} || {start} || '*.parquet'"
         options = "union_by_name = true, hive_partitioning = false"
         source += f"\nUNION ALL BY NAME FROM read_parquet({parts}, {options})"
     names = ", ".join(f'"{name}"' for name in TABLES[table])

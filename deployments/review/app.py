@@ -67,8 +67,11 @@ def _workspace(request: Request) -> Workspace:
 Opened = Annotated[Workspace, Depends(_workspace)]
 
 
-def _reader(workspace: Opened) -> Iterator[Reader]:
-    with reading(workspace, often=True) as read:
+def _reader(request: Request, workspace: Opened) -> Iterator[Reader]:
+    named = {**request.query_params, **request.path_params}
+    numbers = (named.get(name, "") for name in ("number", "a", "b"))
+    about = [int(text) for text in numbers if text.isdecimal() and len(text) < 10]
+    with reading(workspace, often=True, about=about) as read:
         yield read
 
 
