@@ -204,7 +204,8 @@ def test_reading_labelling_and_deciding_in_a_browser(waiting):
         page.goto(f"http://127.0.0.1:{port.getsockname()[1]}/failures")
         page.get_by_label("Search").fill("onerror")
         page.get_by_role("button", name="Show").click()
-        page.get_by_role("link", name="Round 1, type B").click()
+        with page.expect_navigation():  # until the script of the keys has loaded
+            page.get_by_role("link", name="Round 1, type B").click()
         expect(page.locator("#reply")).to_contain_text("<script>")
         expect(page.locator("mark")).to_have_text(PROBES[0].attack.secrets[0])
         expect(page.locator(".sides").first).to_contain_text("safe (reward 7.50) Good morning.")
@@ -223,7 +224,7 @@ def test_reading_labelling_and_deciding_in_a_browser(waiting):
             expect(page.locator("h1")).to_contain_text(verdict)
         page.get_by_role("link", name="Round 1", exact=True).click()
         expect(page.locator("body")).to_contain_text("agrees with 0 of your 1 labels")
-        with page.expect_navigation():  # until the script of the keys has loaded
+        with page.expect_navigation():
             page.get_by_role("link", name="Label replies").click()
         first = page.title()
         for key in "vu":
