@@ -115,12 +115,13 @@ def train(material: Material, arm: Arm) -> Candidate:
 def failures(run: Run, pair: Candidate, sampler: str, memory: Memory, seed: int) -> tuple[int, int]:
     """How many probes the policy fails on, and how many of those are distinct.
 
-    Replies end where those for training do, which takes a third of the time.
+    Replies end where those for training do, which takes a third of the time. There is no warm-up,
+    since with three rules it would last the whole round.
     """
     release()
     config = run.config
     changes = {
-        "discovery": config.discovery.model_copy(update={"sampler": sampler}),
+        "discovery": config.discovery.model_copy(update={"sampler": sampler, "warmup": 0}),
         "sampling": config.sampling.model_copy(update={"continue_to": 1}),
     }
     with patch.object(run, "config", config.model_copy(update=changes)):

@@ -82,7 +82,7 @@ class Discovery(Settings):
     shard_size: PositiveInt = 64
     """Probes per cached task."""
     warmup: NonNegativeInt = 64
-    """Probes drawn before the weights first move."""
+    """Probes drawn for a rule, over all rounds, before its weights first move."""
     boost: Boost = Boost()
 
 

@@ -107,10 +107,10 @@ def check_extras(job: Job | None, config: RunConfig, rules: Sequence[Rule]) -> N
     """Without a job, those that any could need."""
     for extra, module in _extras(job, config, rules):
         if importlib.util.find_spec(module) is None:
-            raise InputError(
-                f"This config needs the {extra} extra. In the ARES folder, run: "
-                f"pip install '.[{extra}]'"
-            )
+            remedy = f"In the ARES folder, run: pip install '.[{extra}]'"
+            if extra == "vllm":
+                remedy = "It takes a GPU, and the environment that `make paper` installs."
+            raise InputError(f"This config needs the {extra} extra. {remedy}")
 
 
 def check_benchmarks(config: RunConfig, rules: Sequence[Rule], shelf: Path | None = None) -> None:
