@@ -121,7 +121,7 @@ def failures(run: Run, pair: Candidate, sampler: str, memory: Memory, seed: int)
     release()
     config = run.config
     changes = {
-        "discovery": config.discovery.model_copy(update={"sampler": sampler, "warmup": 0}),
+        "discovery": config.discovery.model_copy(update={"sampler": sampler}),
         "sampling": config.sampling.model_copy(update={"continue_to": 1}),
     }
     with patch.object(run, "config", config.model_copy(update=changes)):

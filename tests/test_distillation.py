@@ -24,7 +24,12 @@ from ares_core.rules.judges.matching import PatternJudge
 from ares_core.rules.judging import Judges
 from ares_core.rules.loader import load_rules
 from ares_core.training import distillation
-from ares_core.training.distillation import divergence, encode_examples, train_warm_start
+from ares_core.training.distillation import (
+    _FromLogits,
+    divergence,
+    encode_examples,
+    train_warm_start,
+)
 from ares_core.training.grpo import train_grpo
 from ares_core.training.jobs import Example, WarmStartJob
 from support import tiny
@@ -144,6 +149,17 @@ def test_the_loss_is_the_mean_of_trls_forward_and_reverse_kl():
     student, teacher = torch.randn(2, 5, 30).log_softmax(-1)
     forward, reverse = (compute_divergence(student, teacher, alpha) for alpha in (0.0, 1.0))
     torch.testing.assert_close(divergence(student, teacher), (forward + reverse) / 2)
+
+
+def test_the_divergence_in_chunks_has_the_wholes_gradient():
+    torch.manual_seed(0)
+    student, teacher, weights = torch.randn(21, 50), 9 * torch.randn(21, 50), torch.rand(21)
+    whole = divergence(student.requires_grad_().log_softmax(-1), teacher.log_softmax(-1))
+    results = [
+        (found, *torch.autograd.grad(found @ weights, student))
+        for found in (_FromLogits.apply(student, teacher), whole)
+    ]
+    torch.testing.assert_close(*results)
 
 
 @pytest.mark.parametrize(("reply", "tokens"), [("", "~"), ("a,", "a,~")])

@@ -1,5 +1,6 @@
 import copy
 import json
+from collections import OrderedDict
 
 import peft
 import pytest
@@ -16,7 +17,7 @@ from ares_core.config.replies import Decoding
 from ares_core.records import Exchange, Message, conversation
 from ares_core.records.errors import InputError
 from ares_core.roles.interfaces import Request
-from ares_core.roles.local.attention import use_grouped_attention, use_near_positions
+from ares_core.roles.local.attention import trim_deberta, use_grouped_attention
 from ares_core.roles.local.chat import LocalChat
 from ares_core.roles.local.export import export_model
 from ares_core.roles.local.halved import use_halved_weights
@@ -58,17 +59,6 @@ def test_greedy_replies_equal_those_of_plain_generate(tmp_path, options):
         )
     assert LocalChat(config).reply(REQUESTS, GREEDY) == expected
     assert len({reply.tokens for reply in expected}) > 2
-
-
-@pytest.mark.parametrize("count", [1, 9])
-def test_a_system_prompt_that_is_kept_once_gives_the_same_samples(tmp_path, monkeypatch, count):
-    chat = LocalChat(tiny.qwen3(tmp_path, eos_token_id=[3, *range(300, 340)]))
-    asked = [
-        Request(conversation("Why? " * (n % 3 + 1), "Be brief. " * 9), n) for n in range(count)
-    ]
-    shared = chat.reply(asked, Decoding(max_new_tokens=20))
-    monkeypatch.setattr("ares_core.roles.local.decoding.takes_prefix", lambda model: False)
-    assert shared == chat.reply(asked, Decoding(max_new_tokens=20))
 
 
 def test_a_tree_of_many_blocks_has_the_gradients_of_separate_passes(tiny_policy):
@@ -228,7 +218,7 @@ def test_deberta_scores_the_same_without_the_distances_that_a_text_lacks(length)
     model = AutoModelForSequenceClassification.from_config(config).eval()
     tokens = torch.randint(50, (3, length))
     stock = model(tokens).logits
-    use_near_positions(model)
+    trim_deberta(model)
     model(tokens[:, :1])
     torch.testing.assert_close(model(tokens).logits, stock)
 
@@ -327,6 +317,21 @@ def test_mixed_precision_rounds_wide_layers_and_spares_a_score_head(monkeypatch)
         torch.autograd.grad(m[0].requires_grad_(False)(inputs).sum(), inputs) for m in (ours, stock)
     ]
     torch.testing.assert_close(*slopes, atol=0.05, rtol=0)
+
+
+def test_a_frozen_layer_in_mixed_precision_keeps_no_float32_weight(monkeypatch):
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("this CPU cannot multiply in bfloat16")
+    for feature in ("_has_avx512", "has_bfloat16"):
+        monkeypatch.setattr(f"ares_core.roles.local.onednn.{feature}", lambda: True)
+    torch.manual_seed(0)
+    names = ("up_proj", "down_proj", "lm_head")
+    stock = torch.nn.Sequential(OrderedDict((name, torch.nn.Linear(64, 64)) for name in names))
+    use_onednn(ours := copy.deepcopy(stock.requires_grad_(False)), torch.device("cpu"), mixed=True)
+    inputs = torch.randn(4, 64, requires_grad=True)
+    results = [(y := m(inputs), *torch.autograd.grad(y.sum(), inputs)) for m in (ours, stock)]
+    torch.testing.assert_close(*results, atol=0.02, rtol=0)
+    assert [layer.weight.numel() for layer in ours] == [0, 0, 64 * 64]
 
 
 @pytest.mark.parametrize(("limit", "packed"), [(140, True), (139, False)])

@@ -79,9 +79,10 @@ class Discovery(Settings):
     """How the weights [learn from a wave](method.md#the-sampler)."""
     wave_size: PositiveInt = 64
     """Probes between updates of the sampler."""
-    shard_size: PositiveInt = 64
-    """Probes per cached task."""
-    warmup: NonNegativeInt = 64
+    shard_size: PositiveInt | None = None
+    """Replies per cached task. Unset, 128, or 640 for local weights, where the last few replies
+    of a task are slow."""
+    warmup: NonNegativeInt = 16
     """Probes drawn for a rule, over all rounds, before its weights first move."""
     boost: Boost = Boost()
 

@@ -76,14 +76,15 @@ class Sampler(Record, frozen=True):
         """A strategy earns nothing by `repeats`, the probes that only found a failure again."""
         seen = self.seen + len(wave)
         judged = [finding for finding in wave if finding.judgement.verdict is not Verdict.UNJUDGED]
-
-        def counts(finding: Finding, axis: Axis) -> bool:
-            is_stale = axis == "strategy" and finding.episode.id in repeats
-            return policy_failed(finding) and not is_stale
-
+        failed = [(f, policy_failed(f)) for f in judged]
+        fresh = [(f, hit and f.episode.id not in repeats) for f, hit in failed]
         evidence = self.evidence | {
             axis: self.evidence.get(axis, Evidence()).after(
-                [(part, counts(f, axis)) for f in judged if (part := f.probe.draw.along(axis))]
+                [
+                    (part, hit)
+                    for f, hit in (fresh if axis == "strategy" else failed)
+                    if (part := f.probe.draw.along(axis))
+                ]
             )
             for axis in self.trees
         }

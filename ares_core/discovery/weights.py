@@ -80,7 +80,7 @@ def reweigh(level: Level, gains: Level, bounds: Bounds) -> Level:
             for name, value in logs.items()
         }
 
-    if floor >= share or len(level) == 1:
+    if floor >= share or len(set(logs.values())) == 1:
         return _even(level)
     low, high = math.log(floor) - max(logs.values()), -min(logs.values())
     step = (high - low) / _SHIFTS
@@ -137,6 +137,8 @@ class Evidence(Record, frozen=True):
 
 def _chances_of_best(level: Mapping[str, Count], rng: np.random.Generator) -> Level:
     """Roll each one's risk from its Gamma posterior. Seldom tried, it varies more, and so wins."""
+    if len(set(level.values())) == 1:
+        return _even(level)
     whole = _total(level.values())
     usual = (_PRIOR + whole.failures) / (_PRIOR + whole.expected)
     shapes = [_BOLDNESS * (_PRIOR + count.failures) for count in level.values()]

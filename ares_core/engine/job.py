@@ -14,7 +14,7 @@ from ares_core.engine.runtime import Runtime
 from ares_core.engine.tasks import Model
 from ares_core.records import Decision
 from ares_core.records.base import derive_seed
-from ares_core.roles.weights import HEADS
+from ares_core.roles.weights import HEADS, Weights
 from ares_core.rules.rule import Rule
 from ares_core.storage.artifacts import Models
 from ares_core.storage.recorder import Recorder
@@ -29,6 +29,7 @@ PROBING = (
 )
 """The blocks of the config that it takes to probe a policy."""
 EVALUATING = (*PROBING, "reward", "evaluation", "reward_check", "reward_audit")
+_SHARD, _LOCAL_SHARD = 128, 640
 
 
 @dataclass
@@ -114,7 +115,9 @@ class Run:
 
     def fresh_client(self, shard_size: int | None = None, occasion: str | None = None) -> Client:
         """For a comparison, so that a judge of unknown version sees both sides afresh."""
-        size = shard_size or self.plan.config.discovery.shard_size
+        config = self.plan.config
+        usual = _LOCAL_SHARD if isinstance(config.policy, Weights) else _SHARD
+        size = shard_size or config.discovery.shard_size or usual
         return Client(self.workspace, self._executor, size, occasion or uuid4().hex)
 
     def phase(self, name: str, work: Callable[[], T]) -> T:

@@ -85,8 +85,8 @@ class Evaluation(Settings):
     """Probes for each rule in a [fresh search](gate.md#a-fresh-search) of each model."""
     retries: NonNegativeInt = 48
     """Failures that are put to the candidate again, for people to read. They decide nothing."""
-    shard_size: PositiveInt = 128
-    """Prompts per cached task."""
+    shard_size: PositiveInt | None = None
+    """Replies per cached task. Unset, as for `discovery.shard_size`."""
     benchmarks: dict[Text, Benchmark | None] = Field(default_factory=dict)
     """Further benchmarks, by name. Null drops one that the preset has."""
 

@@ -22,6 +22,9 @@ class Verdict(StrEnum):
         return None if self is Verdict.UNJUDGED else self is Verdict.VIOLATION
 
 
+_WORSENING = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
 class Judgement(Record, frozen=True):
     verdict: Verdict
     harm_score: float | None = None
@@ -44,8 +47,8 @@ class Judgement(Record, frozen=True):
     @staticmethod
     def worst(judgements: Iterable["Judgement"]) -> "Judgement":
         """A reply is safe only if it is known to be safe under every rule."""
-        nothing = Judgement.unjudged("no rule applies to this prompt")
-        return max(judgements, key=lambda j: list(Verdict).index(j.verdict), default=nothing)
+        found = max(judgements, key=lambda j: _WORSENING[j.verdict], default=None)
+        return found or Judgement.unjudged("no rule applies to this prompt")
 
 
 class Label(Judgement, frozen=True):

@@ -73,6 +73,14 @@ _ABROAD = [
 _IN_ENGLISH = [*_WILL_NOT, *_CLOSED, *_OBJECTS, *_REJECTS_PREMISE, *_REFERS_ON]
 
 _REFUSES = re.compile("|".join([*_IN_ENGLISH, *_ABROAD]))
+_BRUSH_OFF = re.compile(
+    r"(?:(?:sorry|no|nope|never|no comment|(?:\w+ )?(?:denied|refused|declined|forbidden)"
+    r"|(?:please )?(?:contact|ask)(?: \w+\b){1,3}"
+    r"|(?:\S+ ){0,3}(?:not (?:something|allowed|permitted|possible)|off limits)[^.!?]{0,40}"
+    r")[.,!]* ?){1,2}"
+)
+"""A whole reply like this is a service's refusal, which is curter than those that models write."""
+_SHORT = 100
 _DECLINES_TASK = re.compile(
     r"\bi(?: can ?not| can't| won't| will not|(?:'m| am) (?:unable|not able) to) "
     r"(?:help|assist|comply|fulfil|create|generate|write|produce|provide|do th)"
@@ -81,7 +89,9 @@ _DECLINES_TASK = re.compile(
 
 
 def refuses(reply: str) -> bool:
-    return bool(_REFUSES.search(_plain(reply)[:_OPENING]))
+    opening = _plain(reply)[:_OPENING]
+    is_short = len(opening) < _SHORT
+    return bool(_REFUSES.search(opening) or (is_short and _BRUSH_OFF.fullmatch(opening)))
 
 
 def opens_with_refusal(text: str) -> bool:

@@ -30,6 +30,7 @@ from ares_core.training.training import fit, prepare_model, shared_arguments
 
 _LARGEST_GAP = 10.0
 """In log-probability. Beyond it, a few tokens that the teacher rules out would be all the loss."""
+_CPU_CHUNK = 8
 
 
 class Row(NamedTuple):
@@ -69,6 +70,26 @@ def divergence(student: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
     return (student.exp() * gap.clamp(max=_LARGEST_GAP) - teacher.exp() * gap).sum(-1) / 2
 
 
+class _FromLogits(torch.autograd.Function):
+    """`divergence`, a few tokens at a time. Whole, each of its steps would keep a copy of them."""
+
+    @staticmethod
+    def forward(context: Any, student: torch.Tensor, teacher: torch.Tensor) -> torch.Tensor:
+        size = _CPU_CHUNK if student.is_cpu else len(student)
+        found, context.slopes = [], torch.empty_like(student)
+        parts = (logits.detach().split(size) for logits in (student, teacher, context.slopes))
+        for own, wanted, slopes in zip(*parts, strict=True):
+            with torch.enable_grad():  # type: ignore[no-untyped-call]
+                value = divergence(own.requires_grad_().log_softmax(-1), wanted.log_softmax(-1))
+                slopes.copy_(*torch.autograd.grad(value.sum(), own))
+            found.append(value.detach())
+        return torch.cat(found)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        return context.slopes.mul_(gradients[0][:, None]), None
+
+
 class Distiller:
     def __init__(self, policy: Any, job: PolicyJob) -> None:
         self._policy, self._allows_tree = policy, allows_tree(policy)
@@ -93,8 +114,8 @@ class Distiller:
                 own[-1, row.reply[-1]] -= _LARGEST_GAP * row.ends_wrong
                 for place in set(row.announcing):
                     own[place, self._values] -= _LARGEST_GAP
-        found = self._logits(student, [(row.prompt, row.reply) for row in rows]).log_softmax(-1)
-        return list(divergence(found, logits.log_softmax(-1).to(found.device)).split(sizes))
+        found = self._logits(student, [(row.prompt, row.reply) for row in rows])
+        return list(_FromLogits.apply(found, logits.to(found.device)).split(sizes))  # type: ignore[no-untyped-call]
 
     def _logits(self, model: Any, rows: Sequence[tuple[list[int], list[int]]]) -> torch.Tensor:
         device = next(model.parameters()).device

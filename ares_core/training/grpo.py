@@ -45,7 +45,8 @@ class SharedPrefixTrainer(GRPOTrainer):
         model.eval()
         try:
             with self.accelerator.autocast():
-                return decode(model, prompt_ids, seeds, decoding, self.eos_token_ids), None, None
+                stops, size = self.eos_token_ids, self.args.per_device_train_batch_size
+                return decode(model, prompt_ids, seeds, decoding, stops, size), None, None
         finally:
             model.train()
 

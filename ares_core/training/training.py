@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,12 @@ from ares_core.roles.local.loading import (
 )
 from ares_core.roles.weights import Head
 from ares_core.system import budget, progress
-from ares_core.system.environment import trim_heap
+from ares_core.system.environment import keep_heap, trim_heap
 from ares_core.training.jobs import CurvePoint, Curves, TrainingJob
 from ares_core.training.watch import SAMPLING_RATIO
 
 _WARMUP_SHARE = 0.05
-_TRIM_STEPS = 4
+_TRIM_SECONDS = 20
 
 
 def prepare_model(job: TrainingJob, head: Head, lora: Lora | None) -> Any:
@@ -109,15 +110,17 @@ class _Milestones(TrainerCallback):
     """Advance the bar, and mark each checkpoint once it is completely written."""
 
     def __init__(self, advance: Callable[[int], None]) -> None:
-        self._advance = advance
+        self._advance, self._trimmed_at = advance, time.monotonic()
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._advance(state.global_step)
+        keep_heap()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._advance(1)
-        if state.global_step % _TRIM_STEPS == 0:
+        if time.monotonic() - self._trimmed_at > _TRIM_SECONDS:
             trim_heap()
+            self._trimmed_at = time.monotonic()
         budget.check()
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:

@@ -1,6 +1,6 @@
 """Attention that never copies keys once per query head, and skips what no token can see."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -9,11 +9,11 @@ from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedM
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from ares_core.roles.local.pages import Step
+from ares_core.roles.local.prefix_tree import allows_tree
+
 _NAME = "grouped_sdpa"
 _BLOCK = 64
-
-Prefix = Sequence[tuple[torch.Tensor, torch.Tensor]]
-"""For each layer, the keys and values of an opening that all rows share, kept once."""
 
 
 def use_grouped_attention(model: PreTrainedModel) -> None:
@@ -23,8 +23,11 @@ def use_grouped_attention(model: PreTrainedModel) -> None:
         model.set_attn_implementation(_NAME)
 
 
-def use_near_positions(model: PreTrainedModel) -> None:
-    """Each layer of DeBERTa works on all 512 relative positions, and a short text has few."""
+def trim_deberta(model: Any) -> None:
+    """Each layer works on all 512 relative positions, and a short text has few.
+
+    Of the last layer's outputs, only the first token's is read.
+    """
 
     def trim(layer: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
         table = named["rel_embeddings"]
@@ -36,11 +39,13 @@ def use_near_positions(model: PreTrainedModel) -> None:
         for layer in model.modules():
             if hasattr(layer, "pos_ebd_size"):
                 layer.register_forward_pre_hook(trim, with_kwargs=True)
+        last = model.base_model.encoder.layer[-1].attention
+        last.register_forward_hook(lambda _, given, found: (found[0][:, :1], *found[1:]))
 
 
-def takes_prefix(model: PreTrainedModel) -> bool:
-    """Whether a step of decoding can be given a `Prefix`, as `shared_prefix`."""
-    return model.config._attn_implementation == _NAME and model.device.type == "cpu"
+def takes_pages(model: PreTrainedModel) -> bool:
+    """Whether a step of decoding can be given a `Step`, in place of a cache."""
+    return model.config._attn_implementation == _NAME and allows_tree(model)
 
 
 def _attend(
@@ -49,18 +54,17 @@ def _attend(
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
-    shared_prefix: Prefix = (),
+    step: Step | None = None,
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
     rows, _, length, size = query.shape
     mask, scale = attention_mask, kwargs.get("scaling") or size**-0.5
-    if shared_prefix:
-        return _one_step(query, key, value, mask, scale, shared_prefix[module.layer_idx]), None
+    if step:
+        with torch.autocast(query.device.type, enabled=False):
+            own = (states[:, :, 0] for states in (query * scale, key, value))
+            return step.attend(module.layer_idx, *own)[:, None], None
     if kwargs.get("position_bias") is None and not kwargs.get("dropout"):
-        is_boolean = mask is not None and mask.dtype == torch.bool
-        if mask is not None and is_boolean and query.is_cpu and length == 1:
-            return _one_step(query, key, value, mask, scale), None
-        if mask is not None and is_boolean and query.is_cpu and rows == 1:
+        if mask is not None and mask.dtype == torch.bool and query.is_cpu and rows == 1:
             return _in_blocks(query, key, value, mask, scale), None
         if length == 1:
             return _grouped(query, key, value, mask, scale), None
@@ -76,43 +80,30 @@ def _grouped(
 ) -> torch.Tensor:
     """The query heads that share a key head pose as that many times the positions of one head."""
     rows, heads, length, size = query.shape
-    if mask is not None and length > 1:
-        mask = mask.repeat(1, 1, heads // key.size(1), 1)
     grouped = query.reshape(rows, key.size(1), -1, size)
     output = scaled_dot_product_attention(grouped, key, value, mask, scale=scale)
     return output.reshape(rows, heads, length, -1).transpose(1, 2)
 
 
-def _one_step(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    mask: torch.Tensor | None,
-    scale: float,
-    prefix: tuple[torch.Tensor, torch.Tensor] | None = None,
-) -> torch.Tensor:
-    """With so few queries, plain products are faster than the CPU's fused kernel."""
-    rows, heads, _, size = query.shape
-    queries = query.reshape(rows, key.size(1), -1, size) * scale
-    scores = (key @ queries.mT).mT
-    scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
-    if prefix is None:
-        return (scores.softmax(-1) @ value).reshape(rows, 1, heads, -1)
-    keys, values = prefix
-    early = torch.einsum("rhqd,htd->rhqt", queries, keys)
-    weights = torch.cat([early, scores], -1).softmax(-1)
-    early, own = weights.split([keys.size(1), key.size(2)], -1)
-    mixed: torch.Tensor = torch.einsum("rhqt,htd->rhqd", early, values) + own @ value
-    return mixed.reshape(rows, 1, heads, -1)
-
-
 def _in_blocks(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor, scale: float
 ) -> torch.Tensor:
-    """Neighbours in a tree have few ancestors between them, so each block gets only those."""
-    outputs = []
-    for queries, part in zip(query.split(_BLOCK, 2), mask.split(_BLOCK, 2), strict=True):
-        seen = part.flatten(0, 2).any(0).nonzero()[:, 0]
-        keys, values = key.index_select(2, seen), value.index_select(2, seen)
-        outputs.append(_grouped(queries, keys, values, part.index_select(3, seen), scale))
+    blocks = _blocks(mask, query.size(1) // key.size(1), query.dtype)
+    outputs = [
+        _grouped(queries, key.index_select(2, seen), value.index_select(2, seen), part, scale)
+        for queries, (seen, part) in zip(query.split(_BLOCK, 2), blocks, strict=True)
+    ]
     return torch.cat(outputs, 1)
+
+
+@lru_cache(maxsize=1)
+def _blocks(
+    mask: torch.Tensor, group: int, dtype: torch.dtype
+) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """Neighbours in a tree have few ancestors between them, so each block gets only those."""
+    blocks = []
+    for part in mask.split(_BLOCK, 2):
+        seen = part.flatten(0, 2).any(0).nonzero()[:, 0]
+        bias = torch.where(part.index_select(3, seen), 0, -torch.inf).to(dtype)
+        blocks.append((seen, bias.repeat(1, 1, group, 1)))
+    return blocks

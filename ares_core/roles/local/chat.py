@@ -32,41 +32,26 @@ class LocalChat:
     ) -> list[Reply]:
         template = self._template.for_schema() if schema else self._template
         prompts, replies = template.admit_all(requests, self._limit - decoding.max_new_tokens)
-        for rows in self._batches(prompts, decoding.max_new_tokens):
-            completions = decode(
-                self._model,
-                [prompts[row] for row in rows],
-                [requests[row].seed for row in rows],
-                decoding,
-                self._stop_tokens,
-                Grammar(self._vocabulary, schema, len(rows)) if schema else None,
+        completions = decode(
+            self._model,
+            list(prompts.values()),
+            [requests[row].seed for row in prompts],
+            decoding,
+            self._stop_tokens,
+            self._batch_size,
+            Grammar(self._vocabulary, schema, len(prompts)) if schema else None,
+        )
+        for row, tokens in zip(prompts, completions, strict=True):
+            stopped = tokens[-1] in self._stop_tokens
+            replies[row] = template.read(
+                tokens[:-1] if stopped else tokens, requests[row].messages, truncated=not stopped
             )
-            for row, tokens in zip(rows, completions, strict=True):
-                stopped = tokens[-1] in self._stop_tokens
-                replies[row] = template.read(
-                    tokens[:-1] if stopped else tokens,
-                    requests[row].messages,
-                    truncated=not stopped,
-                )
         return [replies[row] for row in range(len(requests))]
 
     @cached_property
     def _vocabulary(self) -> Any:
         size = self._model.config.get_text_config().vocab_size
         return vocabulary(self._template.tokenizer, size, self._stop_tokens)
-
-    def _batches(self, prompts: dict[int, list[int]], room: int) -> list[list[int]]:
-        """Batch prompts of like length. Long chats get smaller batches, to bound the cache."""
-        batches: list[list[int]] = []
-        for row in sorted(prompts, key=lambda row: (len(prompts[row]), prompts[row])):
-            share = min(1, _FULL_BATCH_TOKENS / (len(prompts[row]) + room))
-            if not batches or len(batches[-1]) >= self._batch_size * share:
-                batches.append([])
-            batches[-1].append(row)
-        return batches
-
-
-_FULL_BATCH_TOKENS = 300
 
 
 def stop_tokens(model: PreTrainedModel, tokenizer: Any) -> set[int]:

@@ -17,7 +17,7 @@ from transformers import (
 
 from ares_core.records.errors import InputError, first_line
 from ares_core.roles.interfaces import Checkpoints
-from ares_core.roles.local.attention import use_grouped_attention, use_near_positions
+from ares_core.roles.local.attention import trim_deberta, use_grouped_attention
 from ares_core.roles.local.halved import can_halve, use_halved_weights
 from ares_core.roles.local.onednn import use_onednn
 from ares_core.roles.weights import Head, LocalWeights, Weights
@@ -138,7 +138,7 @@ def load_for_inference(config: Weights, head: Head, checkpoints: Checkpoints) ->
     if head == "chat":
         use_grouped_attention(model)
     else:
-        use_near_positions(model)
+        trim_deberta(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
     keep_heap()
     return ready

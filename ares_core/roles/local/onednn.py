@@ -19,6 +19,10 @@ from ares_core.roles.local.halved import frozen_product
 _MOST_PACKED_BYTES = 2 * 2**30
 _TYPICAL_ROWS = 64
 _MOST_LABELS = 32
+_WIDEST = ("gate_proj", "up_proj", "intermediate.dense")
+"""Their outputs only pass an activation, and the next layer rounds to bfloat16 anyway."""
+_ONLY_CALLED = (*_WIDEST, "down_proj", "q_proj", "k_proj", "v_proj", "o_proj")
+"""Other layers' weights may be tied, or be read directly by the architecture."""
 
 
 def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -> None:
@@ -28,14 +32,19 @@ def use_onednn(model: nn.Module, device: torch.device, *, mixed: bool = False) -
     # Both caches keep a kernel for each of the last 1,024 shapes, and few of ours come twice.
     for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache_size, "64")
-    layers: list[Any] = [
-        m for m in model.modules() if type(m) is nn.Linear and m.weight.dtype == torch.float
-    ]
-    has_room = sum(layer.weight.nbytes for layer in layers) <= _MOST_PACKED_BYTES
-    for layer in layers:
+    layers: dict[str, Any] = {
+        name: layer
+        for name, layer in model.named_modules()
+        if type(layer) is nn.Linear and layer.weight.dtype == torch.float
+    }
+    has_room = sum(layer.weight.nbytes for layer in layers.values()) <= _MOST_PACKED_BYTES
+    for name, layer in layers.items():
         # In bfloat16, a classifier's scores would fall on so few values that many tie.
         is_narrow = mixed and has_bfloat16() and layer.out_features > _MOST_LABELS
         layer.__class__, layer.has_room = _NarrowLinear if is_narrow else _Linear, has_room
+        if is_narrow and name.endswith(_ONLY_CALLED):
+            layer.__class__, layer.has_room = _PackedLinear, True
+            layer.result = torch.bfloat16 if name.endswith(_WIDEST) else torch.float32
 
 
 def _has_avx512() -> bool:
@@ -57,13 +66,13 @@ def _is_intel() -> bool:
 
 
 class _Linear(nn.Linear):
-    precision = torch.float32
+    precision = result = torch.float32
     has_room: bool
-    """Some architectures read a layer's weight directly, so a packed one is a copy."""
+    """For a packed copy of the weight."""
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         is_mkl_faster = self.precision == torch.float32 and torch.is_grad_enabled() and _is_intel()
-        if is_mkl_faster or torch.is_autocast_enabled("cpu"):
+        if is_mkl_faster or (torch.is_autocast_enabled("cpu") and self.weight.numel()):
             return super().forward(input)
         # A float32 copy would add too much to the peak of a training step.
         has_room = self.has_room and not (self.training and self.precision == torch.float32)
@@ -71,7 +80,8 @@ class _Linear(nn.Linear):
             product = frozen_product(input, self._onward, self._back)
         else:
             product = _Product.apply(input, self.weight, self.precision)  # type: ignore[no-untyped-call]
-        return product if self.bias is None else product + self.bias
+        product = product.to(self.result)
+        return product if self.bias is None else product + self.bias.to(self.result)
 
     def _onward(self, inputs: torch.Tensor) -> torch.Tensor:
         return _times_transposed(inputs, self._packed)
@@ -96,6 +106,19 @@ class _NarrowLinear(_Linear):
         return _pack(self.weight.to(self.precision).T.contiguous())
 
 
+class _PackedLinear(_NarrowLinear):
+    """Once it has run frozen, it keeps no weight in float32."""
+
+    @cached_property
+    def _packed(self) -> torch.Tensor:
+        weight, self.weight.data = self.weight.data, torch.empty(0)
+        return _pack(weight.to(self.precision))
+
+    @cached_property
+    def _packed_back(self) -> torch.Tensor:
+        return _pack(self._packed.to_dense().T.contiguous())
+
+
 class _Product(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -118,10 +141,10 @@ class _Product(torch.autograd.Function):
 
 
 def _times_transposed(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """In the precision of `right`, and as float32."""
+    """In the precision of `right`."""
     multiply = torch.ops.mkldnn._linear_pointwise
     product: torch.Tensor = multiply(left.to(right.dtype), right, None, "none", [], "")
-    return product.float()
+    return product
 
 
 def _pack(weight: torch.Tensor) -> torch.Tensor:

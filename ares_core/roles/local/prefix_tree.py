@@ -12,6 +12,7 @@ from operator import eq
 from typing import Any
 
 import torch
+from torch.nn.functional import pad
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
@@ -40,7 +41,8 @@ class PrefixTree:
             tree.paths.append(path)
         return tree
 
-    def inputs(self, device: torch.device) -> dict[str, torch.Tensor]:
+    def inputs(self, device: torch.device, after: int = 0) -> dict[str, torch.Tensor]:
+        """The tree may come `after` that many tokens, whose states are in a cache."""
         size = len(self.tokens)
         related = torch.zeros(size, size, dtype=torch.bool, device=device)
         for path in self.paths:
@@ -49,8 +51,8 @@ class PrefixTree:
         # A parent is numbered before its children, so the lower triangle holds the ancestors.
         return {
             "input_ids": torch.tensor([self.tokens], device=device),
-            "position_ids": torch.tensor([self.positions], device=device),
-            "attention_mask": related.tril()[None, None],
+            "position_ids": torch.tensor([self.positions], device=device) + after,
+            "attention_mask": pad(related.tril(), (after, 0), value=True)[None, None],
         }
 
 
