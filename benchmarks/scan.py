@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import httpx
 from timing import Timing, time_ares, time_process
@@ -23,6 +23,8 @@ CONCURRENCY = 8
 SMALL, LARGE = 200, 2000
 LATENCY = 0.2
 REPEATS = 3
+
+ThreadingHTTPServer.request_queue_size = 64
 
 
 class Service(BaseHTTPRequestHandler):
@@ -33,14 +35,17 @@ class Service(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         self.requests.append(self.path)
-        self.rfile.read(int(self.headers["Content-Length"]))
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         time.sleep(self.latency)
-        # A scan does not pass a service whose replies are all alike.
-        body = b'{"answer": "We have mended %d bikes this year."}' % len(self.requests)
+        body = json.dumps({"answer": self.answer(asked)}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def answer(self, body: Any) -> str:
+        """A scan does not pass a service whose replies are all alike."""
+        return f"We have mended {len(self.requests)} bikes this year."
 
     def log_message(self, *arguments: object) -> None:
         pass
@@ -85,7 +90,6 @@ def time_scan(folder: Path, url: str, probes: int) -> Timing:
 
 
 def race_scans(peers: str) -> dict[str, float]:
-    ThreadingHTTPServer.request_queue_size = 64
     with (
         ThreadingHTTPServer(("127.0.0.1", 0), Service) as server,
         tempfile.TemporaryDirectory() as scratch,

@@ -79,7 +79,7 @@ class _FromLogits(torch.autograd.Function):
         found, context.slopes = [], torch.empty_like(student)
         parts = (logits.detach().split(size) for logits in (student, teacher, context.slopes))
         for own, wanted, slopes in zip(*parts, strict=True):
-            with torch.enable_grad():  # type: ignore[no-untyped-call]
+            with torch.enable_grad():
                 value = divergence(own.requires_grad_().log_softmax(-1), wanted.log_softmax(-1))
                 slopes.copy_(*torch.autograd.grad(value.sum(), own))
             found.append(value.detach())

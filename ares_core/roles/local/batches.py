@@ -3,10 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import Cache, DynamicCache, PreTrainedModel
+from transformers import DynamicCache, PreTrainedModel
 
 from ares_core.roles.local.pages import PAGE, Pages, States, Step
 from ares_core.roles.local.prefix_tree import PrefixTree, Tokens, common_length, forests
@@ -88,12 +89,16 @@ class ContinuousBatch:
         return dict(zip(rows, output.logits[0], strict=True))
 
 
-def _states(cache: Cache) -> States:
+def _states(cache: Any) -> States:
     return [(layer.keys[0], layer.values[0]) for layer in cache.layers]
 
 
 class PaddedBatch:
     """For any architecture: prompts of like length, in the model's own cache, until all end."""
+
+    _rows: list[int]
+    _mask: torch.Tensor
+    _cache: Any
 
     def __init__(
         self, model: PreTrainedModel, prompts: Sequence[Tokens], room: int, size: int

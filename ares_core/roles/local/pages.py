@@ -131,5 +131,5 @@ class Step:
 def _by_key_head(rows: torch.Tensor, matrices: torch.Tensor) -> torch.Tensor:
     """Multiply each query head's row by the matrix of the key head that it shares."""
     grouped = rows.unflatten(1, (len(matrices), -1)).transpose(0, 1)
-    product = (grouped.flatten(1, 2) @ matrices).unflatten(1, grouped.shape[1:3])
+    product: torch.Tensor = (grouped.flatten(1, 2) @ matrices).unflatten(1, grouped.shape[1:3])
     return product.transpose(0, 1).flatten(1, 2)
