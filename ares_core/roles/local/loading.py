@@ -21,7 +21,7 @@ from ares_core.roles.local.attention import trim_deberta, use_grouped_attention
 from ares_core.roles.local.halved import can_halve, use_halved_weights
 from ares_core.roles.local.onednn import use_onednn
 from ares_core.roles.weights import Head, LocalWeights, Weights
-from ares_core.system.environment import keep_heap
+from ares_core.system.environment import keep_heap, trim_heap
 
 W = TypeVar("W", bound=Weights)
 
@@ -141,6 +141,13 @@ def load_for_inference(config: Weights, head: Head, checkpoints: Checkpoints) ->
         trim_deberta(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
     keep_heap()
+
+    def tidy(*_: object) -> None:
+        """The first pass lays the weights out anew, and leaves holes where they were."""
+        trim_heap()
+        once.remove()
+
+    once = ready.register_forward_hook(tidy)
     return ready
 
 
