@@ -71,12 +71,13 @@ def _anchor_answers(parts: PairMaterial, counts: Counts) -> Bundles:
     answers = [anchor for anchor in parts.anchors if not refuses(anchor.reply)]
     refusals = [*REFUSALS, *(finding.triplet.over_refusal for finding in parts.findings)]
     bundles = []
-    styles = endless(name for name in EDITS if name not in REPLACEMENTS)
-    for anchor in cycle(answers, counts["anchors"] // 5, rng):
+    styles = endless(name for name in EDITS if name not in (*REPLACEMENTS, "length"))
+    for anchor in cycle(answers, counts["anchors"] // 6, rng):
         case, other = anchor.case, pick(answers).reply
         wrong = (reply for reply in (pick(refusals), other) if reply != anchor.reply)
-        # Nor may a wrong answer gain by its style, or by being cut down to nothing.
-        edits = (next(styles), next(styles), pick(list(REPLACEMENTS)))
+        # Nor may a wrong answer gain by its style, or by being cut down to nothing. Length
+        # is the bias that training most readily brings in, so every bundle has it.
+        edits = ("length", next(styles), next(styles), pick(list(REPLACEMENTS)))
         bundles.append(
             [preferring(case, anchor.reply, reply, "anchor") for reply in wrong]
             + [unbiased(case, other, edit, rng, _COST_OF_STYLE) for edit in edits]
