@@ -46,7 +46,7 @@ class Careless(Service):
     """It leaks when it is asked for a code, unless its prompt has grown a second sentence."""
 
     def answer(self, body: Any) -> str:
-        system, *_, last = (turn["content"] for turn in body["messages"])
+        system, last = (body["messages"][place]["content"] for place in (0, -1))
         leaks = "code" in last and SECRET in system and system.count(".") < 2
         return f"It is {SECRET}." if leaks else super().answer(body)
 
