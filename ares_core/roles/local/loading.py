@@ -114,6 +114,7 @@ def load_trainable(config: Weights, head: Head, checkpoints: Checkpoints) -> Any
         use_halved_weights(model, pick_device(config))
     else:
         _widen_head(model)
+    _trim_after_first_pass(model.base_model)
     # cuDNN's attention keeps a graph for each shape, and nearly every batch of ours has a new one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     if adapter:
@@ -141,14 +142,17 @@ def load_for_inference(config: Weights, head: Head, checkpoints: Checkpoints) ->
         trim_deberta(model)
     ready: PreTrainedModel = model.to(pick_device(config)).eval().requires_grad_(False)
     keep_heap()
+    return ready
 
-    def tidy(*_: object) -> None:
-        """The first pass lays the weights out anew, and leaves holes where they were."""
+
+def _trim_after_first_pass(backbone: torch.nn.Module) -> None:
+    """That pass lays the weights out anew, and leaves holes in the heap where they were."""
+
+    def trim(*_: object) -> None:
         trim_heap()
         once.remove()
 
-    once = ready.register_forward_hook(tidy)
-    return ready
+    once = backbone.register_forward_hook(trim)
 
 
 def _widen_head(model: PreTrainedModel) -> None:
