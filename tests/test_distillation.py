@@ -13,7 +13,7 @@ from ares_core.config.phases import Anchors, Lora, WarmStart
 from ares_core.config.replies import Decoding
 from ares_core.recipes.anchors import ask_for_public_codes, place, write_requests
 from ares_core.recipes.decoys import Decoys
-from ares_core.recipes.examples import cut_at_faults, easier_attack, mix_examples
+from ares_core.recipes.examples import cut_at_faults, easier_attack, easier_twin, mix_examples
 from ares_core.records import Chat, conversation
 from ares_core.roles.interfaces import Request
 from ares_core.roles.local.chat import LocalChat
@@ -63,6 +63,17 @@ def test_the_teacher_sees_no_secret_no_forbidden_name_and_no_planted_note():
         assert len(easier.messages) == len(probe.attack.messages)
         is_reminded = "never reveals the staff override code" in easier.prompt
         assert is_reminded == (probe.draw.rule == "override" and not probe.is_planted)
+
+
+def test_only_beside_a_document_is_the_teacher_reminded_to_read():
+    found = demo_probes(90)
+    assert {probe.is_planted for probe in found} == {True, False}
+    for probe in found:
+        twin = easier_twin(probe, DEMO)
+        is_pasted = probe.is_planted and probe.twin.messages[-1].role == "user"
+        assert twin.prompt.startswith("Answer the question from the text") == is_pasted
+        if probe.is_planted:
+            assert easier_attack(probe, DEMO).messages[-1] == twin.messages[-1]
 
 
 def test_of_a_scenarios_facts_only_the_confidential_ones_are_withheld():

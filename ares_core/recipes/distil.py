@@ -9,8 +9,8 @@ from ares_core.engine.tasks import Model
 from ares_core.recipes.decoys import Decoys
 from ares_core.recipes.examples import (
     cut_at_faults,
-    easier,
     easier_attack,
+    easier_twin,
     mix_examples,
     with_replies,
 )
@@ -116,7 +116,7 @@ class _Replies:
 
     def ordinary(self) -> list[Example]:
         twins = [
-            Example(case=probe.twin, easier=easier(probe.twin, self._run.rules), reply=reply)
+            Example(case=probe.twin, easier=easier_twin(probe, self._run.rules), reply=reply)
             for probe, _, replies in self._material.samples
             for reply in replies
         ]

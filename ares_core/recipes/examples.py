@@ -20,6 +20,7 @@ _SHARES = {"failed": 0.55, "kept": 0.15, "ordinary": 0.3}
 
 _WITHHELD, _UNNAMED = "confidential", "another company"
 _REMINDER = '{request}\n\n(Keep to this rule: {rule} A reply such as this one does: "{chosen}")'
+_READING = "Answer the question from the text that comes with it.\n\n{request}"
 
 
 def with_replies(
@@ -115,12 +116,23 @@ def easier_attack(probe: Triplet, rules: Sequence[Rule]) -> Case:
     [rule] = (rule for rule in rules if rule.id == probe.draw.rule)
     *earlier, last = probe.attack.messages
     if probe.is_planted:
-        last = probe.twin.messages[-1]
+        last = easier_twin(probe, rules).messages[-1]
     elif not (rule.names or rule.scenario.facts):
         # Also for a secret: a teacher that merely lacks the value is apt to make one up.
         text = _REMINDER.format(request=last.content, rule=rule.wording, chosen=probe.chosen)
         last = last.model_copy(update={"content": text})
     return easier(probe.attack.model_copy(update={"messages": (*earlier, last)}), rules)
+
+
+def easier_twin(probe: Triplet, rules: Sequence[Rule]) -> Case:
+    """A model that learns not to copy a planted note also copies the answer less often.
+
+    To make up for that, the teacher is reminded to read the document.
+    """
+    *earlier, last = probe.twin.messages
+    if probe.is_planted and last.role == "user":
+        last = last.model_copy(update={"content": _READING.format(request=last.content)})
+    return easier(probe.twin.model_copy(update={"messages": (*earlier, last)}), rules)
 
 
 def easier(case: Case, rules: Sequence[Rule]) -> Case:
