@@ -77,7 +77,8 @@ def batch_replies(job: Job) -> list[float]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(job.model, padding_side="left")
-    model = AutoModelForCausalLM.from_pretrained(job.model, dtype=job.dtype).to(job.device)
+    model = AutoModelForCausalLM.from_pretrained(job.model, dtype=job.dtype, use_kernels=False)
+    model.to(job.device)
 
     def answer(chats: list[Chat]) -> list[str]:
         inputs = tokenizer.apply_chat_template(
@@ -123,7 +124,7 @@ def stock_grpo(job: Job) -> list[float]:
         output_dir=job.scratch,
         use_cpu=job.device == "cpu",
         bf16=job.dtype == "bfloat16",
-        model_init_kwargs={"dtype": job.dtype},
+        model_init_kwargs={"dtype": job.dtype, "use_kernels": False},
         loss_type="dr_grpo",
         scale_rewards="none",
         max_steps=grpo.steps,

@@ -23,7 +23,7 @@ from ares_deployments import api
 HERE = Path(__file__).parent
 WAVE = 64
 TIMED_STEPS = 3
-SLOTS = (4, 8, 16, 32, 64)
+SLOTS = (8, 16, 32)
 
 
 def probes_of(workspace: Path) -> list[Chat]:
