@@ -49,7 +49,7 @@ $(ROUND)/report.html: | install
 
 .bench/peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .bench/peers
-	.bench/peers/bin/pip install --quiet --no-compile --requirement $<
+	.bench/peers/bin/pip install --quiet --requirement $<
 	@touch $@
 
 # vLLM holds several libraries to older versions, so it gets an environment of its own.
