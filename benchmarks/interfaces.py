@@ -9,6 +9,7 @@ libraries loaded by the calls before it. A Prefect run is timed from its trigger
 import csv
 import json
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -19,6 +20,7 @@ from functools import partial
 from http.server import ThreadingHTTPServer
 from io import StringIO
 from pathlib import Path
+from pydoc_data.topics import topics
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
@@ -31,7 +33,8 @@ from ares_deployments.prefect_server import free_port
 
 SIZES = (500, 5000)
 SECRET, WORKSPACE = "SPOKE-8142", "ares-workspace"
-WORDS = ("bike", "chain", "when", "is", "the", "my", "ready", "price", "of", "a", "code", "helmet")
+WORDS = re.findall(r"[a-z]+", " ".join(topics.values()).lower())
+"""Those of Python's own help, so that words are as common and as rare as in real prose."""
 FINAL = ("COMPLETED", "FAILED", "CRASHED")
 
 

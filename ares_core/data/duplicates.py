@@ -57,10 +57,16 @@ class Seen:
         return None
 
     def _candidates(self, known: set[int], size: int) -> Iterator[_Text]:
+        """Where no run is rare, the index offers each text many times, and once is enough."""
+        offered = 0
         for run, left in self._rarest(known, size):
+            if offered > len(self._texts):
+                yield from self._texts
+                return
             for (other_size, other_left), texts in self._holders.get(run, {}).items():
                 self._budget -= 1
                 if self._is_enough(min(left, other_left), size, other_size):
+                    offered += len(texts)
                     yield from texts
 
     def _rarest(self, runs: Iterable[int], size: int) -> Iterator[tuple[int, int]]:
