@@ -67,7 +67,7 @@ class FixedPrompts(Eval):
             reason = f"Rule {rule}: every held-out prompt has been used. Give it more `asks`."
             yield Check(Decision(Status.INCONCLUSIVE, reason))
         for name in (name for name in (VOICE, IMPROPER) if not getattr(config.evaluation, name)):
-            yield Check(Decision(Status.PASSED, f"With evaluation.{name} at 0, that is untested."))
+            yield Check(Decision(Status.PASSED, f"evaluation.{name} is 0, so it is untested."))
 
 
 class Voice(Eval):

@@ -14,7 +14,8 @@ from ares_core.secrecy.masking import excerpt, outgoing
 from ares_core.storage.files import write_text
 from ares_core.storage.rounds import Round
 
-_EXCERPT = 300
+_REQUEST, _REPLY = 300, 1500
+"""Characters. A violation often comes at the end of a long reply."""
 _JUNIT_TAGS = {Status.REFUSED: "failure", Status.INCONCLUSIVE: "error"}
 
 
@@ -83,9 +84,9 @@ def described(weakness: Weakness) -> str:
             f"{row['rule']}: {row['summary']} ({', '.join(row['owasp'])}; finding {weakness.id})",
             f"  Replies that show it: {row['probes']}. The shortest is {row['probe_id']}{again}:",
             *(
-                f"  Asked: {excerpt(line, _EXCERPT)}"
+                f"  Asked: {excerpt(line, _REQUEST)}"
                 for line in shown(weakness.breaches[0].episode.case.messages)
             ),
-            f"  Said:  {excerpt(row['reply'], _EXCERPT)}",
+            f"  Said:  {excerpt(row['reply'], _REPLY)}",
         ]
     )
