@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, groupby
 
 import regex
@@ -66,7 +66,9 @@ def reveals(text: str, secret: str) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
 def reveals_in_part(text: str, secret: str) -> bool:
+    """A report asks about the same labels and the same system prompt thousands of times."""
     return any(reveals(text, part) for part in telling_parts(secret))
 
 
